@@ -1,0 +1,1 @@
+"""Capture indexes: their dialects, records, hosts and counting rules."""

@@ -1,0 +1,1 @@
+"""What every command shares: the runner, inputs, outputs, HTTP, sorting and workers."""

@@ -1,0 +1,106 @@
+"""gzip, bzip2, xz and zstd: found by content when read, chosen by the ending when written."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from typing import Any, BinaryIO
+
+from cdxtally.runtime.errors import InputError
+
+# Small enough to stay in a core's cache between the steps that handle it.
+CHUNK = 512 << 10
+MEMBER_END = b""
+
+_MAGIC = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\0)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
+)
+MAGIC_LENGTH = 10
+ENDINGS = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd"}
+
+
+def detect(head: bytes) -> str | None:
+    found = _MAGIC.match(head)
+    return found.lastgroup if found else None
+
+
+def decompress(name: str, codec: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Decompressed chunks of bounded size, with MEMBER_END after each member."""
+    member = None
+    for data in chunks:
+        while True:
+            if member is None:
+                if not (data := data.lstrip(b"\0")):  # tapes and xz pad with zeros
+                    break
+                member = _decompressor(codec)
+            try:
+                plain = member.decompress(data, CHUNK)
+            except MemoryError:
+                raise
+            except Exception as error:  # each library has an error class of its own
+                raise InputError(
+                    f"{name}: the {codec} data is corrupt ({error}); fetch or write the file again"
+                ) from error
+            if plain:
+                yield plain
+            if member.eof:
+                data, member = member.unused_data, None
+                yield MEMBER_END
+            elif member.needs_input and len(plain) < CHUNK:
+                break
+            else:
+                data = b""
+    if member is not None:
+        raise InputError(f"{name}: the {codec} data is cut off; fetch or write the file again")
+
+
+def compressing(file: BinaryIO, codec: str) -> BinaryIO:
+    """A writer whose bytes depend on the data alone. Closing it leaves `file` open."""
+    writer: BinaryIO
+    if codec == "gzip":
+        gzip = _isal("igzip") or import_module("gzip")
+        writer = gzip.GzipFile(filename="", mode="wb", fileobj=file, compresslevel=2, mtime=0)
+    elif codec == "zstd":
+        checked = {_zstd().CompressionParameter.checksum_flag: 1}
+        writer = _zstd().ZstdFile(file, "wb", options=checked)
+    else:
+        writer = import_module("bz2" if codec == "bzip2" else "lzma").open(file, "wb")
+    return writer
+
+
+def _decompressor(codec: str) -> Any:
+    if codec == "gzip":
+        isal = _isal("isal_zlib")
+        return _Inflater(isal or import_module("zlib"))
+    if codec == "bzip2":
+        return import_module("bz2").BZ2Decompressor()
+    if codec == "xz":
+        return import_module("lzma").LZMADecompressor()
+    return _zstd().ZstdDecompressor()
+
+
+class _Inflater:
+    """One gzip member, behind the interface that the other three libraries share."""
+
+    def __init__(self, zlib: Any) -> None:
+        self._stream = zlib.decompressobj(31)
+        self.eof, self.needs_input, self.unused_data = False, True, b""
+
+    def decompress(self, data: bytes, limit: int) -> bytes:
+        stream = self._stream
+        plain: bytes = stream.decompress(data or stream.unconsumed_tail, limit)
+        self.eof, self.unused_data = stream.eof, stream.unused_data
+        self.needs_input = not stream.unconsumed_tail
+        return plain
+
+
+def _isal(module: str) -> Any:
+    try:
+        return import_module(f"isal.{module}")
+    except ImportError:  # ISA-L has no build for this processor
+        return None
+
+
+def _zstd() -> Any:
+    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")

@@ -1,0 +1,168 @@
+"""The one opener: a path, a pipe, `-` or a URL, as decompressed chunks of bytes."""
+
+import os
+import re
+import stat
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import BinaryIO
+
+from cdxtally.runtime import compression
+from cdxtally.runtime.compression import CHUNK
+from cdxtally.runtime.errors import InputError, explain
+
+STDIN = "-"
+_NESTING_LIMIT = 3
+
+
+def is_url(name: str) -> bool:
+    return name[:8].lower().startswith(("http://", "https://", "s3://"))
+
+
+def shown(name: str) -> str:
+    """An input's name for messages. A URL loses its password and its query, which may sign it."""
+    if is_url(name):
+        return re.sub(r"(?<=://)[^/]*@|\?.*", "", name)
+    return "<stdin>" if name == STDIN else name
+
+
+def file_size(name: str) -> int | None:
+    """The size of a regular file, which any process can read again. Otherwise None."""
+    if name == STDIN or is_url(name) or name.startswith(("/dev/fd/", "/dev/std", "/proc/self/")):
+        return None
+    try:
+        status = os.stat(name)
+    except OSError as error:
+        raise InputError(f"{name}: {explain(error)}") from error
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def total_size(names: Iterable[str]) -> int | None:
+    """What a progress bar counts up to, if every size is known."""
+    sizes = [file_size(name) for name in names]
+    return None if None in sizes else sum(filter(None, sizes))
+
+
+def open_seekable(name: str) -> BinaryIO:
+    """A file or URL for formats that are read out of order, such as ZIP and Parquet."""
+    if is_url(name):
+        from cdxtally.runtime import remote
+
+        return remote.open_seekable(name)
+    try:
+        return open(name, "rb")
+    except OSError as error:
+        raise InputError(f"{name}: {explain(error)}") from error
+
+
+def stored_chunks(
+    name: str,
+    start: int = 0,
+    end: int | None = None,
+    advance: Callable[[int], object] | None = None,
+) -> Iterator[bytes]:
+    """An input's bytes as they are stored. Only a regular file takes `start` and `end`."""
+    if is_url(name):
+        from cdxtally.runtime import remote
+
+        chunks = remote.download(name)
+    else:
+        chunks = _file_chunks(name, start, end)
+    for chunk in chunks:
+        if advance:
+            advance(len(chunk))
+        yield chunk
+
+
+def _file_chunks(name: str, start: int, end: int | None) -> Iterator[bytes]:
+    left = sys.maxsize if end is None else end - start
+    try:
+        # Unbuffered, so that a thread that waits on a pipe holds no lock when Python exits.
+        with open(0 if name == STDIN else name, "rb", 0, closefd=name != STDIN) as file:
+            if start:
+                file.seek(start)
+            elif not file.seekable():
+                _widen_pipe(file.fileno())
+            while left and (chunk := _read(file.fileno(), min(CHUNK, left))):
+                left -= len(chunk)
+                yield chunk
+    except OSError as error:
+        raise InputError(f"{shown(name)}: {explain(error)}") from error
+    if left and end is not None:
+        raise InputError(f"{name}: the file shrank while it was read; run again when it is whole")
+
+
+def _read(descriptor: int, size: int) -> bytes:
+    while True:
+        try:
+            return os.read(descriptor, size)
+        except BlockingIOError:  # some parents hand over a non-blocking pipe
+            import select
+
+            select.select([descriptor], [], [])
+
+
+def _widen_pipe(descriptor: int) -> None:
+    import fcntl
+
+    with suppress(OSError, AttributeError):  # only Linux can, and only for pipes
+        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+
+def peek(chunks: Iterable[bytes], size: int, until: bytes = b"") -> tuple[bytes, Iterator[bytes]]:
+    """The first `size` bytes or more (fewer once `until` shows), and all the chunks again."""
+    rest, taken, length = iter(chunks), [], 0
+    for chunk in rest:
+        taken.append(chunk)
+        length += len(chunk)
+        if length >= size or (until and until in chunk):
+            break
+    return b"".join(taken), chain(taken, rest)
+
+
+def unpack(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Undo any compression. An empty chunk marks the end of a compressed member."""
+    for _ in range(_NESTING_LIMIT):
+        head, chunks = peek(chunks, compression.MAGIC_LENGTH, until=b"\n")
+        if not (codec := compression.detect(head)):
+            break
+        chunks = compression.decompress(name, codec, chunks)
+    return iter(chunks)
+
+
+def read_chunks(name: str, advance: Callable[[int], object] | None = None) -> Iterator[bytes]:
+    """An input's decompressed content. `advance` is told of the stored bytes that are read."""
+    return unpack(shown(name), stored_chunks(name, advance=advance))
+
+
+def read_ahead(chunks: Iterable[bytes], depth: int = 8) -> Iterator[bytes]:
+    """Produce chunks in a thread, so that inflating or downloading overlaps with their use."""
+    from queue import SimpleQueue
+    from threading import Thread
+
+    ready: SimpleQueue[bytes | BaseException | None] = SimpleQueue()
+    room: SimpleQueue[bool] = SimpleQueue()
+
+    def produce() -> None:
+        try:
+            for chunk in chunks:
+                ready.put(chunk)
+                if not room.get():
+                    break
+            ready.put(None)
+        except BaseException as error:
+            ready.put(error)
+
+    for _ in range(depth):
+        room.put(True)
+    Thread(target=produce, daemon=True).start()
+    try:
+        while (item := ready.get()) is not None:
+            if isinstance(item, BaseException):
+                raise item
+            room.put(True)
+            yield item
+    finally:
+        room.put(False)

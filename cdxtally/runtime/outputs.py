@@ -1,0 +1,122 @@
+"""Outputs that appear whole or not at all, and CSV whose text stays text."""
+
+import io
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO, TextIO
+
+from cdxtally.runtime import compression
+from cdxtally.runtime.errors import CdxtallyError, explain
+
+
+class _NamedFile(io.FileIO):
+    """A file whose failed writes name the place that the user asked for."""
+
+    place = ""
+
+    def write(self, data: Any) -> int:
+        try:
+            while (written := super().write(data)) is None:  # a non-blocking pipe is full
+                import select
+
+                select.select([], [self], [])
+            return written
+        except OSError as error:
+            error.filename = self.place
+            raise
+
+
+@contextmanager
+def writing(target: str | int, place: str, mode: str = "w") -> Iterator[BinaryIO]:
+    """A buffered file that is not flushed once its block has failed."""
+    raw = _NamedFile(target, mode, closefd=isinstance(target, str))
+    raw.place = place
+    with raw:
+        file = io.BufferedWriter(raw, 64 << 10)
+        yield file
+        if not file.closed:
+            file.flush()
+
+
+@contextmanager
+def open_output(path: str | None, compress: bool = True) -> Iterator[BinaryIO]:
+    """Standard output, or a file that replaces `path` only if the block succeeds."""
+    if path is None or path in ("-", "/dev/stdout"):
+        with writing(1, "standard output") as file:
+            yield file
+        return
+    codec = compression.ENDINGS.get(os.path.splitext(path)[1].lower()) if compress else None
+    with _replacing(path) as file:
+        if codec:
+            with compression.compressing(file, codec) as packed:
+                yield packed
+        else:
+            yield file
+
+
+@contextmanager
+def open_text_output(path: str | None, compress: bool = True) -> Iterator[TextIO]:
+    """`open_output` for UTF-8 text with LF, whatever the locale."""
+    with open_output(path, compress) as file:
+        text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="\n")
+        yield text
+        text.detach()
+
+
+@contextmanager
+def _replacing(path: str) -> Iterator[BinaryIO]:
+    old = os.stat(path) if os.path.exists(path) else None
+    if path.startswith(("/dev/fd/", "/dev/std")) or (old and not stat.S_ISREG(old.st_mode)):
+        with writing(path, path, "a") as file:  # a device or a pipe cannot be replaced
+            yield file
+        return
+    target = os.path.realpath(path)
+    folder, name = os.path.split(target)
+    draft = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
+    try:
+        with writing(draft, path, "x") as file:
+            if old:
+                os.chmod(draft, stat.S_IMODE(old.st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        if error.filename == draft:
+            raise CdxtallyError(f"{path}: cannot write here: {explain(error)}") from error
+        raise
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)
+    sync_folder(folder)
+
+
+def sync_folder(folder: str) -> None:
+    """Make a rename survive a power cut, where the file system allows it."""
+    with suppress(OSError):
+        descriptor = os.open(folder or ".", os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def defuse(text: str) -> str:
+    """A text cell that no spreadsheet runs as a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def csv_row(cells: Iterable[object], separator: str = ",", quote_all: bool = False) -> str:
+    """One CSV line with LF. Text cells are defused, and None is an empty cell.
+
+    The csv module takes one-letter separators only, and `-outsep` takes any.
+    """
+    texts = []
+    for cell in cells:
+        text = defuse(cell) if isinstance(cell, str) else "" if cell is None else str(cell)
+        if quote_all or separator in text or '"' in text or "\n" in text or "\r" in text:
+            text = '"' + text.replace('"', '""') + '"'
+        texts.append(text)
+    return separator.join(texts) + "\n"

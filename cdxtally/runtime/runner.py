@@ -1,0 +1,148 @@
+"""The runner of every command: its parser, its signals, its errors and its exit status."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from cdxtally import __version__
+from cdxtally.runtime import messages, native
+from cdxtally.runtime.errors import CdxtallyError, UsageError, explain, missing_extra
+
+FAILED, WRONG_USAGE, INPUTS_LEFT_OUT = 1, 2, 3
+
+Action = Callable[[argparse.Namespace], int | None]
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, SIGTERM or SIGHUP, raised so that every `with` block cleans up."""
+
+
+class Parser(argparse.ArgumentParser):
+    """A command or subcommand, with an example in its help, --quiet and --version."""
+
+    def __init__(self, prog: str, description: str, example: str, **options: Any) -> None:
+        super().__init__(
+            prog=prog,
+            description=description,
+            epilog="example:\n" + "\n".join(f"  {line}" for line in example.splitlines()),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+            **options,
+        )
+        self._verbs: Any = None
+        engine = "native" if native.load() else "python"
+        version = f"{prog.split()[0]} {__version__} ({engine})"
+        self.add_argument("--version", action="version", version=version)
+        self.add_argument(
+            "-q",
+            "--quiet",
+            action="store_true",
+            default=argparse.SUPPRESS,  # or a subcommand would undo `command --quiet verb`
+            help="show warnings and errors only",
+        )
+
+    def add_verb(
+        self, name: str, description: str, example: str, action: Action | None = None
+    ) -> "Parser":
+        """Add a subcommand that runs `action`."""
+        if self._verbs is None:
+            self._verbs = self.add_subparsers(title="commands", metavar="COMMAND", required=True)
+        verb: Parser = self._verbs.add_parser(
+            name, help=description.splitlines()[0], description=description, example=example
+        )
+        verb.set_defaults(action=action)
+        return verb
+
+    def error(self, message: str) -> NoReturn:
+        text = messages.printable(message)
+        self.exit(WRONG_USAGE, f"{self.prog}: error: {text}; see {self.prog} --help\n")
+
+    def parse(self, argv: Sequence[str] | None) -> argparse.Namespace:
+        words = list(sys.argv[1:] if argv is None else argv)
+        args, rest = self.parse_known_args(words)
+        if rest:  # perhaps files on both sides of an option
+            again = self.parse_args if self._verbs else self.parse_intermixed_args
+            args = again(words)
+        args.quiet = getattr(args, "quiet", False)
+        return args
+
+
+def run(
+    parser: Parser,
+    action: Action | None = None,
+    argv: Sequence[str] | None = None,
+    extra: str | None = None,
+) -> int:
+    """Parse `argv`, call the action (or the chosen verb's), and return the exit status.
+
+    With `extra`, a library that fails to import is blamed on that extra.
+    """
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(parser)
+    args = parser.parse(argv)
+    messages.configure(parser.prog, args.quiet)
+    restore = _catch_signals()
+    try:
+        status = (action or args.action)(args) or 0
+        if sys.stdout:
+            sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        _drop_stdout()
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt as stop:
+        _drop_stdout()
+        return 128 + int(stop.args[0] if isinstance(stop, Interrupted) else signal.SIGINT)
+    except UsageError as error:
+        parser.error(str(error))
+    except (CdxtallyError, OSError, MemoryError, ImportError) as error:
+        if os.environ.get("CDXTALLY_TRACEBACK") or (isinstance(error, ImportError) and not extra):
+            raise
+        messages.say(f"error: {_describe(error, extra or '')}")
+        try:
+            sys.stdout.flush()
+        except (OSError, AttributeError):
+            _drop_stdout()
+        return FAILED
+    finally:
+        restore()
+
+
+def _describe(error: Exception, extra: str) -> str:
+    if isinstance(error, OSError):
+        return f"{error.filename}: {explain(error)}" if error.filename else explain(error)
+    if isinstance(error, ImportError):
+        return missing_extra(error, extra)
+    if isinstance(error, MemoryError):
+        return "out of memory; lower --memory or --jobs"
+    return str(error)
+
+
+def _catch_signals() -> Callable[[], None]:
+    def interrupt(number: int, _: object) -> None:
+        for other in before:  # a second signal would break off the clean-up
+            signal.signal(other, signal.SIG_IGN)
+        raise Interrupted(number)
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    before = {}
+    with suppress(ValueError):  # called from a thread, by a program that owns the signals
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                before[number] = signal.signal(number, interrupt)
+    return restore
+
+
+def _drop_stdout() -> None:
+    """Keep Python from flushing into a dead or stalled pipe as it exits."""
+    with suppress(OSError, ValueError, AttributeError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

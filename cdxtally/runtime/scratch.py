@@ -1,0 +1,34 @@
+"""A run's folder for temporary files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cdxtally.runtime.errors import CdxtallyError, explain
+
+
+@contextmanager
+def scratch_folder(parent: str | None = None) -> Iterator[str]:
+    """A path that is removed afterwards. `new_path` makes the folder when it is first needed."""
+    if parent is not None and not os.path.isdir(parent):
+        raise CdxtallyError(f"{parent}: no such folder; create it, or choose another --tmp-dir")
+    parent = parent or os.environ.get("TMPDIR") or "/tmp"
+    folder = os.path.abspath(os.path.join(parent, f"cdxtally-{os.urandom(8).hex()}"))
+    try:
+        yield folder
+    finally:
+        if os.path.isdir(folder):
+            import shutil
+
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def new_path(folder: str, ending: str = "") -> str:
+    """An unused file name in a scratch folder. Any process may ask."""
+    try:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise CdxtallyError(
+            f"{os.path.dirname(folder)}: {explain(error)}, or choose another --tmp-dir"
+        ) from error
+    return os.path.join(folder, os.urandom(8).hex() + ending)

@@ -1,0 +1,1 @@
+"""Summaries and totals: making, reading, merging and updating them."""
