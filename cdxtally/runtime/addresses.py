@@ -1,0 +1,72 @@
+"""The guard that keeps a stranger's URL away from this machine and its network."""
+
+import argparse
+import ipaddress
+import socket
+
+from cdxtally.runtime.errors import InputError
+
+_NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
+_LOCAL_ENDINGS = (".localhost", ".local", ".internal", ".home.arpa")
+
+
+class RefusedAddress(InputError):
+    """A host is, or resolves to, an address that is not public."""
+
+    def __init__(self, host: str) -> None:
+        super().__init__(f"{host}: refused, as its address is not public; see --allow-private")
+        self.host = host
+
+
+def add_allow_private(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-private",
+        action="store_true",
+        help="also fetch from private, loopback and link-local addresses",
+    )
+
+
+def is_public(address: str) -> bool:
+    """Whether an IP address, given as text, belongs to one machine of the open internet."""
+    parsed = ipaddress.ip_address(address)
+    if isinstance(parsed, ipaddress.IPv6Address):
+        if inner := parsed.ipv4_mapped or parsed.sixtofour:
+            return is_public(str(inner))
+        if parsed in _NAT64:
+            return is_public(str(ipaddress.IPv4Address(parsed.packed[-4:])))
+        if parsed.is_site_local:
+            return False
+    return parsed.is_global and not (parsed.is_multicast or parsed.is_reserved)
+
+
+def public_addresses(host: str) -> list[str]:
+    """Resolve a name, or an address in any spelling (`2130706433`, `[::1]`).
+
+    Raises RefusedAddress unless every answer is public, and OSError if there is none. Connect
+    to what this returns: asked again, a hostile name server may give another answer.
+    """
+    name = host.strip("[]")
+    if f".{name.lower().rstrip('.')}".endswith(_LOCAL_ENDINGS):
+        raise RefusedAddress(host)
+    try:
+        answers = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
+    except ValueError as error:  # an empty or overlong label
+        raise socket.gaierror(socket.EAI_NONAME, "not a host name") from error
+    addresses = list(dict.fromkeys(str(answer[4][0]) for answer in answers))
+    if not all(map(is_public, addresses)):
+        raise RefusedAddress(host)
+    return addresses
+
+
+def is_refused(host: str) -> bool:
+    """The guard's verdict, for a caller that does not make the connection, such as a browser's.
+
+    A name that does not resolve is not refused: connecting to it fails anyway.
+    """
+    try:
+        public_addresses(host)
+    except RefusedAddress:
+        return True
+    except OSError:
+        return False
+    return False
