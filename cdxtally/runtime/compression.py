@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from importlib import import_module
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from cdxtally.runtime.errors import InputError
 
@@ -57,7 +57,6 @@ def decompress(name: str, codec: str, chunks: Iterable[bytes]) -> Iterator[bytes
 
 def compressing(file: BinaryIO, codec: str) -> BinaryIO:
     """A writer whose bytes depend on the data alone. Closing it leaves `file` open."""
-    writer: BinaryIO
     if codec == "gzip":
         gzip = _isal("igzip") or import_module("gzip")
         writer = gzip.GzipFile(filename="", mode="wb", fileobj=file, compresslevel=2, mtime=0)
@@ -66,7 +65,7 @@ def compressing(file: BinaryIO, codec: str) -> BinaryIO:
         writer = _zstd().ZstdFile(file, "wb", options=checked)
     else:
         writer = import_module("bz2" if codec == "bzip2" else "lzma").open(file, "wb")
-    return writer
+    return cast(BinaryIO, writer)
 
 
 def _decompressor(codec: str) -> Any:

@@ -7,6 +7,7 @@ from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.inputs import peek, read_chunks, shown
 
 LINE_LIMIT = 16 << 20
+TOO_LONG = "the line is longer than the limit of 16 MB; check that this is text with line ends"
 BOM = codecs.BOM_UTF8
 _HEAD = 64 << 10
 _SEAM_LIMIT = 256
@@ -16,14 +17,7 @@ Seam = Callable[[bytes, bytes], bool]
 
 
 class LineTooLong(Exception):
-    """Raised where the line's number is not known. `too_long` makes the message."""
-
-
-def too_long(place: str) -> InputError:
-    return InputError(
-        f"{place}: the line is longer than the limit of {LINE_LIMIT >> 20} MB; "
-        "check that this is a text file with line ends"
-    )
+    """Raised where the line's number is not known. The caller adds it to TOO_LONG."""
 
 
 def wide_encoding(head: bytes) -> str | None:
@@ -120,7 +114,7 @@ def read_blocks(
             yield number, block
             number += block.count(b"\n")
     except LineTooLong:
-        raise too_long(f"{shown(name)}:{number}") from None
+        raise InputError(f"{shown(name)}:{number}: {TOO_LONG}") from None
 
 
 def read_lines(

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+Advance = Callable[[int], object]  # moves a progress bar
+
 _command = "cdxtally"
 _quiet = False
 _said: set[str] = set()
@@ -57,7 +59,7 @@ def shows_progress() -> bool:
 
 
 @contextmanager
-def progress(total: int | None, unit: str = "B") -> Iterator[Callable[[int], object]]:
+def progress(total: int | None, unit: str = "B") -> Iterator[Advance]:
     """A function that advances a bar. The bar shows on a terminal only."""
     if not shows_progress():
         yield lambda _: None

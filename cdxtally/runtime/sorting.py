@@ -34,7 +34,7 @@ def batches(lines: Batch) -> Iterator[Batch]:
 
 def merge(streams: Sequence[Stream]) -> Iterator[Batch]:
     """Several streams as one. Repeated lines are all kept."""
-    sources = [filter(None, stream) for stream in streams]
+    sources: list[Iterator[Batch]] = [filter(None, stream) for stream in streams]
     heads = [(batch, source) for source in sources if (batch := next(source, None))]
     while len(heads) > 1:
         # No line that is still unread can sort before this one.
@@ -87,6 +87,15 @@ class Sorter:
     def add_run(self, path: str) -> None:
         """Take over a run that a worker wrote. The sorter may delete it."""
         self.runs.append(path)
+
+    def absorb(self, other: "Sorter") -> None:
+        """Take over the lines and runs of another sorter."""
+        self.runs += other.runs
+        self._lines += other._lines
+        self._size += other._size
+        other.runs, other._lines, other._size = [], [], 0
+        if self._size > self.memory:
+            self.spill()
 
     def spill(self) -> list[str]:
         """Move what is in memory to disk, and return all the runs."""

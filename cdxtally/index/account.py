@@ -1,0 +1,105 @@
+"""The account of a run: what became of every line."""
+
+from typing import Any, BinaryIO, NamedTuple
+
+from cdxtally.index.rules import COUNTED, LEFT_OUT, REJECTED
+from cdxtally.runtime import messages
+
+SHOWN_REJECTS = 5
+_CAUSES = {
+    "malformed": "its fields cannot be located",
+    "bad_date": "its year or month is out of range",
+    "no_host": "neither key nor URL names a host",
+}
+
+
+class Reject(NamedTuple):
+    place: str
+    number: int
+    reason: str
+    line: str
+
+    @property
+    def cause(self) -> str:
+        return f"{self.reason}, {_CAUSES[self.reason]}: {messages.excerpt(self.line)}"
+
+
+class Account:
+    """Lines by outcome, with the first rejects and the warnings. Workers send theirs back."""
+
+    def __init__(self, strict: bool = False) -> None:
+        self.strict = strict  # a reader stops at the first reject
+        self.outcomes = dict.fromkeys((COUNTED, *LEFT_OUT, *REJECTED), 0)
+        self.size_unknown = 0
+        self.fast = 0  # lines that the native scanner took
+        self.first_rejects: list[Reject] = []
+        self.warnings: dict[str, str] = {}  # by kind, so that each appears once
+        self.rejects_file: BinaryIO | None = None  # gets every reject
+
+    @property
+    def read(self) -> int:
+        return sum(self.outcomes.values())
+
+    @property
+    def counted(self) -> int:
+        return self.outcomes[COUNTED]
+
+    @property
+    def rejected(self) -> int:
+        return sum(self.outcomes[reason] for reason in REJECTED)
+
+    def reject(self, place: str, number: int, reason: str, line: str) -> None:
+        self.outcomes[reason] += 1
+        if len(self.first_rejects) < SHOWN_REJECTS:
+            self.first_rejects.append(Reject(place, number, reason, line[:200]))
+        if self.rejects_file:
+            start = f"{messages.printable(place)}:{number}\t{reason}\t"
+            self.rejects_file.write(f"{start}{line}\n".encode(errors="surrogateescape"))
+
+    def add(self, other: "Account", lines_before: int = 0) -> None:
+        """Add another account, of a part that starts `lines_before` lines into its file."""
+        for outcome, count in other.outcomes.items():
+            self.outcomes[outcome] += count
+        self.size_unknown += other.size_unknown
+        self.fast += other.fast
+        for reject in other.first_rejects[: SHOWN_REJECTS - len(self.first_rejects)]:
+            self.first_rejects.append(reject._replace(number=reject.number + lines_before))
+        self.warnings = other.warnings | self.warnings
+
+    def as_dict(self) -> dict[str, Any]:
+        """What --stats writes."""
+        return {
+            "read": self.read,
+            "counted": self.counted,
+            "left_out": {reason: self.outcomes[reason] for reason in LEFT_OUT},
+            "rejected": {reason: self.outcomes[reason] for reason in REJECTED},
+            "size_unknown": self.size_unknown,
+            "fast_path": self.fast / self.read if self.read else 0.0,
+        }
+
+    def tally(self) -> str:
+        parts = [f"{self.read:,} lines read", f"{self.counted:,} counted"]
+        for title, reasons in (("left out", LEFT_OUT), ("rejected", REJECTED)):
+            counts = {reason: count for reason in reasons if (count := self.outcomes[reason])}
+            details = ", ".join(f"{reason} {count:,}" for reason, count in counts.items())
+            parts.append(f"{sum(counts.values()):,} {title}" + (f" ({details})" if counts else ""))
+        if self.size_unknown:
+            parts.append(f"{self.size_unknown:,} of unknown size")
+        return ", ".join(parts)
+
+    def warn(self) -> None:
+        """Show the first rejects and the warnings."""
+        for reject in self.first_rejects:
+            messages.warn(f"{reject.place}:{reject.number}: {reject.cause}")
+        if (more := self.rejected - len(self.first_rejects)) > 0:
+            messages.warn(f"{more:,} more lines were rejected")
+        for kind in sorted(self.warnings):
+            messages.warn(self.warnings[kind], once=kind)
+
+    def report(self) -> None:
+        """End a command: the warnings, then the closing line."""
+        self.warn()
+        if count := self.outcomes["no_status"]:
+            hint = "--include no_status counts them"
+            messages.warn(f"records with no status are left out ({count:,}); {hint}")
+        messages.note(self.tally())

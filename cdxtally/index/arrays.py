@@ -1,0 +1,117 @@
+"""A CDX server's reply that is one JSON array, streamed as lines that the parser knows."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from cdxtally.index.members import DECODER, MEMBERS, NESTING_LIMIT, too_deep
+from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.lines import LINE_LIMIT
+
+_LETTERS = {
+    name: letter
+    for names, letter in zip(MEMBERS.values(), "NbamskSVg", strict=True)
+    for name in names
+}
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_CONTROL = re.compile(r"[\x00-\x1f{]")
+
+
+def as_lines(place: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """One line a record. Where the reply has at most one a line too, the line numbers agree."""
+    lines: list[str] = []
+    written = width = 0
+    resume_key_follows = False
+    for number, position, item, text in _Items(place, chunks):
+        if resume_key_follows and isinstance(item, list) and len(item) == 1:
+            line = ""
+        elif position == 0 and isinstance(item, list) and "timestamp" in item:
+            line = "\t".join(["\tCDX", *(_LETTERS.get(str(name), "?") for name in item)])
+            width = len(item)
+        elif isinstance(item, list) and item and len(item) == width:
+            line = "\t".join(map(_cell, item))
+        elif isinstance(item, dict):
+            line = re.sub(r"[\r\n]", " ", text)
+        else:
+            line = "" if item == [] else json.dumps(item, separators=(",", ":"))
+        resume_key_follows = item == []
+        padding = max(0, number - written - 1)
+        lines.append("\n" * padding + line + "\n")
+        written += padding + 1
+        if len(lines) >= 1000 or len(line) > 10_000:
+            yield "".join(lines).encode(errors="backslashreplace")
+            lines = []
+    if lines:
+        yield "".join(lines).encode(errors="backslashreplace")
+
+
+def _cell(value: Any) -> str:
+    text = "-" if value is None or value == "" else str(value)
+    return _CONTROL.sub(lambda found: f"%{ord(found[0]):02X}", text)
+
+
+class _Items:
+    """The items of one or more arrays in a row, each with its line, position and text."""
+
+    def __init__(self, place: str, chunks: Iterable[bytes]) -> None:
+        self._place = place
+        self._texts = codecs.iterdecode(chunks, "utf-8", "surrogateescape")
+        self._text, self._at, self._line = "", 0, 1
+
+    def __iter__(self) -> Iterator[tuple[int, int, Any, str]]:
+        while self._next_character():
+            if self._text.startswith("!incomplete", self._at):
+                raise self._error(f"its producer failed: {self._text[self._at :][:200]}")
+            self._expect("[")
+            position = 0
+            while self._next_character() != "]":
+                if position:
+                    self._expect(",")
+                    self._next_character()
+                yield self._line, position, *self._item()
+                position += 1
+            self._expect("]")
+
+    def _item(self) -> tuple[Any, str]:
+        while True:
+            try:
+                item, end = DECODER.raw_decode(self._text, self._at)
+            except RecursionError:
+                break
+            except json.JSONDecodeError as error:
+                if len(self._text) - self._at > LINE_LIMIT:
+                    raise self._error("a record is damaged or longer than 16 MB") from None
+                if not self._read_more():
+                    raise self._error(f"the JSON is damaged or cut off ({error.msg})") from None
+                continue
+            if too_deep(text := self._text[self._at : end]):
+                break
+            self._advance(end)
+            return item, text
+        raise self._error(f"the JSON is nested deeper than the limit of {NESTING_LIMIT}")
+
+    def _next_character(self) -> str:
+        while True:
+            space = _SPACE.match(self._text, self._at)
+            self._advance(space.end() if space else self._at)
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def _expect(self, character: str) -> None:
+        if self._next_character() != character:
+            raise self._error(f"the JSON array is damaged or cut off ('{character}' is missing)")
+        self._at += 1
+
+    def _advance(self, end: int) -> None:
+        self._line += self._text.count("\n", self._at, end)
+        self._at = end
+
+    def _read_more(self) -> bool:
+        more = next(self._texts, "")
+        self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)
+
+    def _error(self, cause: str) -> InputError:
+        return InputError(f"{self._place}:{self._line}: {cause}; fetch the reply again")

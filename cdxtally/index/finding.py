@@ -1,0 +1,120 @@
+"""Turns a command's arguments into a list of indexes: files, URLs, folders and lists of them."""
+
+import argparse
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from cdxtally.index import containers, kinds
+from cdxtally.index.layouts import parse_legend
+from cdxtally.index.parser import Incomplete, LineParser, Malformed
+from cdxtally.runtime import inputs, lines, messages
+from cdxtally.runtime.errors import CdxtallyError, InputError, explain
+
+_INDEX_NAME = r"(?i).*\.(cdxj?|wacz)(\.(gz|bz2|xz|zst))?|cdx-\d+\.gz|.*\.parquet"
+# Copies under way and editors' backups would count a batch twice.
+_UNFINISHED_NAME = r"(?is)\..*|.*(~|\.(tmp|part|partial|open|bak|crdownload))"
+_SNIFFED = 64 << 10
+
+
+def add_index_arguments(parser: argparse.ArgumentParser) -> None:
+    """`args.files` and `args.files_from`, for `find_indexes`."""
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="INDEX",
+        help="index files, folders or URLs (default: standard input)",
+    )
+    parser.add_argument(
+        "--files-from", metavar="LIST", help="also read the indexes named in this file, one a line"
+    )
+
+
+def find_indexes(
+    names: Iterable[str], files_from: str | None = None, may_be_empty: bool = False
+) -> list[str]:
+    """The inputs in the order given, with folders walked in name order."""
+    names = list(names)
+    if files_from:
+        names += [_unquoted(line) for _, line in lines.read_lines(files_from)]
+    elif not names:
+        return [inputs.STDIN]
+    found: list[str] = []
+    for name in names:
+        if not os.path.isdir(name):
+            found.append(name)
+        elif indexes := _indexes_in(name):
+            found += indexes
+        elif not may_be_empty:
+            raise InputError(f"{name}: the folder holds no capture index; check the path")
+    if not found and not may_be_empty:
+        raise InputError(f"{files_from}: the list names no index; check what wrote it")
+    return found
+
+
+def _unquoted(line: str) -> str:
+    quoted = len(line) > 2 and line[0] == line[-1] == '"' and not os.path.exists(line)
+    return line[1:-1] if quoted else line
+
+
+def _indexes_in(folder: str) -> list[str]:
+    indexes: list[str] = []
+    others: list[str] = []
+    for path in _walk(folder, set()):
+        (indexes if _is_index(path) else others).append(path)
+    if others and indexes:
+        examples = ", ".join(os.path.relpath(path, folder) for path in others[:3])
+        messages.note(
+            f"{folder}: skipped {len(others):,} files that are not indexes or not finished "
+            f"({examples}{', ...' if len(others) > 3 else ''})"
+        )
+    return indexes
+
+
+def _walk(folder: str, seen: set[tuple[int, int]]) -> Iterator[str]:
+    """Follows links, but comes to each file and folder once."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: os.fsencode(entry.name))
+    except OSError as error:
+        raise CdxtallyError(f"{folder}: {explain(error)}") from error
+    for entry in entries:
+        if not (entry.is_file() or entry.is_dir()):
+            if entry.is_symlink() and re.fullmatch(_INDEX_NAME, entry.name):
+                yield entry.path  # a broken link must fail, not vanish
+            continue
+        status = entry.stat()
+        if (identity := (status.st_dev, status.st_ino)) in seen:
+            continue
+        if not re.fullmatch(_UNFINISHED_NAME, entry.name):
+            seen.add(identity)
+        if entry.is_file():
+            yield entry.path
+        elif not entry.name.startswith("."):
+            yield from _walk(entry.path, seen)
+
+
+def _is_index(path: str) -> bool:
+    """By name where the name is plain, and otherwise by content, so that none is missed."""
+    name = os.path.basename(path)
+    if re.fullmatch(_UNFINISHED_NAME, name):
+        return False
+    if re.fullmatch(_INDEX_NAME, name):
+        return True
+    try:
+        head, _ = inputs.peek(lines.as_utf8(path, inputs.read_chunks(path)), _SNIFFED)
+    except InputError:  # it may be one, so let it fail in the open
+        return not re.search(r"(?i)\.w?arc(\.gz)?$", name)
+    if kinds.certainly_other(head) or head.startswith(containers.ZIP):
+        return False
+    if containers.is_array(head):
+        return b'"timestamp"' in head[: containers.HEAD]
+    return any(map(_is_index_line, head[:_SNIFFED].decode(errors="replace").split("\n")[:20]))
+
+
+def _is_index_line(line: str) -> bool:
+    try:
+        return bool(parse_legend(line.rstrip("\r")) or LineParser().parse(line, 1))
+    except Malformed:
+        return False
+    except Incomplete:
+        return True

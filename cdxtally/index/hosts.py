@@ -1,0 +1,160 @@
+"""The one host normaliser, and the rules that turn a host into a summary's row."""
+
+import re
+from collections.abc import Callable
+
+from cdxtally.index import suffixes
+
+HOST_RULES = ("none", "lvl2", "publicsuffixlist")
+UNKNOWN_HOST = "(unknown)"
+
+_PLAIN_SURT = re.compile(r"([a-z][a-z0-9-]*+(?:,[a-z0-9_-]++)*+)\)")
+_PLAIN_HOST = re.compile(r"[a-z0-9_-]++(?:\.[a-z0-9_-]++)*+")
+_IPV4 = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}")
+# `a.lu:80/x` has a port, not a scheme.
+_SCHEME = re.compile(r"<?([A-Za-z][A-Za-z0-9+-]*):(?![0-9]+(?:[/?#>]|\Z))")
+_AUTHORITY = re.compile(r"[^/?#\\]*")
+_WWW = re.compile(r"www[0-9]*\.")
+_HOSTLESS_SCHEMES = ("file", "filedesc", "data", "javascript", "about", "mailto", "tel")
+
+
+def url_scheme(url: str) -> str:
+    """In lower case, or empty if the URL has none."""
+    found = _SCHEME.match(url)
+    return found[1].lower() if found else ""
+
+
+def is_address(host: str) -> bool:
+    """Whether a normalised host is an IP address."""
+    if ":" in host:
+        return host.count(":") > 1
+    return host[-1:].isdigit() and _IPV4.fullmatch(host) is not None
+
+
+def normalize_host(authority: str) -> str | None:
+    """Lower case and punycode, without user, port, brackets or stray dots. `www` stays."""
+    if _PLAIN_HOST.fullmatch(authority):
+        return authority if authority != "-" else None
+    host = authority.rpartition("@")[2].strip()
+    unbracketed = host[1:].partition("]")[0] if host.startswith("[") else host
+    if unbracketed.count(":") > 1 and (address := _ipv6(unbracketed)):
+        return address
+    host = re.sub("[。．｡]", ".", _unescape(host.partition(":")[0]))
+    host = ".".join(filter(None, map(_ascii_label, host.split("."))))
+    return host if host not in ("", "-") else None
+
+
+def url_host(url: str) -> str | None:
+    """The normalised host of a URL, with or without a scheme. `www` stays."""
+    rest = url.strip().removeprefix("<").removesuffix(">")
+    if rest.count(":") > 1 and (address := _ipv6(rest)):
+        return address
+    schemes = []
+    while found := _SCHEME.match(rest):  # also `urn:pageinfo:https://...`
+        schemes.append(found[1].lower())
+        rest = rest[found.end() :]
+    if schemes and schemes[-1] in _HOSTLESS_SCHEMES:
+        return None
+    if rest.startswith("//"):
+        rest = rest[2:]
+    elif schemes and schemes[-1] != "dns":
+        return None
+    authority = _AUTHORITY.match(rest)
+    return normalize_host(authority[0]) if authority else None
+
+
+def without_www(host: str) -> str:
+    """Drops one leading `www` or `www2`, as SURT does."""
+    found = _WWW.match(host)
+    return host[found.end() :] if found else host
+
+
+def key_host(key: str) -> str | None:
+    """The host that a key names, or None if the URL must be asked.
+
+    Only the text before the first slash matters, which lets the native scanner remember answers.
+    """
+    if plain := _PLAIN_SURT.match(key):
+        return ".".join(plain[1].split(",")[::-1])
+    host = _any_key_host(key)
+    return None if host is None or is_address(host) else host
+
+
+def capture_host(key: str, url: str) -> str | None:
+    """The host that a capture is counted under."""
+    if host := key_host(key):
+        return host
+    from_key, from_url = _any_key_host(key), url_host(url)
+    # Indexers disagree on whether to reverse an address, so the URL's spelling wins.
+    if from_key and not (from_url and is_address(from_url)):
+        return from_key
+    if from_url:
+        return without_www(from_url)
+    if surt := re.match(r"[a-z]+://(\(.*)", key):  # Heritrix keeps the scheme
+        return _any_key_host(surt[1])
+    host = None if ")" in key.partition("/")[0] else url_host(key)
+    return without_www(host) if host else None
+
+
+def _any_key_host(key: str) -> str | None:
+    head = key.partition("/")[0].partition("?")[0]
+    if ")" in head and head.count(":") > 1 and "," not in head:
+        return _ipv6(head.partition(")")[0].strip("([]"))
+    if _SCHEME.match(head) and not re.match(r"[^:]*:[0-9]*[)@]", head):
+        return None
+    if ")" in head or "," in head:
+        labels = re.split(r"[):@]", head.removeprefix("("))[0].split(",")
+        return normalize_host(".".join(labels[::-1]))
+    host = normalize_host(head)
+    # A bare word is a host only when the URL has none to offer.
+    return without_www(host) if host and "." in host else None
+
+
+def _ipv6(text: str) -> str | None:
+    from ipaddress import IPv6Address
+
+    try:
+        return IPv6Address(text.partition("%")[0]).compressed
+    except ValueError:
+        return None
+
+
+def _unescape(host: str) -> str:
+    """Some indexers percent-encode an international name where others use punycode."""
+
+    def decode(run: re.Match[str]) -> str:
+        return bytes.fromhex(run[0].replace("%", "")).decode(errors="surrogateescape")
+
+    return re.sub(r"(?:%[89a-fA-F][0-9a-fA-F])+", decode, host)
+
+
+def _ascii_label(label: str) -> str:
+    if not label.isascii() and label.isprintable() and len(label) < 256:
+        try:
+            label = label.encode("idna").decode()  # IDNA 2003, as SURT keys use
+        except UnicodeError:
+            label = "xn--" + label.lower().encode("punycode").decode()
+    return re.sub(r"[^!-~]", _percent, label).lower()
+
+
+def _percent(found: re.Match[str]) -> str:
+    escaped = "\udc80" <= found[0] <= "\udcff"
+    data = found[0].encode(errors="surrogateescape" if escaped else "surrogatepass")
+    return "".join(f"%{byte:02x}" for byte in data)
+
+
+def second_level(host: str) -> str:
+    """The last two labels. An IP address stays whole."""
+    cut = host.rfind(".", 0, host.rfind("."))
+    return host if cut < 0 or is_address(host) else host[cut + 1 :]
+
+
+def registrable_domain(host: str) -> str:
+    """The label before the public suffix, with that suffix. Other hosts stay as they are."""
+    return host if is_address(host) else suffixes.registrable_domain(host) or host
+
+
+def row_rule(name: str) -> Callable[[str], str]:
+    """The function from host to row for one of HOST_RULES."""
+    rules: tuple[Callable[[str], str], ...] = (str, second_level, registrable_domain)
+    return rules[HOST_RULES.index(name)]

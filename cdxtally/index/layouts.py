@@ -1,0 +1,96 @@
+"""Column layouts, as data: read from a legend, or recognised by the shape of a line."""
+
+import re
+from functools import cache
+from operator import itemgetter
+
+from cdxtally.index.capture import Capture
+
+# The legend letters that can fill each field of a Capture, best first.
+_FIELD_LETTERS = ("NA", "b", "a", "m", "s", "kc", "S", "V", "g")
+
+# What a column must look like for a line with no legend to be taken without doubt.
+# The native scanner knows the same six shapes.
+SHAPES = {
+    ".": r"[^ ]*",
+    "d": r"[0-9]+",
+    "n": r"[0-9]+|-",
+    "x": r"[0-9]*[^0-9 ][^ ]*",  # anything but a number
+    "w": r"(?!-(?: |\Z))[0-9]*[^0-9 ][^ ]*",  # nor a dash
+    "f": r"[A-Z]+|-",  # robot flags
+}
+
+_LEGEND = re.compile(r"[^A-Za-z0-9]* ?CDX([^A-Za-z0-9])(.*)")
+
+
+class Layout:
+    """Which column holds which field."""
+
+    def __init__(self, letters: str, shapes: str = "", delimiter: str = " ") -> None:
+        self.letters, self.delimiter = letters, delimiter
+        self.shapes = shapes or "." * len(letters)
+        # Each field's column, or -1. wget has two `a` columns, and the first stands for the key.
+        self.columns = tuple(
+            next((self._column(letter) for letter in choices if letter in letters), -1)
+            for choices in _FIELD_LETTERS
+        )
+        key, date, url, _, status, *_ = self.columns
+        self.usable = date >= 0 and max(key, url) >= 0
+        # `capture` appends a None and a dash, for the fields that have no column.
+        picks = [-2 if at == 4 and status < 0 else column for at, column in enumerate(self.columns)]
+        self._pick = itemgetter(*picks)
+
+    def _column(self, letter: str) -> int:
+        return self.letters.rindex(letter) if letter == "a" else self.letters.index(letter)
+
+    def capture(self, fields: list[str]) -> Capture:
+        return tuple.__new__(Capture, self._pick([*fields, None, "-"]))
+
+    def fits(self, line: str) -> bool:
+        return _pattern(self.shapes).fullmatch(line) is not None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> tuple[str, str, str]:
+        return self.letters, self.shapes, self.delimiter
+
+
+@cache
+def _pattern(shapes: str) -> re.Pattern[str]:
+    return re.compile(" ".join(f"(?:{SHAPES[shape]})" for shape in shapes))
+
+
+def parse_legend(line: str) -> Layout | None:
+    """The layout that a line such as ` CDX N b a m s k r M S V g` declares."""
+    if not (found := _LEGEND.fullmatch(line)):
+        return None
+    delimiter, rest = found.groups()
+    letters = [letter for part in rest.split(delimiter) if (letter := part.strip())]
+    if not letters or any(len(letter) > 1 for letter in letters):
+        return None
+    return Layout("".join(letters), delimiter=delimiter)
+
+
+_REVISITED = ("???", "nn.")  # the length, offset and file of a revisit's original
+_SHORT = [("NbamskrVg", ".d..n..dw"), ("NbamskrMVg", ".d..n..fdw"), ("NbamskrMSVg", ".d..n..fndw")]
+
+# No line fits two of these.
+WITHOUT_LEGEND = (
+    Layout("NbamskS", ".d..n.n"),  # the Wayback CDX server
+    *(Layout(letters, shapes) for letters, shapes in _SHORT),
+    *(Layout(letters + _REVISITED[0], shapes + _REVISITED[1]) for letters, shapes in _SHORT),
+    Layout("aebmSgV", "wxd.nwd"),  # NetarchiveSuite
+    Layout("aebmSgVc", "wxd.nwd."),
+)
+
+# What --format may force. `cdxNbams` reads five columns and ignores any that follow.
+FORMATS: dict[str, tuple[Layout, ...]] = {
+    "cdxj": (),
+    "cdx7": (Layout("NbamskS"),),
+    "cdxNbams": tuple(Layout("Nbams" + "?" * more, ".d..n" + "." * more) for more in range(12)),
+    "cdxNbamskrMSVg": (Layout("NbamskrMSVg"),),
+}

@@ -1,0 +1,93 @@
+"""Cuts a big index into parts that workers can read on their own."""
+
+from contextlib import suppress
+from itertools import pairwise
+from typing import BinaryIO, NamedTuple
+
+from cdxtally.index import containers, kinds
+from cdxtally.index.containers import Opening
+from cdxtally.index.layouts import Layout, parse_legend
+from cdxtally.runtime import compression, inputs
+from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.lines import wide_encoding
+
+_TEXT_WINDOW = 64 << 10
+_GZIP_WINDOW = 2 << 20  # some ZipNum blocks
+_MEMBER_LIMIT = 16 << 20
+
+
+class Part(NamedTuple):
+    """An input, or a range of its stored bytes that starts and ends with a line."""
+
+    name: str
+    start: int = 0
+    end: int | None = None  # None: the whole input
+    # The legend in force at `start`. It is a guess, taken from the top of the file: the caller
+    # must compare it with the legend that the part before ended on.
+    legend: Layout | None = None
+    gzipped: bool = False
+
+
+def split(name: str, size: int, count: int, opening: Opening) -> list[Part]:
+    """Up to `count` parts of a regular file: plain text, or gzip with many members."""
+    whole = [Part(name)]
+    if count < 2 or opening.encoding or opening.gzip is not None:
+        return whole
+    with inputs.open_seekable(name) as file:
+        head = file.read(_TEXT_WINDOW)
+        if gzipped := compression.detect(head) == "gzip":
+            with suppress(InputError):  # reading it for real will say what is wrong
+                head = next(compression.decompress(name, "gzip", [head]), head)
+        if not _is_plain_text(head):
+            return whole
+        find = _member_end if gzipped else _line_end
+        cuts: set[int] = set()
+        for number in range(1, count):
+            if (cut := find(file, size * number // count)) and cut < size:
+                cuts.add(cut)
+            elif not cuts:
+                return whole
+    lines = head.decode(errors="replace").split("\n", 20)[:-1]
+    legend = next(filter(None, (parse_legend(line.rstrip("\r")) for line in lines)), None)
+    edges = pairwise([0, *sorted(cuts), size])
+    return [Part(name, start, end, legend if start else None, gzipped) for start, end in edges]
+
+
+def _is_plain_text(head: bytes) -> bool:
+    return b"\n" in head and not (
+        compression.detect(head)
+        or head.startswith((*containers.ZIP, containers.PARQUET))
+        or wide_encoding(head)
+        or containers.is_array(head)
+        or kinds.certainly_other(head)
+    )
+
+
+def _ends_record(text: bytes) -> bool:
+    """A resume key is known by the blank line before it, so never cut after one."""
+    return text.endswith(b"\n") and b" " < text[:-1].rstrip(b"\r")[-1:] <= b"~"
+
+
+def _line_end(file: BinaryIO, offset: int) -> int | None:
+    file.seek(offset)
+    for _ in range(100):
+        if _ends_record(file.readline(_TEXT_WINDOW)):
+            return file.tell()
+    return None
+
+
+def _member_end(file: BinaryIO, offset: int) -> int | None:
+    """The end of a member after `offset` that passes its checksum and ends with a line."""
+    import zlib
+
+    file.seek(offset)
+    window, start = file.read(_GZIP_WINDOW), -1
+    for _ in range(20):
+        if (start := window.find(b"\x1f\x8b\x08", start + 1)) < 0:
+            break
+        member = zlib.decompressobj(31)
+        with suppress(zlib.error):
+            text = member.decompress(window[start:], _MEMBER_LIMIT)
+            if member.eof and _ends_record(text):
+                return offset + len(window) - len(member.unused_data)
+    return None

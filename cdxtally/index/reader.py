@@ -1,0 +1,205 @@
+"""Reads an index: its lines, its captures, and the captures that count."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from cdxtally.index import kinds, rules
+from cdxtally.index.account import Account, Reject
+from cdxtally.index.capture import Capture
+from cdxtally.index.containers import HEAD, Opening, Section, open_sections
+from cdxtally.index.hosts import capture_host
+from cdxtally.index.layouts import Layout
+from cdxtally.index.parser import Incomplete, LineParser, Malformed
+from cdxtally.index.parts import Part
+from cdxtally.runtime import compression, inputs, lines
+from cdxtally.runtime.errors import InputError
+
+AS_FOUND = Opening()
+_MEMO_LIMIT = 10_000
+
+
+class LineError(InputError):
+    """An input failed at a line. In a part, the number counts from the part's start."""
+
+    def __init__(self, place: str, number: int, cause: str) -> None:
+        super().__init__(place, number, cause)
+
+    def __str__(self) -> str:
+        return "{}:{}: {}".format(*self.args)
+
+    def shifted(self, lines_before: int) -> "LineError":
+        place, number, cause = self.args
+        return type(self)(place, number + lines_before, cause)
+
+
+class StrictError(LineError):
+    """A line was rejected under --strict."""
+
+
+class Counted(NamedTuple):
+    capture: Capture
+    host: str
+    month: str  # YYYYMM
+
+
+class IndexReader:
+    """Walks one input, knows which line it is at, and books what it rejects."""
+
+    def __init__(
+        self,
+        sections: Iterable[Section],
+        account: Account,
+        forced_format: str | None = None,
+        legend: Layout | None = None,
+    ) -> None:
+        self.sections, self.account = sections, account
+        self.parser = LineParser(legend, forced_format)
+        self.place, self.number, self.line = "", 0, ""
+        self.head = b""
+        self.ends_open = False  # the last line has no newline
+
+    def blocks(self, read_ahead: bool = False) -> Iterator[memoryview]:
+        """Whole lines. Whoever takes a block must count its lines in `number`."""
+        for position, (place, chunks) in enumerate(self.sections):
+            self.place = place
+            if position:
+                self.parser, self.number = LineParser(None, self.parser.forced), 0
+            chunks = inputs.read_ahead(chunks) if read_ahead else chunks
+            try:
+                for block in lines.line_blocks(chunks, self.parser.ends_line):
+                    self.head = self.head or bytes(block[:HEAD])
+                    self.ends_open = block[-1] != ord("\n")
+                    yield block
+            except lines.LineTooLong:
+                raise LineError(self.place, self.number + 1, lines.TOO_LONG) from None
+            if self.parser.ignored_legend:
+                warning = f"{self.place}: --format overrides a legend that says otherwise"
+                self.account.warnings.setdefault("legend", warning)
+
+    def parse(self, text: str) -> Iterator[Capture]:
+        """The captures in some whole lines."""
+        parse = self.parser.parse
+        for line in text.removesuffix("\n").split("\n"):
+            self.number += 1
+            self.line = line
+            try:
+                capture = parse(line, self.number)
+            except Malformed:
+                self.reject("malformed")
+            except Incomplete as error:
+                cause = f"its producer failed ({error}); run that command again"
+                raise LineError(self.place, self.number, cause) from None
+            else:
+                if capture:
+                    yield capture
+
+    def reject(self, reason: str) -> None:
+        self.account.reject(self.place, self.number, reason, self.line.rstrip("\r"))
+        if self.account.strict:
+            raise refused_by_strict(self.account.first_rejects[0])
+
+    def warn_no_status(self) -> None:
+        self.account.warnings.setdefault(
+            "status",
+            f"{self.place}: the layout has no status column, so redirects and errors count too",
+        )
+
+    def captures(self) -> Iterator[Capture]:
+        for block in self.blocks():
+            yield from self.parse(str(block, "utf-8", "surrogateescape"))
+
+
+def part_sections(
+    part: Part, opening: Opening, advance: Callable[[int], object] | None = None
+) -> Iterable[Section]:
+    if part.end is None:
+        return open_sections(part.name, opening, advance)
+    chunks = inputs.stored_chunks(part.name, part.start, part.end, advance)
+    if part.gzipped:
+        chunks = compression.decompress(part.name, "gzip", chunks)
+    return [Section(part.name, chunks)]
+
+
+def close_input(account: Account, place: str, head: bytes, open_line: int | None) -> None:
+    """Judge a whole input by its account. `open_line` is its last line, if that has no newline."""
+    if account.read and account.read == account.outcomes["malformed"]:
+        raise InputError(kinds.refusal(place, kinds.likely_other(head)))
+    if open_line:
+        account.warnings.setdefault(
+            "cut", f"{place}:{open_line}: the last line has no newline; the file may be cut off"
+        )
+
+
+def refused_by_strict(reject: Reject) -> StrictError:
+    cause = f"{reject.cause}; mend the line, or leave out --strict"
+    return StrictError(reject.place, reject.number, cause)
+
+
+def read_captures(
+    name: str,
+    account: Account | None = None,
+    opening: Opening = AS_FOUND,
+    advance: Callable[[int], object] | None = None,
+) -> Iterator[Capture]:
+    """Every capture of a path, URL or `-`, whatever its status or date.
+
+    `account` gets them as counted, and the malformed lines as rejected. Without an account,
+    rejects are reported as warnings. A damaged input raises InputError.
+    """
+    for reader in _whole_input(name, account, opening, advance):
+        outcomes = reader.account.outcomes
+        for capture in reader.captures():
+            outcomes[rules.COUNTED] += 1
+            yield capture
+
+
+def counted_captures(
+    name: str,
+    account: Account | None = None,
+    include: Collection[str] = (),
+    opening: Opening = AS_FOUND,
+    advance: Callable[[int], object] | None = None,
+) -> Iterator[Counted]:
+    """Like `read_captures`, but only the captures that a summary counts, with host and month."""
+    months = rules.valid_months()
+    verdicts: dict[tuple[str, str, str | None], str] = {}
+    for reader in _whole_input(name, account, opening, advance):
+        for capture in reader.captures():
+            facts = (rules.capture_scheme(capture), capture.mime, capture.status)
+            if (outcome := verdicts.get(facts)) is None:
+                if len(verdicts) > _MEMO_LIMIT:
+                    verdicts.clear()
+                outcome = verdicts[facts] = rules.verdict(*facts, include)
+                if capture.status is None:
+                    reader.warn_no_status()
+            if (month := capture.timestamp[:6]) not in months:
+                outcome = rules.with_bad_date(outcome)
+            if outcome == rules.COUNTED:
+                if host := capture_host(capture.key, capture.url):
+                    yield Counted(capture, host, month)
+                else:
+                    outcome = "no_host"
+            if outcome in rules.REJECTED:
+                reader.reject(outcome)
+            else:
+                reader.account.outcomes[outcome] += 1
+
+
+def _whole_input(
+    name: str,
+    account: Account | None,
+    opening: Opening,
+    advance: Callable[[int], object] | None,
+) -> Iterator[IndexReader]:
+    """One reader, whose account is judged and handed on once the caller has used it."""
+    own = Account(strict=bool(account and account.strict))
+    own.rejects_file = account.rejects_file if account else None
+    reader = IndexReader(open_sections(name, opening, advance), own, opening.format)
+    try:
+        yield reader
+        close_input(own, reader.place, reader.head, reader.number if reader.ends_open else None)
+    finally:  # also when the caller stops early
+        if account:
+            account.add(own)
+    if account is None:
+        own.warn()

@@ -1,0 +1,104 @@
+"""Locates the columns of a line that has too many spaces, where that can be done with certainty."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from cdxtally.index.capture import Capture
+from cdxtally.index.layouts import SHAPES, Layout
+from mime_counter import bare_type
+
+_TOKEN_LIMIT = 200
+_STEP_LIMIT = 5000
+
+_TYPE = r"(?i:text|image|application|audio|video|font|warc|multipart|message|model)/"
+_NUMBER = r"[0-9]*|-"
+# A column that holds one token must match this, if its letter is here.
+_SINGLE = {
+    "b": r"[0-9]{4,}",
+    "e": r"[0-9a-fA-F]*[.:][0-9a-fA-F.:]+|-|null|",
+    "m": r"[^=]*|[^=]*/.*",
+    "s": r"[0-9]{3}|-1?|0|",
+    "k": r"[\w:=+/-]*",
+    "r": r"(?![0-9]+\Z).*",
+    "M": r"[A-Za-z,-]*",
+    "g": r"(?![0-9]+\Z).*",
+    **dict.fromkeys("SVnvDd", _NUMBER),
+}
+_ADDRESS = rf"(?!- | )(?!.* {_TYPE}[^ ]* ?[;,]).*"
+# Only these columns may hold spaces.
+_SPACED = {
+    **dict.fromkeys("NAa", _ADDRESS),
+    "m": rf"[^ /]+/[^ ;,]* ?[;,].*|{_TYPE}[^/]*",
+    "r": r"(?!- | |[0-9]+ ).*",
+    "g": r"(?!- | |[0-9]+ ).*",
+}
+# Signs that another line was glued on, and must not vanish inside a field.
+_GLUED = r"(?:^| )(?:[0-9]{14,17}|CDX)(?: |$)|output may be incomplete"
+
+
+def repair(line: str, layouts: Iterable[Layout]) -> Capture | None:
+    """The capture under the widest layout that can explain the line, unless it is ambiguous."""
+    if line.count(" ") > _TOKEN_LIMIT:
+        return None
+    spellings = [line.strip(" \t").split(" "), line.split(" "), line.split()]
+    if "\t" in line:
+        spellings.insert(0, line.split("\t"))
+    widest_first = sorted(layouts, key=lambda layout: -len(layout.letters))
+    for tokens in spellings:
+        for layout in widest_first:
+            if readings := _readings(tokens, layout):
+                certain = len({_counted_fields(capture) for capture in readings}) == 1
+                return readings[0] if certain else None
+    return None
+
+
+def with_junk_fields(fields: list[str], layout: Layout) -> Capture | None:
+    """A line with no legend that has the layout's shape but for its date, status or size."""
+    if len(fields) != len(layout.letters):
+        return None
+    misfits = [
+        letter
+        for letter, shape, field in zip(layout.letters, layout.shapes, fields, strict=True)
+        if not re.fullmatch(SHAPES[shape], field)
+    ]
+    capture = layout.capture(fields)
+    if not set(misfits) <= set("bsS") or not re.search(r"[/:]", capture.url):
+        return None
+    if re.match(_TYPE, capture.status or ""):  # the columns have shifted
+        return None
+    surely_a_record = ")" in capture.key and "://" in capture.url
+    return capture if len(misfits) < 2 or surely_a_record else None
+
+
+def _readings(tokens: list[str], layout: Layout) -> list[Capture]:
+    steps = 0
+
+    def assign(letters: str, rest: list[str]) -> Iterator[list[str]]:
+        nonlocal steps
+        if not letters:
+            if not rest:
+                yield []
+            return
+        letter, spare = letters[0], len(rest) - len(letters)
+        for count in range(1, 2 + (spare if letter in _SPACED else min(spare, 0))):
+            steps += 1
+            if steps < _STEP_LIMIT and _plausible(letter, value := " ".join(rest[:count]), count):
+                yield from ([value, *later] for later in assign(letters[1:], rest[count:]))
+
+    captures = [layout.capture(fields) for fields in assign(layout.letters, tokens)]
+    return [] if steps >= _STEP_LIMIT else list(filter(_type_is_whole, captures))
+
+
+def _plausible(letter: str, value: str, tokens: int) -> bool:
+    if tokens == 1:
+        return letter not in _SINGLE or re.fullmatch(_SINGLE[letter], value) is not None
+    return not re.search(_GLUED, value) and re.fullmatch(_SPACED[letter], value) is not None
+
+
+def _type_is_whole(capture: Capture) -> bool:
+    """False when the URL has swallowed the media type and left only its tail."""
+    return "/" in capture.mime or not re.search(" " + _TYPE, capture.url)
+
+
+def _counted_fields(capture: Capture) -> tuple[str | None, ...]:
+    return capture.timestamp, bare_type(capture.mime), capture.status, capture.length

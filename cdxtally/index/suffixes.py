@@ -1,0 +1,64 @@
+"""The one public suffix list: that of the publicsuffixlist package, with private suffixes."""
+
+import os
+import re
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+
+def list_path() -> str:
+    """Found without importing the package, which a default run does not need."""
+    spec = find_spec("publicsuffixlist")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("No module named 'publicsuffixlist'")
+    return os.path.join(os.path.dirname(spec.origin), "public_suffix_list.dat")
+
+
+def list_version() -> str:
+    from importlib.metadata import version
+
+    return version("publicsuffixlist")
+
+
+def registrable_domain(host: str) -> str | None:
+    """None for a bare suffix, and for a top-level domain that the list does not know."""
+    domain: str | None = _matcher().privatesuffix(host)
+    return domain
+
+
+def is_shared_row(row: str) -> bool:
+    """Whether a row of two labels, such as `co.uk`, is a suffix that many owners share."""
+    rules = _short_rules()
+    if row in rules:
+        return True
+    return "*" + row[row.find(".") :] in rules and "!" + row not in rules
+
+
+def shared_row_warning(row: str) -> str:
+    return (
+        f"{row} is a public suffix, so many sites share that row; "
+        "--aggregatehosts publicsuffixlist keeps them apart"
+    )
+
+
+@cache
+def _matcher() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList(accept_unknown=False)
+
+
+@cache
+def _short_rules() -> frozenset[str]:
+    """Every run asks, so this takes a fraction of the time that the full matcher needs to load."""
+    with open(list_path(), encoding="utf-8") as file:
+        rules = re.findall(r"\n([^\s./]++\.[^\s.]++)(?=\s)", file.read())
+    return frozenset(rule if rule.isascii() else _punycode(rule) for rule in rules)
+
+
+def _punycode(rule: str) -> str:
+    return ".".join(
+        label if label.isascii() else "xn--" + label.encode("punycode").decode()
+        for label in rule.split(".")
+    )

@@ -1,0 +1,306 @@
+/* Adds index lines into counters. Python is asked once for each distinct answer. */
+#include "fields.h"
+#include "table.h"
+
+#define OUTCOME_LIMIT 8 /* outcome 0 is the one that counts */
+
+typedef struct {
+    uint8_t outcome, group_count, groups[6];
+} Verdict;
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *ask_verdict, *ask_row, *ask_period;
+    PyThreadState *thread; /* set while a scan runs without the GIL */
+    bool busy, failed;
+    bool may_start[256];
+    int group_count;
+    Dialect dialect;
+    Table verdicts; /* scheme, type and status -> Verdict */
+    Table periods;  /* YYYYMM -> a name, or 0 */
+    Table hosts;    /* the start of a key, with the URL's if need be -> a name, or 0 */
+    Table names;    /* rows and periods, each stored once */
+    Table cells;    /* row and period -> counters */
+    uint32_t last_host;
+    uint64_t outcomes[OUTCOME_LIMIT], size_unknown, size_sum;
+} Scanner;
+
+/* Calls Python with up to three texts; one with no address is None. The answer is copied to
+ * `answer`, which is left empty for None. */
+static bool ask(Scanner *self, PyObject *function, const Span *texts, int count, char *room,
+                Span *answer) {
+    static const char *formats[] = {"", "(y#)", "y#y#", "y#y#y#"};
+    Span t[3] = {0}, reply_text = {room, 0};
+    memcpy(t, texts, (size_t)count * sizeof(Span));
+    PyEval_RestoreThread(self->thread);
+    PyObject *reply =
+        PyObject_CallFunction(function, formats[count], t[0].at, (Py_ssize_t)t[0].size, t[1].at,
+                              (Py_ssize_t)t[1].size, t[2].at, (Py_ssize_t)t[2].size);
+    self->failed = reply != Py_None && !bytes_span(reply, &reply_text);
+    *answer = (Span){room, reply_text.size <= TEXT_LIMIT ? reply_text.size : 0};
+    memmove(room, reply_text.at, answer->size);
+    Py_XDECREF(reply);
+    self->thread = PyEval_SaveThread();
+    return !self->failed;
+}
+
+/* Asks for a row or period, and remembers it under `key`. Returns the memo's entry. */
+static uint32_t learn_name(Scanner *self, Table *memo, Span key, PyObject *function,
+                           const Span *texts, int count) {
+    char room[TEXT_LIMIT];
+    Span answer;
+    if (!ask(self, function, texts, count, room, &answer)) return 0;
+    uint32_t name = answer.size ? table_get(&self->names, answer) : 0;
+    uint32_t entry = table_add(memo, key);
+    if (entry) *table_value(memo, entry) = name;
+    return entry;
+}
+
+static inline uint32_t find_period(Scanner *self, Span date) {
+    if (date.size < 6) return 0;
+    Span month = {date.at, 6};
+    uint32_t entry = table_find(&self->periods, month);
+    if (!entry) entry = learn_name(self, &self->periods, month, self->ask_period, &month, 1);
+    return entry ? (uint32_t)*table_value(&self->periods, entry) : 0;
+}
+
+/* As much of a URL as can tell its scheme: through the first colon, dot or slash. */
+static inline Span url_start(Span url) {
+    for (size_t i = 0; i + 1 < url.size && i < 24; i++) {
+        char c = url.at[i];
+        if (c == ':' && is_digit(url.at[i + 1])) break; /* perhaps a port */
+        if (c == ':' || c == '.' || c == '/') return (Span){url.at, i + 1};
+    }
+    return (Span){NULL, 0};
+}
+
+static inline bool find_verdict(Scanner *self, const Span *field, Verdict *verdict) {
+    Span texts[3] = {url_start(field[URL]), field[MIME], field[STATUS]}, answer;
+    char joined[TEXT_LIMIT + 3], room[TEXT_LIMIT], *out = joined;
+    if (!texts[0].at || texts[0].size + texts[1].size + texts[2].size > TEXT_LIMIT) return false;
+    for (int i = 0; i < 3 && texts[i].at; i++) {
+        out = put(out, texts[i]);
+        *out++ = '\n';
+    }
+    uint32_t entry = table_find(&self->verdicts, span(joined, out));
+    if (entry) {
+        memcpy(verdict, table_value(&self->verdicts, entry), sizeof(Verdict));
+        return true;
+    }
+    if (!ask(self, self->ask_verdict, texts, 3, room, &answer) ||
+        answer.size - 1 > sizeof verdict->groups || (uint8_t)room[0] >= OUTCOME_LIMIT)
+        return false;
+    *verdict = (Verdict){(uint8_t)room[0], (uint8_t)(answer.size - 1), {0}};
+    for (int i = 0; i < verdict->group_count; i++)
+        if ((verdict->groups[i] = (uint8_t)room[i + 1]) >= self->group_count) return false;
+    if ((entry = table_add(&self->verdicts, span(joined, out))))
+        memcpy(table_value(&self->verdicts, entry), verdict, sizeof(Verdict));
+    return true;
+}
+
+static inline const char *slash_or_end(const char *at, const char *end) {
+    const char *slash = memchr(at, '/', (size_t)(end - at));
+    return slash ? slash : end;
+}
+
+static uint32_t find_row_by_url(Scanner *self, Span head, Span url) {
+    const char *end = url.at + url.size, *cut = slash_or_end(url.at, end);
+    if (end - cut > 1 && cut[1] == '/') cut = slash_or_end(cut + 2, end);
+    Span texts[2] = {head, span(url.at, cut)};
+    char joined[2 * TEXT_LIMIT + 1], *out = put(joined, head);
+    if (texts[1].size > TEXT_LIMIT) return 0;
+    *out++ = '/';
+    Span key = span(joined, put(out, texts[1]));
+    uint32_t entry = table_find(&self->hosts, key);
+    if (!entry) entry = learn_name(self, &self->hosts, key, self->ask_row, texts, 2);
+    return entry ? (uint32_t)*table_value(&self->hosts, entry) : 0;
+}
+
+static inline uint32_t find_row(Scanner *self, Span key, Span url) {
+    uint32_t entry = self->last_host;
+    Span head = entry ? table_key(&self->hosts, entry) : key;
+    if (head.size >= key.size || key.at[head.size] != '/' || !same(key.at, head.at, head.size)) {
+        head = span(key.at, slash_or_end(key.at, key.at + key.size));
+        if (head.size > TEXT_LIMIT) return 0;
+        Span texts[2] = {head, {NULL, 0}};
+        entry = table_find(&self->hosts, head);
+        if (!entry) entry = learn_name(self, &self->hosts, head, self->ask_row, texts, 2);
+        if (!(self->last_host = entry)) return 0;
+    }
+    uint32_t row = (uint32_t)*table_value(&self->hosts, entry);
+    return row ? row : find_row_by_url(self, (Span){key.at, head.size}, url);
+}
+
+/* False declines the line, and then no counter has changed. */
+static inline bool count_line(Scanner *self, const Span *field) {
+    Verdict verdict;
+    uint32_t period = find_period(self, field[DATE]);
+    if (!period || !find_verdict(self, field, &verdict)) return false;
+    if (verdict.outcome == 0) {
+        uint64_t size = 0, sum;
+        bool unknown = equal(field[SIZE], DASH);
+        if (!unknown && !read_number(field[SIZE], &size)) return false;
+        if (__builtin_add_overflow(self->size_sum, size, &sum)) return false;
+        uint32_t row = find_row(self, field[KEY], field[URL]);
+        uint64_t key = (uint64_t)row << 32 | period;
+        uint32_t cell = row ? table_get(&self->cells, (Span){(const char *)&key, sizeof key}) : 0;
+        if (!cell) return false;
+        uint64_t *counters = table_value(&self->cells, cell);
+        for (int i = 0; i < verdict.group_count; i++) {
+            counters[verdict.groups[i]]++;
+            counters[verdict.groups[i] + self->group_count] += size;
+        }
+        self->size_sum = sum;
+        self->size_unknown += unknown;
+    }
+    self->outcomes[verdict.outcome]++;
+    return true;
+}
+
+static bool is_idle(Scanner *self) {
+    if (self->busy) PyErr_SetString(PyExc_RuntimeError, "the scanner is in use");
+    return !self->busy;
+}
+
+static PyObject *scan(Scanner *self, PyObject *args) {
+    Py_buffer block;
+    Py_ssize_t from, taken = 0;
+    if (!is_idle(self) || !PyArg_ParseTuple(args, "y*n", &block, &from)) return NULL;
+    const char *first = block.buf, *end = first + block.len, *next;
+    const char *line = from >= 0 && from < block.len ? first + from : end;
+    self->busy = true;
+    self->failed = false;
+    self->thread = PyEval_SaveThread();
+    for (; line < end; line = next, taken++) {
+        Span field[FIELD_COUNT];
+        if (!self->may_start[(unsigned char)*line] ||
+            !(next = line_fields(&self->dialect, line, end, field)) || !count_line(self, field))
+            break;
+    }
+    PyEval_RestoreThread(self->thread);
+    self->busy = false;
+    next = line < end ? memchr(line, '\n', (size_t)(end - line)) : NULL;
+    Py_ssize_t declined = line - first, resume = next ? next + 1 - first : block.len;
+    PyBuffer_Release(&block);
+    return self->failed ? NULL : Py_BuildValue("nnn", taken, declined, resume);
+}
+
+static PyObject *configure(Scanner *self, PyObject *args) {
+    Dialect dialect = {0};
+    PyObject *layouts, *members;
+    const char *text;
+    Py_ssize_t size;
+    if (!is_idle(self) || !PyArg_ParseTuple(args, "bO!O!", &dialect.delimiter, &PyList_Type,
+                                            &layouts, &PyList_Type, &members))
+        return NULL;
+    for (Py_ssize_t i = 0; i < PyList_Size(layouts) && i < LAYOUT_LIMIT; i++) {
+        Layout *layout = &dialect.layouts[dialect.layout_count];
+        int *at = layout->column;
+        if (!PyArg_ParseTuple(PyList_GetItem(layouts, i), "y#iiiiii", &text, &size, at, at + 1,
+                              at + 2, at + 3, at + 4, at + 5))
+            return NULL;
+        if (size > COLUMN_LIMIT) continue; /* its lines get declined */
+        for (int j = 0; j < FIELD_COUNT; j++)
+            if (at[j] >= size) return PyErr_Format(PyExc_ValueError, "no such column");
+        layout->width = (int)size;
+        memcpy(layout->shape, text, (size_t)size);
+        dialect.layout_count++;
+    }
+    for (Py_ssize_t i = 0; i < PyList_Size(members); i++) {
+        int field;
+        if (!PyArg_ParseTuple(PyList_GetItem(members, i), "y#i", &text, &size, &field)) return NULL;
+        if (i == MEMBER_LIMIT || (size_t)size > sizeof dialect.members->name || field < 0 ||
+            field >= FIELD_COUNT)
+            return PyErr_Format(PyExc_ValueError, "the member does not fit");
+        Member *member = &dialect.members[dialect.member_count++];
+        *member = (Member){.size = (size_t)size, .field = field};
+        memcpy(member->name, text, member->size);
+    }
+    self->dialect = dialect;
+    Py_RETURN_NONE;
+}
+
+#define EACH_TABLE(self) \
+    {&self->verdicts, &self->periods, &self->hosts, &self->names, &self->cells, NULL}
+
+static void forget(Scanner *self) {
+    Table *tables[] = EACH_TABLE(self);
+    for (Table **table = tables; *table; table++) table_clear(*table);
+    memset(self->outcomes, 0, sizeof self->outcomes);
+    self->size_unknown = self->size_sum = self->last_host = 0;
+}
+
+static PyObject *memory(Scanner *self, PyObject *Py_UNUSED(args)) {
+    Table *tables[] = EACH_TABLE(self);
+    size_t size = 0;
+    for (Table **table = tables; *table; table++) size += table_memory(*table);
+    return PyLong_FromSize_t(size);
+}
+
+static PyObject *drain(Scanner *self, PyObject *Py_UNUSED(args)) {
+    PyObject *lines = is_idle(self) ? PyList_New(0) : NULL;
+    for (uint32_t cell = 0; lines && (cell = table_next(&self->cells, cell));) {
+        char line[2 * TEXT_LIMIT + 1 + COUNTER_LIMIT * NUMBER_ROOM];
+        uint64_t key = load8(table_key(&self->cells, cell).at);
+        char *out = put(line, table_key(&self->names, (uint32_t)(key >> 32)));
+        *out++ = ' ';
+        out = put(out, table_key(&self->names, (uint32_t)key));
+        for (int i = 0; i < 2 * self->group_count; i++)
+            out = put_number(out, table_value(&self->cells, cell)[i]);
+        if (!append_bytes(lines, line, out)) Py_CLEAR(lines);
+    }
+    if (!lines) return NULL;
+    unsigned long long o[OUTCOME_LIMIT], unknown = self->size_unknown;
+    for (int i = 0; i < OUTCOME_LIMIT; i++) o[i] = self->outcomes[i];
+    forget(self);
+    return Py_BuildValue("N(KKKKKKKK)K", lines, o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7],
+                         unknown);
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    int groups;
+    const char *may_start;
+    Py_ssize_t size;
+    PyObject *verdict, *row, *period;
+    if (!PyArg_ParseTuple(args, "iy#OOO", &groups, &may_start, &size, &verdict, &row, &period))
+        return NULL;
+    if (groups < 1 || 2 * groups > COUNTER_LIMIT || size != 256)
+        return PyErr_Format(PyExc_ValueError, "wrong number of groups or first bytes");
+    Scanner *self = (Scanner *)PyType_GenericAlloc(type, 0);
+    if (!self) return NULL;
+    self->ask_verdict = Py_NewRef(verdict);
+    self->ask_row = Py_NewRef(row);
+    self->ask_period = Py_NewRef(period);
+    self->group_count = groups;
+    for (int i = 0; i < 256; i++) self->may_start[i] = may_start[i];
+    self->verdicts.value_words = self->periods.value_words = self->hosts.value_words = 1;
+    self->cells.value_words = 2 * (size_t)groups;
+    return (PyObject *)self;
+}
+
+static void destroy(Scanner *self) {
+    PyTypeObject *type = Py_TYPE((PyObject *)self);
+    forget(self);
+    Py_DECREF(self->ask_verdict);
+    Py_DECREF(self->ask_row);
+    Py_DECREF(self->ask_period);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+static PyMethodDef methods[] = {
+    {"configure", (PyCFunction)configure, METH_VARARGS, NULL},
+    {"scan", (PyCFunction)scan, METH_VARARGS, NULL},
+    {"memory", (PyCFunction)memory, METH_NOARGS, NULL},
+    {"drain", (PyCFunction)drain, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_new, (void *)create},
+    {Py_tp_dealloc, (void *)destroy},
+    {Py_tp_methods, methods},
+    {0, NULL},
+};
+
+PyType_Spec scanner_spec = {"cdxtally._native.Scanner", sizeof(Scanner), 0, Py_TPFLAGS_DEFAULT, slots};
