@@ -1,0 +1,77 @@
+"""The flags that the summarisers share, and those that the readers of summaries share."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from cdxtally.index.hosts import HOST_RULES
+from cdxtally.index.rules import INCLUDABLE
+from cdxtally.runtime import inputs, messages, options
+from cdxtally.runtime.scratch import scratch_folder
+from cdxtally.runtime.sorting import Batch, Sorter
+from cdxtally.summary.merging import Source, merge_sources
+
+
+def add_counting(parser: argparse.ArgumentParser) -> None:
+    """What decides a summary's rows and numbers."""
+    parser.add_argument("--monthly", action="store_true", help="count by month, not by year")
+    rows = parser.add_mutually_exclusive_group()
+    rows.add_argument(
+        "--fullhost", action="store_true", help="one row for each host, not each domain"
+    )
+    add_host_rule(rows, None, "lvl2")
+    add_include(parser)
+
+
+def add_host_rule(
+    parser: "argparse._ActionsContainer", default: str | None, shown: str | None = None
+) -> None:
+    parser.add_argument(
+        "--aggregatehosts",
+        choices=HOST_RULES,
+        default=default,
+        help="a row is the whole host, its last two labels, or its registrable domain "
+        f"(default: {shown or default})",
+    )
+
+
+def add_include(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--include",
+        type=_reasons,
+        action="extend",
+        default=[],
+        metavar="REASONS",
+        help=f"also count records that are left out as any of: {','.join(INCLUDABLE)}",
+    )
+
+
+def add_compact(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--compact", action="store_true", help="leave out counters that are 0")
+
+
+def add_summary_files(parser: argparse.ArgumentParser, what: str = "summary files") -> None:
+    """The arguments that `merged_cells` needs, and --yearly."""
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help=f"{what} (default: standard input)"
+    )
+    parser.add_argument("--yearly", action="store_true", help="add months up into years")
+    options.add_output(parser)
+    options.add_memory(parser)
+
+
+@contextmanager
+def merged_cells(
+    sources: Sequence[Source], args: argparse.Namespace, assume_sorted: bool = False
+) -> Iterator[Iterator[Batch]]:
+    """`merge_sources` under a command's --memory and --tmp-dir, with its progress bar."""
+    total = inputs.total_size(source.name for source in sources)
+    with scratch_folder(args.tmp_dir) as folder, messages.progress(total) as advance:
+        yield merge_sources(sources, Sorter(folder, args.memory // 2), assume_sorted, advance)
+
+
+def _reasons(text: str) -> list[str]:
+    reasons = [reason.strip() for reason in text.split(",")]
+    if not set(reasons) <= set(INCLUDABLE):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a list of {', '.join(INCLUDABLE)}")
+    return reasons

@@ -1,0 +1,70 @@
+"""Summaries as Python records, for programs that read or write them."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from cdxtally.runtime.messages import Advance
+from cdxtally.runtime.options import DEFAULT_MEMORY
+from cdxtally.runtime.outputs import open_output
+from cdxtally.runtime.scratch import scratch_folder
+from cdxtally.runtime.sorting import Sorter, Stream
+from cdxtally.summary import cells
+from cdxtally.summary.merging import Source, by_host_rule, merge_sources
+from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
+from cdxtally.summary.summary_file import write_cells
+from mime_counter import MimeCounter
+
+
+class Row(NamedTuple):
+    """One line of a summary."""
+
+    host: str
+    periods: dict[str, MimeCounter]  # by `2020` or `202001`, ascending
+
+
+def as_rows(stream: Stream) -> Iterator[Row]:
+    for batch in stream:
+        for host, group in groupby(map(bytes.split, batch), lambda fields: fields[0]):
+            periods = {fields[1].decode(): MimeCounter(map(int, fields[2:])) for fields in group}
+            yield Row(host.decode(), periods)
+
+
+def read_summary(
+    *names: str,
+    yearly: bool = False,
+    host_rule: str = "none",
+    memory: int = DEFAULT_MEMORY,
+    tmp_dir: str | None = None,
+    advance: Advance | None = None,
+) -> Iterator[Row]:
+    """The sum of some summary files, by host. They may be in any order, and of any size."""
+    periods = Periods(YEARLY if yearly else AS_WRITTEN)
+    sources = [Source(name, periods, change=by_host_rule(host_rule)) for name in names]
+    with scratch_folder(tmp_dir) as folder:
+        yield from as_rows(merge_sources(sources, Sorter(folder, memory // 2), advance=advance))
+
+
+def write_summary(
+    rows: Iterable[Row],
+    path: str | None,
+    compact: bool = False,
+    memory: int = DEFAULT_MEMORY,
+    tmp_dir: str | None = None,
+) -> None:
+    """Write rows, in any order and with repeats, to a file or (None) to standard output."""
+    periods = Periods()
+    lines = (_cell(row.host, *item, periods) for row in rows for item in row.periods.items())
+    with scratch_folder(tmp_dir) as folder:
+        sorter = Sorter(folder, memory // 2)
+        while batch := list(islice(lines, 1000)):
+            sorter.add(batch)
+        with open_output(path) as out:
+            write_cells(out, cells.folded(sorter.sorted()), compact)
+
+
+def _cell(host: str, period: str, counter: MimeCounter, periods: Periods) -> bytes:
+    if not host or " " in host or not host.isprintable() or min(counter.values) < 0:
+        raise ValueError(f"{host!r}: a row needs a host without spaces, and no negative counter")
+    counters = (b"%d" % value for value in counter.values)
+    return b" ".join([host.encode(), periods.read(period, host), *counters])

@@ -1,0 +1,85 @@
+"""The summary format: a host, a space, and JSON with each period's counters."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, BinaryIO
+
+from cdxtally.runtime import native
+from cdxtally.runtime.sorting import Batch, Stream
+from cdxtally.summary.cells import host_of
+from cdxtally.summary.parsing import CellParser, Periods
+from mime_counter import KEYS
+
+_NAMES = tuple(key.encode() for key in KEYS)
+_LABELS = tuple(b'"%b": ' % name for name in _NAMES)
+_FULL_PERIOD = b'"%b": {' + b", ".join(label + b"%b" for label in _LABELS) + b"}"
+
+
+class SummaryParser(CellParser):
+    kind = "summary"
+
+    def __init__(
+        self, place: str, periods: Periods, keys: Sequence[str] = KEYS, tag: bytes = b""
+    ) -> None:
+        super().__init__(place, periods, tag)
+        self._keys, self._wanted = keys, bytes(map(KEYS.index, keys))
+
+    def _native_lines(self, block: bytes, at: int, cells: Batch) -> int:
+        if extension := native.load():
+            how = (self.periods.widths, self.periods.keep, self.tag, self._wanted, _NAMES)
+            at = extension.parse_summary(block, at, cells, *how)
+        return at
+
+    def _line(self, text: str, place: str) -> Batch:
+        host, periods = _split_row(text)
+        cells = []
+        for period, pairs in periods:
+            if not isinstance(pairs, tuple):
+                raise ValueError("it is not a host and its periods (is this a summary?)")
+            counters = dict(pairs)
+            for key, value in pairs:
+                if key not in KEYS or type(value) is not int or value < 0:
+                    raise ValueError(f"'{key}' is not one of the counters, with a whole number")
+            if len(counters) < len(pairs):
+                raise ValueError("a counter appears twice")
+            values = [counters.get(key, 0) for key in self._keys]
+            cells.append(self._cell(host, self.periods.read(period, place), values, place))
+        return cells
+
+
+def _split_row(text: str) -> tuple[str, Any]:
+    """The host, and its JSON with each object as a tuple of pairs, so that no repeat is lost."""
+    import json
+
+    start = text.find(" {") + 1 or text.find("{")
+    if start < 0:
+        raise ValueError("it has no JSON (is this a summary?)")
+    try:
+        return text[:start].strip(" \t"), json.loads(text[start:], object_pairs_hook=tuple)
+    except (ValueError, RecursionError):
+        raise ValueError("its JSON is cut off or does not parse") from None
+
+
+def format_rows(cells: Batch, compact: bool) -> bytes:
+    """Summary lines for sorted, folded cells."""
+    extension = native.load()
+    text: bytes | None = extension.format_summary(cells, _LABELS, compact) if extension else None
+    if text is not None:
+        return text
+    form = _compact_period if compact else _FULL_PERIOD.__mod__
+    return b"".join(
+        b"%b {%b}\n" % (host, b", ".join([form(tuple(cell.split(b" ")[1:])) for cell in group]))
+        for host, group in groupby(cells, host_of)
+    )
+
+
+def _compact_period(fields: tuple[bytes, ...]) -> bytes:
+    pairs = zip(_LABELS, fields[1:], strict=True)
+    counters = b", ".join([label + value for label, value in pairs if value != b"0"])
+    return b'"%b": {%b}' % (fields[0], counters)
+
+
+def write_cells(out: BinaryIO, stream: Stream, compact: bool = False) -> None:
+    """Write a summary from batches as `cells.folded` gives them."""
+    for cells in stream:
+        out.write(format_rows(cells, compact))

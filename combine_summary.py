@@ -1,0 +1,50 @@
+#!/usr/bin/env python3
+"""combine-summary: summaries in, their sum out."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from cdxtally.runtime.outputs import open_output
+from cdxtally.runtime.runner import Parser, run
+from cdxtally.summary import flags
+from cdxtally.summary.merging import Source, by_host_rule
+from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
+from cdxtally.summary.summary_file import write_cells
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        "combine-summary",
+        "Add summaries up into one, in which each host appears once.",
+        "combine-summary parts/*.summary -o archive.summary",
+    )
+    flags.add_summary_files(parser)
+    flags.add_compact(parser)
+    flags.add_host_rule(parser, default="none")
+    parser.add_argument(
+        "--assume_unique",
+        "--assume-unique",
+        action="store_true",
+        help="stream pipes straight through, and fail if one is not sorted by host",
+    )
+    return parser
+
+
+def combine(args: argparse.Namespace) -> None:
+    periods = Periods(YEARLY if args.yearly else AS_WRITTEN)
+    rename = by_host_rule(args.aggregatehosts)
+    sources = [Source(name, periods, change=rename) for name in args.files or ["-"]]
+    with (
+        open_output(args.output) as out,
+        flags.merged_cells(sources, args, args.assume_unique) as cells,
+    ):
+        write_cells(out, cells, args.compact)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run(make_parser(), combine, argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
