@@ -100,8 +100,8 @@ def _any_key_host(key: str) -> str | None:
     head = key.partition("/")[0].partition("?")[0]
     if ")" in head and head.count(":") > 1 and "," not in head:
         return _ipv6(head.partition(")")[0].strip("([]"))
-    if _SCHEME.match(head) and not re.match(r"[^:]*:[0-9]*[)@]", head):
-        return None
+    if re.match(r"[^:@]*:(?![0-9]*(?:[)@]|\Z))", head) or head.endswith(":"):
+        return None  # a colon with no port after it ends a scheme, or the file name that grep adds
     if ")" in head or "," in head:
         labels = re.split(r"[):@]", head.removeprefix("("))[0].split(",")
         return normalize_host(".".join(labels[::-1]))

@@ -20,6 +20,9 @@ SHAPES = {
     "f": r"[A-Z]+|-",  # robot flags
 }
 
+# A key with spaces in its path, and not the remains of another line before the real key.
+SPACED_KEY = r"[^ \t]*/(?!.* .*(?:\)[/:]|://))(?!.* [0-9]{14})[^\t]*"
+
 _LEGEND = re.compile(r"[^A-Za-z0-9]* ?CDX([^A-Za-z0-9])(.*)")
 
 

@@ -4,7 +4,7 @@ import re
 
 from cdxtally.index import members
 from cdxtally.index.capture import Capture
-from cdxtally.index.layouts import FORMATS, WITHOUT_LEGEND, Layout, parse_legend
+from cdxtally.index.layouts import FORMATS, SPACED_KEY, WITHOUT_LEGEND, Layout, parse_legend
 
 COMMENT_STARTS = "!@#"
 _RESUME_KEY = r"[\w%+=.~*!-]{12,}"
@@ -112,14 +112,15 @@ def _json_start(line: str) -> tuple[list[str], int] | None:
     if len(words) == 2 or (len(words) == 3 and words[2].isalpha()):
         return words, start
     if len(words[-1]) >= 14 and words[-1].isdigit() and line.startswith('{"', start):
-        if any(len(word) >= 14 and word.isdigit() for word in words[1:-1]):
-            return ["", "", "", ""], start  # two lines glued together
-        return [" ".join(words[:-1]), words[-1]], start
+        key = " ".join(words[:-1])
+        return ([key, words[-1]] if re.fullmatch(SPACED_KEY, key) else words), start
     return None
 
 
 def _from_json(line: str, words: list[str], start: int) -> Capture | None:
-    if len(words) > 3 or (found := members.parse_object(line, start)) is None:
+    if len(words) > 3 or (len(words) == 3 and not words[2].isalpha()):
+        return None
+    if (found := members.parse_object(line, start)) is None:
         return None
     if not words:
         return members.from_reply(found)

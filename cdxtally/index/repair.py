@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from cdxtally.index.capture import Capture
-from cdxtally.index.layouts import SHAPES, Layout
+from cdxtally.index.layouts import SHAPES, SPACED_KEY, Layout
 from mime_counter import bare_type
 
 _TOKEN_LIMIT = 200
@@ -24,10 +24,10 @@ _SINGLE = {
     "g": r"(?![0-9]+\Z).*",
     **dict.fromkeys("SVnvDd", _NUMBER),
 }
-_ADDRESS = rf"(?!- | )(?!.* {_TYPE}[^ ]* ?[;,]).*"
 # Only these columns may hold spaces.
 _SPACED = {
-    **dict.fromkeys("NAa", _ADDRESS),
+    **dict.fromkeys("NA", SPACED_KEY),
+    "a": rf"(?!- | )(?!.* {_TYPE}[^ ]* ?[;,]).*",
     "m": rf"[^ /]+/[^ ;,]* ?[;,].*|{_TYPE}[^/]*",
     "r": r"(?!- | |[0-9]+ ).*",
     "g": r"(?!- | |[0-9]+ ).*",

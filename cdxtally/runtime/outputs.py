@@ -4,7 +4,7 @@ import io
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO, TextIO
 
 from cdxtally.runtime import compression
@@ -47,13 +47,24 @@ def open_output(path: str | None, compress: bool = True) -> Iterator[BinaryIO]:
         with writing(1, "standard output") as file:
             yield file
         return
-    codec = compression.ENDINGS.get(os.path.splitext(path)[1].lower()) if compress else None
-    with _replacing(path) as file:
-        if codec:
-            with compression.compressing(file, codec) as packed:
-                yield packed
-        else:
+    if path.startswith(("/dev/fd/", "/dev/std")) or (
+        os.path.exists(path) and not os.path.isfile(path)
+    ):
+        # A device or a pipe cannot be replaced.
+        with writing(path, path, "a") as raw, _encoded(raw, path, compress) as file:
             yield file
+        return
+    target = os.path.realpath(path)
+    folder, name = os.path.split(target)
+    draft = os.path.join(folder, f".{name[:50]}.{os.urandom(4).hex()}.tmp")
+    try:
+        with drafting(path, draft, compress) as file:
+            yield file
+        os.replace(draft, target)
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)
+    sync_folder(folder)
 
 
 @contextmanager
@@ -66,31 +77,25 @@ def open_text_output(path: str | None, compress: bool = True) -> Iterator[TextIO
 
 
 @contextmanager
-def _replacing(path: str) -> Iterator[BinaryIO]:
-    old = os.stat(path) if os.path.exists(path) else None
-    if path.startswith(("/dev/fd/", "/dev/std")) or (old and not stat.S_ISREG(old.st_mode)):
-        with writing(path, path, "a") as file:  # a device or a pipe cannot be replaced
-            yield file
-        return
-    target = os.path.realpath(path)
-    folder, name = os.path.split(target)
-    draft = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
+def drafting(path: str, draft: str, compress: bool = True) -> Iterator[BinaryIO]:
+    """Write and sync a new file `draft`, which is to be renamed to `path`."""
     try:
-        with writing(draft, path, "x") as file:
-            if old:
-                os.chmod(draft, stat.S_IMODE(old.st_mode))
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
+        with writing(draft, path, "x") as raw:
+            with suppress(FileNotFoundError):
+                os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
+            with _encoded(raw, path, compress) as file:
+                yield file
+            raw.flush()
+            os.fsync(raw.fileno())
     except OSError as error:
         if error.filename == draft:
             raise CdxtallyError(f"{path}: cannot write here: {explain(error)}") from error
         raise
-    finally:
-        with suppress(OSError):
-            os.unlink(draft)
-    sync_folder(folder)
+
+
+def _encoded(file: BinaryIO, path: str, compress: bool) -> AbstractContextManager[BinaryIO]:
+    codec = compression.ENDINGS.get(os.path.splitext(path)[1].lower())
+    return compression.compressing(file, codec) if codec and compress else nullcontext(file)
 
 
 def sync_folder(folder: str) -> None:

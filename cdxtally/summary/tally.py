@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple, Self
 
 from cdxtally.index import reader
 from cdxtally.index.account import Account
-from cdxtally.index.containers import Opening, text_section
+from cdxtally.index.containers import Opening, Section, open_sections, text_section
 from cdxtally.index.parts import Part
 from cdxtally.index.scanner import Counting
 from cdxtally.runtime import inputs, messages
@@ -92,11 +92,23 @@ class Tally:
 
     def add_stream(self, place: str, chunks: Iterable[bytes]) -> None:
         """Count index text that arrives in chunks of any size. `place` names it in messages."""
-        own = Sorter(self.sorter.folder, self.sorter.memory)
-        sections = (text_section(place, text, self._setup.opening) for text in [chunks])
-        scan = tasks.scan_part(Part(place), sections, self._setup, own)
-        if self._accept([scan]):
-            self.sorter.absorb(own)
+        # A generator, so that a failure at the very start is handled like any other.
+        self._add_sections(place, (text_section(place, c, self._setup.opening) for c in [chunks]))
+
+    def add_copy(self, name: str, path: str) -> None:
+        """Count the file `path`, which is a copy of the input `name`."""
+        sections = (
+            section._replace(place=section.place.replace(path, inputs.shown(name)))
+            for section in open_sections(path, self._setup.opening)
+        )
+        self._add_sections(name, sections)
+
+    def leave_out(self, name: str, error: InputError) -> None:
+        """An input has failed. That ends the run, except under `keep_going`."""
+        if not self.options.keep_going or isinstance(error, reader.StrictError):
+            raise error
+        messages.say(f"error: {error} (left out)")
+        self.failed.append(inputs.shown(name))
 
     def close_inputs(self) -> None:
         """Keep the rejects file, and then apply `strict`."""
@@ -114,6 +126,11 @@ class Tally:
 
     def write(self, out: BinaryIO, compact: bool = False) -> None:
         write_cells(out, self.cells(), compact)
+
+    def _add_sections(self, name: str, sections: Iterable[Section]) -> None:
+        own = Sorter(self.sorter.folder, self.sorter.memory)
+        if self._accept([tasks.scan_part(Part(name), sections, self._setup, own)]):
+            self.sorter.absorb(own)
 
     def _add_group(
         self, names: list[str], shareable: bool, advance: messages.Advance | None
@@ -164,10 +181,7 @@ class Tally:
         try:
             account = _joined(scans)
         except InputError as error:
-            if not self.options.keep_going or isinstance(error, reader.StrictError):
-                raise
-            messages.say(f"error: {error} (left out)")
-            self.failed.append(scans[0].part.name)
+            self.leave_out(scans[0].part.name, error)
             return False
         self.account.add(account)
         lines_before = 0

@@ -1,0 +1,131 @@
+"""Decides what an input is to a ledger: known, new, or too like a known batch to be counted."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+from cdxtally.index.fingerprint import (
+    SAMPLES,
+    Fingerprint,
+    fingerprint,
+    prefix_hashes,
+    samples_present,
+)
+from cdxtally.runtime import inputs
+from cdxtally.runtime.errors import InputError, explain
+from cdxtally.runtime.outputs import writing
+from cdxtally.runtime.scratch import new_path
+from cdxtally.runtime.workers import open_pool
+from cdxtally.summary import tasks
+from cdxtally.summary.ledger import Batch, Ledger, stamp
+
+_BYTES_PER_WORKER = 64 << 20
+
+
+class Arrival(NamedTuple):
+    """An input, read once for its fingerprint."""
+
+    name: str
+    path: str  # a copy, if the input is a pipe or URL
+    stamp: str
+    content: Fingerprint
+
+    @property
+    def place(self) -> str:
+        """Its name in the ledger."""
+        return os.path.abspath(self.name) if self.path == self.name else inputs.shown(self.name)
+
+
+def is_unchanged(name: str, ledger: Ledger) -> bool:
+    """Whether the ledger knows this very file, so that it need not be opened."""
+    seen = ledger.files.get(os.path.abspath(name))
+    return seen is not None and os.path.isfile(name) and seen[0] == stamp(name)
+
+
+def examine(
+    names: Sequence[str], folder: str, jobs: int
+) -> Iterator[tuple[str, Arrival | InputError]]:
+    """Each input with its fingerprint, or with the reason why it has none."""
+    shared = [name for name in names if tasks.is_shareable(name)]
+    pipes = [name for name in names if not tasks.is_shareable(name)]
+    worth_it = 1 + sum(map(tasks.weight, shared)) // _BYTES_PER_WORKER
+    step = 1 + len(shared) // (16 * jobs)
+    bundles = (shared[at : at + step] for at in range(0, len(shared), step))
+    with open_pool(min(jobs, len(shared), worth_it)) as pool:
+        results = list(chain.from_iterable(pool.map(partial(_examine_all, folder), bundles)))
+    return zip(shared + pipes, results + _examine_all(folder, pipes), strict=True)
+
+
+def _examine_all(folder: str, names: Sequence[str]) -> list[Arrival | InputError]:
+    results: list[Arrival | InputError] = []
+    for name in names:
+        try:
+            results.append(_examine(name, folder))
+        except InputError as error:
+            results.append(error)
+    return results
+
+
+def _examine(name: str, folder: str) -> Arrival:
+    path = name
+    if inputs.file_size(name) is None:  # it is read twice, and must be the same both times
+        path = new_path(folder)
+        with writing(path, f"{path} (see --tmp-dir)", "x") as copy:
+            copy.writelines(inputs.stored_chunks(name))
+    try:
+        return Arrival(name, path, stamp(path), fingerprint(path))
+    except OSError as error:
+        raise InputError(f"{name}: {explain(error)}") from error
+    except InputError as error:
+        raise InputError(str(error).replace(path, inputs.shown(name))) from error
+
+
+class Relatives:
+    """Finds a known batch that shares records with a new one."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._by_first_record: dict[str, list[Batch]] = defaultdict(list)
+        for batch in ledger.batches.values():
+            self.add(batch)
+
+    def add(self, batch: Batch) -> None:
+        if batch.content.first:  # a file with no records is the start of any other
+            self._by_first_record[batch.content.first[0]].append(batch)
+
+    def check(self, arrival: Arrival) -> None:
+        new = arrival.content
+        if not new.first:
+            return
+        alike = self._by_first_record.get(new.first[0], [])
+        before = self._last_at(arrival.place)
+        known = {batch.content.sha256: batch for batch in [*alike, *filter(None, [before])]}
+        sizes = {batch.content.size for batch in known.values() if batch.content.size < new.size}
+        if starts := [known[sha] for sha in prefix_hashes(arrival.path, sizes) if sha in known]:
+            added = f"tail -c +{starts[-1].content.size + 1} of its uncompressed content"
+            raise _refusal(arrival, starts[-1], "has grown since it was counted as", added)
+        for batch in alike:
+            old = batch.content
+            cut_short = new.size < old.size and new.first == old.first[: len(new.first)]
+            if cut_short or (len(new.first) == SAMPLES and new.first == old.first):
+                raise _refusal(arrival, batch, "is a changed or partial copy of")
+        if before:
+            samples = {*before.content.first, *before.content.last}
+            if 2 * len(samples_present(arrival.path, samples)) > len(samples):
+                raise _refusal(arrival, before, "has changed, and still holds records of")
+
+    def _last_at(self, place: str) -> Batch | None:
+        _, sha256 = self._ledger.files.get(place, ("", ""))
+        batch = self._ledger.batches.get(sha256)
+        return batch if batch and batch.content.first else None
+
+
+def _refusal(arrival: Arrival, batch: Batch, relation: str, added: str = "if any") -> InputError:
+    return InputError(
+        f"{inputs.shown(arrival.name)}: it {relation} {batch.name} ({batch.added}), so records "
+        f"would count twice; add its new lines ({added}) as a batch of their own, "
+        "then record it with --mark-seen"
+    )
