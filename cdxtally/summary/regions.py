@@ -25,6 +25,10 @@ class Region(NamedTuple):
     captures: tuple[int, ...]  # one for each of `archives`
     sizes: tuple[int, ...]
 
+    @property
+    def members(self) -> int:
+        return self.hosts
+
 
 def archive_sources(
     names: Sequence[str],

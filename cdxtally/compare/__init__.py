@@ -1,0 +1,1 @@
+"""Comparing archives: gaps, sketches, the report and exports."""

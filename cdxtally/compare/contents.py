@@ -1,0 +1,27 @@
+"""Tells from their first bytes the kinds of file that a comparison may be given."""
+
+import re
+
+from cdxtally.index import containers
+from cdxtally.index.layouts import parse_legend
+
+SKETCH_MAGIC = b"cdxtally-sketch\0"
+_SUMMARY_ROW = re.compile(rb'(?m)^[^\n{ ]*+[ \t]*+\{\s*+(?:"\d{1,6}"\s*:|\})')
+_INDEX_ROW = re.compile(rb"(?m)^\S++ (?:\S++ )?(?:\d{14,17}|\d{4}-\S+Z) (?:\S++ ){0,1}\S++ \S")
+
+
+def is_sketch(head: bytes) -> bool:
+    return head.startswith(SKETCH_MAGIC)
+
+
+def is_summary(head: bytes) -> bool:
+    return _SUMMARY_ROW.search(head, 0, 64 << 10) is not None
+
+
+def is_index(head: bytes) -> bool:
+    first_line = head[:200].decode(errors="replace").partition("\n")[0].rstrip("\r")
+    return bool(
+        head.startswith(containers.PARQUET)
+        or parse_legend(first_line)
+        or _INDEX_ROW.search(head, 0, containers.HEAD)
+    )

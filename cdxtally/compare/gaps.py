@@ -1,0 +1,176 @@
+"""Gaps: the domains that other archives hold and ours lacks, most wanted first."""
+
+from collections.abc import Generator, Iterator, Sequence
+from fractions import Fraction
+from itertools import chain, groupby, islice
+from typing import NamedTuple
+
+from cdxtally.compare.holdings import Columns, read_holdings
+from cdxtally.compare.scope import EVERYTHING, Scope
+from cdxtally.index import hosts, suffixes
+from cdxtally.runtime import inputs, messages
+from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.options import DEFAULT_MEMORY
+from cdxtally.runtime.scratch import scratch_folder
+from cdxtally.runtime.sorting import Sorter, Stream
+from cdxtally.summary.cells import host_of
+
+MISSING, STALE, THIN = "missing", "stale", "thin"
+_BATCH = 2048
+_DESCENDING = bytes.maketrans(b"0123456789", b"9876543210")
+
+_Held = dict[int, tuple[int, int]]  # captures and last year, by the archive's position
+
+
+class Holding(NamedTuple):
+    """What one archive has of one domain. None: its file does not say, as a plain list does not."""
+
+    captures: int | None
+    last_year: int | None
+
+
+class Gap(NamedTuple):
+    domain: str
+    reason: str  # MISSING, STALE or THIN
+    holdings: tuple[Holding | None, ...]  # ours, then each other's; None if it lacks the domain
+
+    @property
+    def holders(self) -> int:
+        """How many others hold it."""
+        return sum(holding is not None for holding in self.holdings[1:])
+
+    @property
+    def captures(self) -> int:
+        """How many captures the others have together."""
+        return sum(holding.captures or 0 for holding in self.holdings[1:] if holding)
+
+
+class _Input(NamedTuple):
+    columns: Columns
+    lumped: set[str]  # rows such as `co.uk` that stand for every domain below them
+
+
+def find_gaps(
+    ours: str,
+    others: Sequence[str],
+    host_rule: str = "lvl2",
+    stale: int | None = None,
+    thin: Fraction | float | None = None,
+    scope: Scope = EVERYTHING,
+    memory: int = DEFAULT_MEMORY,
+    tmp_dir: str | None = None,
+    advance: messages.Advance | None = None,
+) -> Generator[Gap, None, None]:
+    """Gaps by their holders, then by their captures, then by name.
+
+    The inputs are summaries, totals or plain lists, in any order and of any size. A damaged one
+    fails before the first gap is given. Of `scope`, only the TLDs apply.
+    """
+    with scratch_folder(tmp_dir) as folder:
+        by_domain, by_rank = Sorter(folder, memory // 4), Sorter(folder, memory // 4)
+        read = [_add_input(ours, 0, host_rule, scope, by_domain, advance)]
+        _check_ours(ours, read[0].columns, stale, thin)
+        for position, name in enumerate(others, 1):
+            read.append(_add_input(name, position, host_rule, scope, by_domain, advance))
+        ratio = Fraction(str(thin or 0))
+        _add_all(by_rank, _ranked(by_domain.sorted(), read[0].lumped, stale or 0, ratio))
+        columns = [each.columns for each in read]
+        for line in chain.from_iterable(by_rank.sorted()):
+            yield _gap(line, columns)
+
+
+def _check_ours(
+    name: str, columns: Columns, stale: int | None, thin: Fraction | float | None
+) -> None:
+    if (stale and not columns.years) or (thin and not columns.captures):
+        lack, flag = ("years", "--stale") if stale and not columns.years else ("counts", "--thin")
+        raise InputError(f"{inputs.shown(name)}: it has no {lack} for {flag}; give our summary")
+
+
+def _add_all(sorter: Sorter, lines: Iterator[bytes]) -> None:
+    while batch := list(islice(lines, _BATCH)):
+        sorter.add(batch)
+
+
+def _add_input(
+    name: str,
+    position: int,
+    host_rule: str,
+    scope: Scope,
+    sorter: Sorter,
+    advance: messages.Advance | None,
+) -> _Input:
+    """Adds lines that read `domain position captures last_year`."""
+    columns, rows = read_holdings(name, advance)
+    to_row = hosts.row_rule(host_rule)
+    bare: set[str] = set()
+    has_long_hosts = False
+
+    def lines() -> Iterator[bytes]:
+        nonlocal has_long_hosts
+        for host, captures, year in rows:
+            has_long_hosts = has_long_hosts or (host.count(".") > 1 and not hosts.is_address(host))
+            if host != hosts.UNKNOWN_HOST and scope.takes_host(host):
+                row = to_row(host)
+                if suffixes.is_shared_row(row):
+                    bare.add(row)
+                yield f"{row} {position} {captures} {year}".encode()
+
+    _add_all(sorter, lines())
+    if bare:
+        _warn_of_suffixes(name, sorted(bare), host_rule)
+    # A summary with no host of three labels was cut to two, whatever rule is asked for now.
+    is_cut = columns.captures and not has_long_hosts and host_rule != "lvl2"
+    return _Input(columns, bare if is_cut else set())
+
+
+def _warn_of_suffixes(name: str, rows: list[str], host_rule: str) -> None:
+    shown = ", ".join(rows[:3]) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
+    where = "here and in cdx-summarize" if host_rule == "lvl2" else "in cdx-summarize"
+    messages.warn(
+        f"{inputs.shown(name)}: a row that is a bare public suffix ({shown}) may stand for many "
+        f"sites; --aggregatehosts publicsuffixlist, {where}, keeps them apart"
+    )
+
+
+def _ranked(stream: Stream, lumped: set[str], stale: int, thin: Fraction) -> Iterator[bytes]:
+    """A line for each gap, which starts with its rank."""
+    undecided = 0
+    for domain, group in groupby(chain.from_iterable(stream), host_of):
+        held: _Held = {}
+        for line in group:
+            position, captures, year = map(int, line.split()[1:])
+            before = held.get(position)
+            held[position] = (
+                (captures + before[0], max(year, before[1])) if before else (captures, year)
+            )
+        theirs = [captures for position, (captures, _) in held.items() if position]
+        if not theirs or not (reason := _reason(held.get(0), max(theirs), stale, thin)):
+            continue
+        if lumped and reason == MISSING and hosts.second_level(domain.decode()) in lumped:
+            undecided += 1
+            continue
+        total = b"%d" % sum(theirs)
+        rank = (b"%06d%04d%b" % (len(theirs), len(total), total)).translate(_DESCENDING)
+        numbers = [b"%d %d %d" % (position, *counts) for position, counts in held.items()]
+        yield b" ".join([rank, domain, reason.encode(), *numbers])
+    if undecided:
+        messages.warn(f"{undecided:,} domains are left out, since our bare suffixes may hold them")
+
+
+def _reason(ours: tuple[int, int] | None, largest: int, stale: int, thin: Fraction) -> str | None:
+    if ours is None:
+        return MISSING
+    captures, last_year = ours
+    if last_year < stale:
+        return STALE
+    return THIN if captures * thin.denominator < largest * thin.numerator else None
+
+
+def _gap(line: bytes, columns: Sequence[Columns]) -> Gap:
+    _, domain, reason, *numbers = line.decode().split(" ")
+    holdings: list[Holding | None] = [None] * len(columns)
+    for at in range(0, len(numbers), 3):
+        position, captures, year = map(int, numbers[at : at + 3])
+        holdings[position] = Holding(captures if columns[position].captures else None, year or None)
+    return Gap(domain, reason, tuple(holdings))

@@ -1,0 +1,93 @@
+"""What one archive holds of each host, from a summary, a totals file or a plain list."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from cdxtally.compare import contents
+from cdxtally.compare.host_lists import listed_hosts
+from cdxtally.index.hosts import normalize_host
+from cdxtally.runtime import inputs, lines
+from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.messages import Advance
+from cdxtally.summary.parsing import NO_YEAR, YEARLY, CellParser, Periods
+from cdxtally.summary.summary_file import SummaryParser
+from cdxtally.summary.totals_file import TOTAL_KEYS, TotalsParser
+
+_HEAD = 4096
+_SAMPLE_LINES = 50
+_GAP = r"""["']?[ \t,;|]++["']?"""
+_NUMBER = r"\d[\d.,'’\xa0\u202f]*(?:[eE]\+?\d+)?"
+_TOTALS_ROW = re.compile(
+    rf"""[ \t,;|"]*+[^\s,;|"/]++(?P<year>{_GAP}(?:19|20)\d\d(?:\d\d)?)?"""
+    rf"""(?P<totals>{_GAP}\d[\d.,'’\xa0\u202f]{{0,30}}{_GAP}{_NUMBER})?[\s,;|"]*"""
+)
+
+
+class Columns(NamedTuple):
+    """What an input tells about a host, beyond its name."""
+
+    years: bool
+    captures: bool
+
+
+class Holdings(NamedTuple):
+    columns: Columns
+    # The host, its captures and its last year, each 0 if not known. A host may come up again.
+    rows: Iterator[tuple[str, int, int]]
+
+
+def read_holdings(name: str, advance: Advance | None = None) -> Holdings:
+    """The kind of input is found from its first lines."""
+    place, blocks = inputs.shown(name), lines.read_blocks(name, advance)
+    taken, head = [], b""
+    for block in blocks:
+        taken.append(block)
+        head += block[1]
+        if len(head) > _HEAD:
+            break
+    blocks = chain(taken, blocks)
+    if contents.is_sketch(head):
+        raise InputError(f"{place}: a sketch names no domains; give that archive's summary")
+    if contents.is_index(head):
+        raise InputError(f"{place}: a capture index; run cdx-summarize on it, and give the summary")
+    parser: CellParser
+    if contents.is_summary(head) or not head.strip():
+        columns, parser = Columns(True, True), SummaryParser(place, Periods(YEARLY), TOTAL_KEYS)
+    elif any(columns := _totals_columns(head)):
+        periods = Periods(YEARLY if columns.years else NO_YEAR)
+        parser = TotalsParser(place, periods, head, need_totals=columns.captures)
+    else:
+        return Holdings(columns, ((host, 0, 0) for host in listed_hosts(place, blocks)))
+    return Holdings(columns, _rows(parser, blocks, columns))
+
+
+def _totals_columns(head: bytes) -> Columns:
+    """Those that most of the first lines have."""
+    sample = head[: 16 * _HEAD].decode(errors="replace").lstrip("\ufeff").split("\n")
+    votes: Counter[Columns] = Counter()
+    for line in [line for line in sample if "." in line or line.strip()[-1:].isdigit()]:
+        row = _TOTALS_ROW.fullmatch(line[:500])
+        votes[Columns(bool(row and row["year"]), bool(row and row["totals"]))] += 1
+        if votes.total() == _SAMPLE_LINES:
+            break
+    return max(votes, key=lambda columns: (votes[columns], columns), default=Columns(False, False))
+
+
+def _rows(
+    parser: CellParser, blocks: Iterable[tuple[int, bytes]], columns: Columns
+) -> Iterator[tuple[str, int, int]]:
+    for number, text in blocks:
+        held: dict[bytes, tuple[int, bytes]] = {}
+        for host, year, count, _ in map(bytes.split, parser.parse(text, number)):
+            if count == b"0" and columns.captures:
+                continue
+            if before := held.get(host):
+                held[host] = before[0] + int(count), max(before[1], year)
+            else:
+                held[host] = int(count), year
+        for host, (captures, year) in held.items():
+            name = host.decode()
+            yield normalize_host(name) or name, captures, int(year)

@@ -1,0 +1,44 @@
+"""Arguments of the form `[LABEL=]FILE`."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cdxtally.runtime import inputs
+from cdxtally.runtime.errors import UsageError
+
+
+class Archive(NamedTuple):
+    label: str  # what outputs call it
+    name: str  # a path, a URL or `-`
+
+
+def parse_archive(word: str) -> Archive:
+    """An existing path wins, since names such as `crawl=2024/a.summary` do occur."""
+    if inputs.is_url(word):  # a password or a signature must not end up in a published table
+        return Archive(inputs.shown(word), word)
+    label, _, name = word.partition("=")
+    if not (label and name) or os.path.lexists(word):
+        return Archive(word, word)
+    return Archive(label, name)
+
+
+def parse_archives(words: Iterable[str]) -> list[Archive]:
+    """Archives that every output can tell apart."""
+    archives = list(map(parse_archive, words))
+    labels = [archive.label for archive in archives]
+    for label in labels:
+        if labels.count(label) > 1:
+            raise UsageError(f"'{label}' is named twice; give each archive its own LABEL=FILE")
+        if " AND " in label and set(label.split(" AND ")) <= set(labels):
+            raise UsageError(f"'{label}' is also the name of a region; choose another LABEL=FILE")
+    if [archive.name for archive in archives].count(inputs.STDIN) > 1:
+        raise UsageError("standard input is named twice; save one archive to a file")
+    return archives
+
+
+def check_not_an_input(output: str | None, names: Iterable[str]) -> None:
+    if output and os.path.isfile(output):
+        for name in filter(os.path.isfile, names):
+            if os.path.samefile(name, output):
+                raise UsageError(f"-o would replace the input {name}; choose another name")
