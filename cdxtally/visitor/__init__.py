@@ -1,0 +1,1 @@
+"""doi-visit: follow DOIs to their landing pages, and see whether the pages name them."""

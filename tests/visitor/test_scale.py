@@ -1,0 +1,217 @@
+"""The stages on librdkafka's mock cluster and moto's S3 server."""
+
+import json
+import threading
+import uuid
+from concurrent.futures import Future
+from types import SimpleNamespace
+
+import pytest
+import requests
+from confluent_kafka import Consumer, Producer, TopicPartition
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cdxtally.runtime.errors import UsageError
+from cdxtally.visitor.scale import kafka
+from cdxtally.visitor.scale.config import STAGES, topic_names
+from tests.servers import process, s3_server, serve, wait_until
+from tests.support import free_port, run
+from tests.visitor.web import SearchServer, observation, page, reply
+
+PARTITIONS = 4  # of every topic on the mock cluster
+
+
+@pytest.fixture(scope="module")
+def s3():
+    with s3_server() as server:
+        yield server
+
+
+class Cluster:
+    def __init__(self, s3, folder):
+        # The mock cluster lives as long as this client.
+        self.producer = Producer({"test.mock.num.brokers": 1, "log_level": 0})
+        (broker,) = self.producer.list_topics(timeout=60).brokers.values()
+        self.address = f"{broker.host}:{broker.port}"
+        for stage in STAGES:
+            self.producer.list_topics(stage, timeout=60)
+        self.s3, self.bucket = s3.client, uuid.uuid4().hex
+        self.s3.create_bucket(Bucket=self.bucket)
+        config = folder / "kafka.properties"
+        config.write_text(
+            "# quick to miss a member\nsession.timeout.ms = 6000\nheartbeat.interval.ms=300\n"
+        )
+        self.env = {
+            **s3.env,
+            "GLOBAL_KAFKA_BOOTSTRAP_SERVERS": self.address,
+            "VISITOR_KAFKA_CONFIG": str(config),
+            "VISITOR_S3_ENDPOINT": s3.url,
+            "VISITOR_S3_KEY": "testing",
+            "VISITOR_S3_SECRET": "testing",
+            "VISITOR_S3_REGION_NAME": "us-east-1",
+            "VISITOR_S3_BUCKET_NAME": self.bucket,
+            "VISITOR_DOI_SAMPLE_TOPIC": "sample",
+            **{f"VISITOR_{stage.upper()}_TOPIC": stage for stage in STAGES[1:]},
+        }
+
+    def run(self, *words, **options):
+        return run("doi-visit", *words, env=self.env, **options)
+
+    def worker(self, *words, **options):
+        return process("doi-visit", *words, "--kafka", env=self.env, **options)
+
+    def paths(self, stage):
+        listed = self.s3.list_objects_v2(Bucket=self.bucket, Prefix=f"visitor/{stage}/")
+        return [entry["Key"] for entry in listed.get("Contents", [])]
+
+    def read(self, path):
+        return json.load(self.s3.get_object(Bucket=self.bucket, Key=path)["Body"])
+
+    def store(self, path, body):
+        self.s3.put_object(Bucket=self.bucket, Key=path, Body=body)
+
+    def inspect(self, topic, group="tests"):
+        """A topic's messages, and how many of them a group has committed."""
+        with Consumer({"bootstrap.servers": self.address, "group.id": group}) as consumer:
+            partitions = [TopicPartition(topic, number, 0) for number in range(PARTITIONS)]
+            total = sum(consumer.get_watermark_offsets(one, 60)[1] for one in partitions)
+            committed = sum(max(one.offset, 0) for one in consumer.committed(partitions, 60))
+        return SimpleNamespace(total=total, committed=committed)
+
+    def first_message(self, topic):
+        with Consumer({"bootstrap.servers": self.address, "group.id": "tests"}) as consumer:
+            consumer.assign([TopicPartition(topic, number, 0) for number in range(PARTITIONS)])
+            return consumer.poll(60)
+
+
+@pytest.fixture
+def cluster(s3, tmp_path):
+    return Cluster(s3, tmp_path)
+
+
+def test_a_killed_worker_loses_and_doubles_nothing(cluster, web, tmp_path):
+    def hold_the_victim(number):
+        def respond(request):
+            if "victim" in request.headers["User-Agent"] and len(victims_visits) >= 3:
+                held.set()
+                request.stall()
+                return
+            if "victim" in request.headers["User-Agent"]:
+                victims_visits.append(number)
+            else:
+                held.wait(120)  # or the survivor might do it all, if it joins first
+            reply(page(f"10.555{number % 2}/{number - number % 3}"))(request)
+
+        return respond
+
+    held, victims_visits = threading.Event(), []
+    for number in range(40):
+        web.register(f"10.555{number % 2}/{number}", hold_the_victim(number), 2 + number % 3)
+    cluster.run("sample", "file", "--kafka", stdin=web.dois())
+
+    observe = ["observe", "--no-browser", "--timeout", 600, *web.flags]
+    with (
+        cluster.worker(*observe, "--mailto", "victim@example.org") as victim,
+        cluster.worker(*observe),
+        cluster.worker("extract"),
+    ):
+        assert held.wait(120)
+        wait_until(lambda: len(cluster.paths("observation")) >= 3)
+        assert cluster.inspect("sample", "observation").committed < 40
+        victim.kill()
+        wait_until(lambda: len(cluster.paths("extraction")) == 40)
+        wait_until(lambda: cluster.inspect("sample", "observation").committed == 40)
+
+    at_scale = cluster.run("aggregate", "--kafka").stdout
+    local = tmp_path / "local"
+    run("doi-visit", "run", "--out-dir", local, "--no-browser", *web.flags, stdin=web.dois())
+    assert at_scale == (local / "aggregate.json").read_bytes()
+
+    announced = cluster.first_message("analysis")
+    assert announced.value() == b"visitor/analysis/" + announced.key()
+    assert cluster.read(announced.value().decode()) == json.loads(at_scale)
+    artifact = (local / "content-heuristics.json").read_bytes()
+    assert cluster.run("artifact", "--kafka").stdout == artifact
+    port = free_port()
+    with cluster.worker("serve", "--port", port, port=port):
+        assert requests.get(f"http://127.0.0.1:{port}/artifact", timeout=60).content == artifact
+
+
+def test_bad_messages_are_set_aside_and_repeats_change_nothing(cluster):
+    good = observation("10.5555/a", ["http://a.test/", page("10.5555/a")])
+    cluster.store("visitor/observation/good", json.dumps(good))
+    cluster.store("visitor/observation/damaged", "{")
+    for _ in range(2):
+        assert "announced 2 records" in cluster.run("requeue", "observation").err
+    for value in (b"\xff junk", None, b"visitor/observation/absent", b"visitor/sample/good"):
+        cluster.producer.produce("observation", value)
+    cluster.producer.flush()
+
+    done = cluster.run("extract", "--kafka", "--idle-exit", 1)
+    assert done.err.count("set aside") == 6
+    reports = [cluster.read(path) for path in cluster.paths("rejected")]
+    assert sum("not whole JSON" in report["reason"] for report in reports) == 2
+    assert cluster.paths("extraction") == ["visitor/extraction/good"]
+    assert cluster.inspect("observation", "extraction").committed == 8
+
+    server = SearchServer()
+    with serve(server) as url, cluster.worker("index", "--url", url):
+        wait_until(lambda: cluster.inspect("extraction", "index").committed == 2)
+    assert [document["doi"] for document in server.documents.values()] == ["10.5555/a"]
+
+
+def test_a_record_of_a_later_release_stays_in_the_queue(cluster):
+    cluster.store("visitor/observation/new", json.dumps({"sample-input": {}, "version": 2}))
+    cluster.producer.produce("observation", b"visitor/observation/new")
+    cluster.producer.flush()
+    assert "upgrade cdxtally" in cluster.run("extract", "--kafka", status=1).err
+    assert cluster.inspect("observation", "extraction").committed == 0
+
+
+def test_a_wrong_bucket_is_one_line(cluster):
+    done = cluster.run("extract", "--kafka", "--bucket", "no-such-bucket", status=1)
+    assert "VISITOR_S3_BUCKET_NAME" in done.err
+
+
+def test_existing_topics_are_left_alone(cluster):
+    assert cluster.run("topics").err.count("exists already, with 4 partitions") == 4
+
+
+def test_missing_topics_are_created(monkeypatch):
+    """The mock cluster does not answer this request, so the client is a stand-in."""
+
+    def create_topics(topics, **_):
+        created.extend((topic.topic, topic.num_partitions) for topic in topics)
+        done = Future()
+        done.set_result(None)
+        return {topic.topic: done for topic in topics}
+
+    created = []
+    listing = SimpleNamespace(topics={"old": SimpleNamespace(partitions=range(100))})
+    admin = SimpleNamespace(list_topics=lambda **_: listing, create_topics=create_topics)
+    monkeypatch.setattr(kafka, "AdminClient", lambda _: admin)
+    kafka.create_topics({}, ["old", "new"], 100, None)
+    assert created == [("new", 100)]
+
+
+def test_both_spellings_of_the_sample_topic(monkeypatch):
+    monkeypatch.setenv("VISITOR_SAMPLE_TOPIC", "one")
+    assert topic_names()["sample"] == "one"
+    monkeypatch.setenv("VISITOR_DOI_SAMPLE_TOPIC", "other")
+    with pytest.raises(UsageError, match="differ"):
+        topic_names()
+    monkeypatch.setenv("VISITOR_SAMPLE_TOPIC", "")
+    assert topic_names()["sample"] == "other"
+
+
+@given(st.permutations([0, 1, 2, 5, 6, 9]))
+def test_an_offset_never_passes_unfinished_work(order):
+    offsets, unfinished, committed = kafka.Offsets(), set(order), 0
+    for offset in sorted(order):
+        offsets.take(0, offset)
+    for offset in order:
+        unfinished.remove(offset)
+        committed = offsets.finish(0, offset) or committed
+        assert unfinished == set() or committed <= min(unfinished)
+    assert committed == 10
