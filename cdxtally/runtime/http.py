@@ -26,12 +26,18 @@ from cdxtally.runtime.guarded import GuardedAdapter
 from cdxtally.runtime.inputs import shown
 from cdxtally.runtime.messages import excerpt
 from cdxtally.runtime.replies import ContentRange
-from cdxtally.runtime.retries import DEFAULT_RETRIES, HttpError, PassingError, RateLimit, Retries
+from cdxtally.runtime.retries import (
+    DEFAULT_RETRIES,
+    DEFAULT_TIMEOUT,
+    HttpError,
+    PassingError,
+    RateLimit,
+    Retries,
+)
 
 Result = TypeVar("Result")
 
 USER_AGENT = f"cdxtally/{__version__}"
-DEFAULT_TIMEOUT = 60.0
 PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _POOL_SIZE = 32
 
@@ -41,7 +47,7 @@ class Client:
 
     `interval` is the least time between requests; change `client.rate.interval` to follow a
     service's rate headers. `timeout` bounds each silence. `busy_wait` is the least pause after a
-    429 without Retry-After. Credentials come from the URL, from netrc, or with
+    429 or 503 without Retry-After. Credentials come from the URL, from netrc, or with
     `credentials="X"` from the variables X_USER and X_PASSWORD, X_TOKEN, X_API_KEY or X_COOKIE.
     """
 
@@ -101,7 +107,7 @@ class Client:
             return HttpError(f"{start}; {fix}", status, cause)
         error = PassingError(f"{start}; try again later", status, cause)
         asked = replies.retry_after(response)
-        error.wait = asked if asked is not None else self.busy_wait if status == 429 else 0.0
+        error.wait = asked if asked is not None else self.busy_wait if status in (429, 503) else 0.0
         return error
 
     def persist(self, attempt: Callable[[], Result]) -> Result:

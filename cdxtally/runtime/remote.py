@@ -43,7 +43,7 @@ class Version(NamedTuple):
 
 
 def changed(name: str) -> InputError:
-    return InputError(f"{shown(name)}: the file changed while it was read; run again")
+    return InputError(f"{shown(name)}: it changed while it was read; run again")
 
 
 def download(name: str, client: Client | None = None) -> Iterator[bytes]:
@@ -59,90 +59,102 @@ def download(name: str, client: Client | None = None) -> Iterator[bytes]:
             yield from _Download(name, client).chunks()
 
 
+class Received:
+    """How much of a stream has been handed on, so that another try can carry on from there."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.size, self._checksum = name, 0, 0
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        self._checksum = crc32(chunk, self._checksum)
+
+    def beyond(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """What is new in a stream that starts over. It must agree with what came before."""
+        left, checksum, rest = self.size, 0, b""
+        while left and (chunk := next(chunks, b"")):
+            known, rest = chunk[:left], chunk[left:]
+            checksum = crc32(known, checksum)
+            left -= len(known)
+        if left or checksum != self._checksum:
+            raise changed(self.name)
+        if rest:
+            yield rest
+        yield from chunks
+
+
 class _Download:
-    """Resumes by range if the server vouches for the file, else reads past what it has."""
+    """Resumes by range if the server gives a size or a tag, and otherwise starts over."""
 
     def __init__(self, url: str, client: Client) -> None:
         self.url, self.client = url, client
-        self.version: Version | None = None
-        self.position = 0
-        self.checksum = 0  # of the bytes before `position`
+        self.version = Version(None, None)
+        self.received = Received(url)
 
     def chunks(self) -> Iterator[bytes]:
         retries = Retries(self.client.retries)
         while True:
             try:
                 for chunk in self._rest():
-                    self.position += len(chunk)
-                    self.checksum = crc32(chunk, self.checksum)
+                    self.received.add(chunk)
                     retries.progressed()
                     yield chunk
-                if self.version and self.version.size not in (None, self.position):
+                if self.version.size not in (None, self.received.size):
                     raise replies.passing(self.url, replies.BROKEN_OFF)
                 return
             except PassingError as error:
                 self.client.back_off(retries, error)
 
     def _rest(self) -> Iterator[bytes]:
-        # Undecoded: a server that labels a .gz file as gzip-encoded still counts stored bytes.
+        position = self.received.size
         headers = {"Accept-Encoding": "identity"}
-        if self.position and self.version and self.version != (None, None):
-            headers["Range"] = f"bytes={self.position}-"
+        if position and any(self.version):
+            headers["Range"] = f"bytes={position}-"
         with self.client.send("GET", self.url, [416], headers=headers, stream=True) as response:
             if response.status_code == 416:
-                if response.headers.get("Content-Range") == f"bytes */{self.position}":
+                if response.headers.get("Content-Range") == f"bytes */{position}":
                     return  # the connection broke after the last byte
                 raise changed(self.url)
-            self.version = self.version or Version.of(response)
-            self.version.check(self.url, Version.of(response))
-            chunks = replies.body_chunks(response, decode=False)
+            found = Version.of(response)
+            if position:
+                self.version.check(self.url, found)
+            self.version = found
+            # Not decoded: a server that labels a .gz file as gzip-encoded counts its stored bytes.
+            chunks = replies.body_chunks(response, decode=False, gather=True)
             if response.status_code != 206:
-                yield from self._past_known(chunks)
-            elif (given := replies.content_range(response)) and given.first == self.position:
-                self.version = self.version._replace(size=self.version.size or given.size)
+                yield from self.received.beyond(chunks)
+            elif (given := replies.content_range(response)) and given.first == position:
                 yield from chunks
             else:
                 raise HttpError(
                     f"{shown(self.url)}: the server sent the wrong part; download the file first"
                 )
 
-    def _past_known(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        """What a reply that starts over has beyond `position`, if it agrees up to there."""
-        left, checksum, rest = self.position, 0, b""
-        while left and (chunk := next(chunks, b"")):
-            known, rest = chunk[:left], chunk[left:]
-            checksum = crc32(known, checksum)
-            left -= len(known)
-        if left or checksum != self.checksum:
-            raise changed(self.url)
-        if rest:
-            yield rest
-        yield from chunks
-
 
 def open_seekable(name: str, client: Client | None = None) -> BinaryIO:
     """A URL as a file that fetches the ranges that are read. For one thread at a time."""
-    if _is_s3(name):
-        from cdxtally.runtime import s3
-
-        raw = RangeFile(name, *s3.range_reader(name))
-    else:
-        raw = _http_file(name, client)
+    used = client or Client(credentials=CREDENTIALS)
+    raw = RangeFile(name, *range_reader(name, used), release=None if client else used.close)
     return io.BufferedReader(raw, _BUFFER)
 
 
-def _http_file(url: str, shared: Client | None) -> "RangeFile":
-    client = shared or Client(credentials=CREDENTIALS)
+def range_reader(name: str, client: Client) -> tuple[int, Callable[[int, int], bytes]]:
+    """A URL's size, and a function from (offset, length) to those bytes of the same version."""
+    if _is_s3(name):
+        from cdxtally.runtime import s3
+
+        return s3.range_reader(name)
 
     def probe() -> Version:
-        response, _ = client.open_range(url, "0-0")
+        response, _ = client.open_range(name, "0-0")
         with response:
-            replies.read_body(response, 1)  # which frees the connection for the next request
+            # Reading the one byte frees the connection for the next request.
+            next(replies.body_chunks(response, decode=False), None)
             return Version.of(response)
 
     def read(offset: int, length: int) -> bytes:
         return client.read_range(
-            url, offset, length, lambda response: version.check(url, Version.of(response))
+            name, offset, length, lambda response: version.check(name, Version.of(response))
         )
 
     try:
@@ -152,8 +164,15 @@ def _http_file(url: str, shared: Client | None) -> "RangeFile":
             raise
         version = Version(0, None)
     if version.size is None:
-        raise HttpError(f"{shown(url)}: the server gives no size; download the file first")
-    return RangeFile(url, version.size, read, None if shared else client.close)
+        raise HttpError(f"{shown(name)}: the server gives no size; download the file first")
+    return version.size, read
+
+
+def read_range(name: str, offset: int, length: int, client: Client) -> bytes:
+    """Exactly these bytes of a URL."""
+    if _is_s3(name):
+        return range_reader(name, client)[1](offset, length)
+    return client.read_range(name, offset, length)
 
 
 class RangeFile(io.RawIOBase):

@@ -8,6 +8,7 @@ from cdxtally.runtime import messages
 from cdxtally.runtime.errors import InputError
 
 DEFAULT_RETRIES = 5
+DEFAULT_TIMEOUT = 60.0
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 60.0
 LONGEST_WAIT = 900.0

@@ -103,7 +103,7 @@ def _explained(name: str) -> Iterator[None]:
         problem = {
             403: "access is denied; check the credentials and the key",
             404: "no such object; check the bucket and the key",
-            412: "the file changed while it was read; run again",
+            412: "it changed while it was read; run again",
         }.get(status, f"the store answered {status}; check the AWS settings, or try again later")
         raise HttpError(f"{name}: {problem}", status) from None
     except (BotoCoreError, ValueError) as error:

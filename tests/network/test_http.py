@@ -1,0 +1,177 @@
+import base64
+import gzip
+import pickle
+import time
+from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
+
+import pytest
+from requests.cookies import RequestsCookieJar
+
+from cdxtally.runtime import replies
+from cdxtally.runtime.http import Client, UntrustedClient
+from cdxtally.runtime.retries import HttpError, RateLimit
+from tests.servers import file_server, serve
+from tests.support import free_port
+
+DATA = bytes(range(256)) * 40
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "data").write_bytes(DATA)
+    return tmp_path
+
+
+def echo(header):
+    return lambda request: request.reply(request.headers.get(header, ""))
+
+
+def scripted(*answers):
+    answers = iter(answers)
+    return lambda request: request.reply(*next(answers))
+
+
+def test_passing_failures_are_retried_with_growing_waits(folder, waits):
+    with file_server(folder, [500, 502, "drop", 429]) as files:
+        assert Client().get(f"{files.url}/data").content == DATA
+    assert len(waits) == 4
+    assert waits == sorted(waits)
+
+
+@pytest.mark.parametrize("status, requests", [(503, 3), (404, 1), (403, 1), (400, 1)])
+def test_retries_are_bounded_and_only_for_what_may_pass(folder, status, requests):
+    with file_server(folder, [status] * 9) as files, pytest.raises(HttpError) as caught:
+        Client(retries=2).get(f"{files.url}/data")
+    assert (caught.value.status, len(files.log)) == (status, requests)
+    assert pickle.loads(pickle.dumps(caught.value)).status == status
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_obeyed(waits, as_date):
+    header = formatdate(time.time() + 600, usegmt=True) if as_date else 600
+    with serve(scripted(("", 429, {"Retry-After": header}), ("ok",))) as url:
+        assert Client().get(url).text == "ok"
+    assert 400 < sum(waits) <= 601
+
+
+def test_a_wait_of_a_day_fails_at_once(waits):
+    with serve(scripted(("", 503, {"Retry-After": 86400}))) as url, pytest.raises(HttpError):
+        Client().get(url)
+    assert not waits
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_service_gets_its_own_pause(waits, status):
+    with serve(scripted(("", status, {"Retry-After": "soon"}), ("ok",))) as url:
+        Client(busy_wait=60).get(url)
+    assert sum(waits) == 60
+
+
+def test_rate_limit_spaces_turns_and_can_be_changed(waits):
+    rate = RateLimit(2)
+    rate.wait()
+    rate.wait()
+    rate.interval = 5
+    rate.wait()
+    rate.wait()
+    assert waits == [2, 2, 5]
+
+
+def test_silence_is_a_timeout():
+    with serve(lambda request: request.stall()) as url, pytest.raises(HttpError) as caught:
+        Client(retries=0, timeout=0.05).get(url)
+    assert caught.value.cause == replies.TIMED_OUT
+
+
+def test_messages_hold_no_credentials():
+    with serve(lambda request: request.reply("no", 401)) as url:
+        for address in url, f"http://127.0.0.1:{free_port()}", "http://127.0.0.1:port":
+            with pytest.raises(HttpError) as caught:
+                Client().get(address.replace("//", "//ann:secret@") + "/x?token=secret")
+            assert "secret" not in str(caught.value)
+            assert str(caught.value).startswith(f"{address}/x: ")
+
+
+@pytest.mark.parametrize(
+    "variables, header, value",
+    [
+        ({"X_TOKEN": "abc\n"}, "Authorization", "Bearer abc"),
+        ({"X_API_KEY": "abc"}, "Authorization", "ApiKey abc"),
+        ({"X_USER": "a", "X_PASSWORD": "é"}, "Authorization", "Basic YTrDqQ=="),
+        ({"X_COOKIE": "cdx-auth-token=1"}, "Cookie", "cdx-auth-token=1"),
+    ],
+)
+def test_credentials_from_the_environment_stay_with_their_server(
+    monkeypatch, variables, header, value
+):
+    for name, text in variables.items():
+        monkeypatch.setenv(name, text)
+    with (
+        serve(echo(header)) as url,
+        serve(lambda request: request.reply("", 302, {"Location": url})) as redirecting,
+    ):
+        assert Client(credentials="X").get(url).text == value
+        assert Client(credentials="X").get(redirecting).text == ""
+
+
+def test_netrc_is_for_trusted_services_only(tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("default login ann password secret\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    with serve(echo("Authorization")) as url:
+        assert Client().get(url).text == "Basic " + base64.b64encode(b"ann:secret").decode()
+        assert UntrustedClient(allow_private=True).hop(url).text == ""
+
+
+def test_user_agent():
+    with serve(echo("User-Agent")) as url:
+        assert Client().get(url).text.startswith("cdxtally/")
+
+
+def test_threads_share_a_client_and_its_connections():
+    with serve(lambda request: request.reply(str(request.client_address[1]))) as url:
+        client = Client()
+        with ThreadPoolExecutor(4) as threads:
+            ports = set(threads.map(lambda _: client.get(url).text, range(40)))
+    assert len(ports) <= 4
+
+
+def test_range_read_resumes(folder):
+    with file_server(folder, ["drop", 503, "drop"]) as files:
+        assert Client().read_range(f"{files.url}/data", 100, 1000) == DATA[100:1100]
+    assert files.sent == 1000
+
+
+@pytest.mark.parametrize(
+    "fault, offset", [("ignore-range", 0), ("wrong-range", 5), (None, len(DATA) - 5), (None, 99999)]
+)
+def test_range_read_takes_no_other_bytes(folder, fault, offset):
+    with file_server(folder, [fault]) as files, pytest.raises(HttpError):
+        Client().read_range(f"{files.url}/data", offset, 10)
+    assert len(files.log) == 1
+
+
+def test_a_hop_follows_nothing_and_keeps_cookies_in_the_callers_jar():
+    def respond(request):
+        headers = {"Location": "http://[", "Set-Cookie": "seen=1"}
+        request.reply(request.headers.get("Cookie", ""), 302, headers)
+
+    with serve(respond) as url, UntrustedClient(allow_private=True) as client:
+        jar = RequestsCookieJar()
+        assert client.hop(url, jar).status_code == 302
+        assert client.hop(url, jar).text == "seen=1"
+        assert client.hop(url).text == ""
+
+
+@pytest.mark.parametrize("url", ["file:///x", "http://", "http://[", "nonsense"])
+def test_a_hop_to_a_bad_url_is_an_error(url):
+    with pytest.raises(HttpError) as caught:
+        UntrustedClient().hop(url)
+    assert caught.value.cause == replies.BAD_URL
+
+
+def test_a_body_is_limited_after_decoding():
+    bomb = gzip.compress(bytes(20 << 20))
+    with serve(lambda request: request.reply(bomb, 200, {"Content-Encoding": "gzip"})) as url:
+        response = UntrustedClient(allow_private=True).hop(url)
+        assert replies.read_body(response, 1000) == (bytes(1000), False)

@@ -1,0 +1,105 @@
+import gzip
+import random
+import zipfile
+
+import pytest
+
+from cdxtally.runtime import inputs, remote
+from cdxtally.runtime.errors import InputError
+from tests.servers import file_server, serve
+
+DATA = random.Random(1).randbytes(3 << 20)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "data").write_bytes(DATA)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "faults", [[], ["drop"] * 12, [503, "drop", 429, "drop"], ["drop", "ignore-range"]]
+)
+def test_a_download_is_whole(folder, faults):
+    with file_server(folder, faults) as files:
+        chunks = list(remote.download(f"{files.url}/data"))
+    assert all(chunks)
+    assert b"".join(chunks) == DATA
+
+
+def test_a_download_resumes_by_range(folder):
+    with file_server(folder, ["drop"]) as files:
+        list(remote.download(f"{files.url}/data"))
+    assert files.log[1][1].startswith("bytes=")
+    assert files.sent < 1.25 * len(DATA)
+
+
+@pytest.mark.parametrize("later", [DATA[::-1], DATA + b"more", b"short"], ids=len)
+def test_a_file_that_changes_is_noticed(folder, later):
+    with file_server(folder, ["drop"]) as files:
+        chunks = remote.download(f"{files.url}/data")
+        next(chunks)
+        (folder / "new").write_bytes(later)
+        (folder / "new").replace(folder / "data")
+        with pytest.raises(InputError, match="changed"):
+            list(chunks)
+
+
+@pytest.mark.parametrize("second, whole", [(b"abcdef", True), (b"aXcdef", False)])
+def test_a_reply_without_size_or_tag_is_compared_with_the_first(second, whole):
+    first = iter([True])
+
+    def respond(request):
+        if next(first, False):
+            request.start(200, {"Transfer-Encoding": "chunked"})
+            request.wfile.write(b"3\r\nabc\r\n")
+            request.drop()
+        else:
+            request.reply(second)
+
+    with serve(respond) as url:
+        if whole:
+            assert b"".join(remote.download(url)) == second
+        else:
+            with pytest.raises(InputError, match="changed"):
+                list(remote.download(url))
+
+
+@pytest.mark.parametrize("faults", [["drop", "wrong-range"], [404], ["drop"] + [500] * 9])
+def test_a_download_that_cannot_be_whole_fails(folder, faults):
+    with file_server(folder, faults) as files, pytest.raises(InputError, match="/data: "):
+        list(remote.download(f"{files.url}/data"))
+
+
+def test_gzip_as_content_encoding_is_left_to_the_opener():
+    packed = gzip.compress(b"text\n")
+    with serve(lambda request: request.reply(packed, 200, {"Content-Encoding": "gzip"})) as url:
+        assert b"".join(remote.download(url)) == packed
+        assert b"".join(inputs.read_chunks(url)) == b"text\n"
+
+
+def test_one_member_of_a_zip_costs_little(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("big", DATA)
+        archive.writestr("small", "text")
+    with (
+        file_server(tmp_path, [503, None, "drop"]) as files,
+        remote.open_seekable(f"{files.url}/a.zip") as file,
+    ):
+        assert zipfile.ZipFile(file).read("small") == b"text"
+    assert files.sent < len(DATA) / 10
+
+
+def test_a_seekable_file_notices_a_change(folder):
+    with file_server(folder) as files, remote.open_seekable(f"{files.url}/data") as file:
+        assert file.read(5) == DATA[:5]
+        (folder / "data").write_bytes(DATA + b"more")
+        with pytest.raises(InputError, match="changed"):
+            file.read()
+
+
+def test_an_empty_file(tmp_path):
+    (tmp_path / "empty").touch()
+    with file_server(tmp_path) as files:
+        assert list(remote.download(f"{files.url}/empty")) == []
+        assert remote.open_seekable(f"{files.url}/empty").read() == b""
