@@ -1,0 +1,81 @@
+#!/usr/bin/env python3
+"""cdx-summarize-outbackcdx: an OutbackCDX server in, one line of counts for each domain out."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from urllib.parse import quote
+
+from cdxtally.runtime import messages
+from cdxtally.runtime.inputs import shown
+from cdxtally.runtime.outputs import open_output
+from cdxtally.runtime.runner import Parser, run
+from cdxtally.sources import patterns, services
+from cdxtally.summary import summarizer
+from cdxtally.summary.tally import Tally
+
+TIMEOUT = 30.0  # a dump flows steadily, so a short silence is already a stall
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        "cdx-summarize-outbackcdx",
+        "Count the captures and bytes in an OutbackCDX server, by domain, year and media type.\n"
+        "It fails, and names the collection, if it cannot be sure that it has read every row.",
+        "cdx-summarize-outbackcdx http://localhost:8080 -o archive.summary\n"
+        "cdx-summarize-outbackcdx http://localhost:8080 --collection news --match '*.lu'",
+    )
+    parser.add_argument("url", type=services.web_url, metavar="URL", help="the server's address")
+    parser.add_argument(
+        "--collection",
+        type=collection_name,
+        action="append",
+        metavar="NAME",
+        help="read only this collection; may be repeated (default: all)",
+    )
+    patterns.add_match(parser)
+    summarizer.add_summarizer_flags(parser)
+    services.add_patience(parser, TIMEOUT)
+    return parser
+
+
+def collection_name(text: str) -> str:
+    if not text.strip(".") or not text.isprintable():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a collection's name")
+    return text
+
+
+def summarize(args: argparse.Namespace) -> int:
+    from cdxtally.sources import outbackcdx
+
+    prefixes = patterns.disjoint(args.match) if args.match else patterns.EVERYTHING
+    with (
+        open_output(args.output) as out,
+        Tally(summarizer.tally_options(args)) as tally,
+        services.Patience.of(args).client(args.url) as client,
+    ):
+        names = args.collection or outbackcdx.collections(client, args.url)
+        with messages.progress(None) as advance:
+            for name in dict.fromkeys(names):
+                url = f"{args.url}/{quote(name, safe='')}"
+                blocks = outbackcdx.Collection(client, url).blocks(prefixes)
+                tally.add_stream(shown(url), with_progress(blocks, advance))
+        summarizer.write_stats(tally, args.stats)
+        tally.write(out, args.compact)
+    if not tally.account.read and not tally.failed:
+        messages.warn(f"{shown(args.url)}: no captures found")
+    return summarizer.conclude(tally)
+
+
+def with_progress(blocks: Iterable[bytes], advance: Callable[[int], object]) -> Iterator[bytes]:
+    for block in blocks:
+        advance(len(block))
+        yield block
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run(make_parser(), summarize, argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

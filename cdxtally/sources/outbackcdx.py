@@ -1,0 +1,223 @@
+"""Every row of an OutbackCDX collection, once.
+
+The server sends rows in order of key, then time. It has no pages, and a reply that hits its scan
+cap ends like any other. So after each reply we ask again from the last key, until nothing is new.
+"""
+
+import re
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import quote_from_bytes
+
+from requests import Response
+
+from cdxtally.runtime import replies
+from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.http import Client
+from cdxtally.runtime.inputs import shown
+from cdxtally.runtime.messages import excerpt
+from cdxtally.runtime.retries import HttpError, PassingError, Retries
+from cdxtally.sources import rows
+from cdxtally.sources.cursor import Cursor
+from cdxtally.sources.rows import Params
+
+ECHO_HEADER = "outbackcdx-urlkey"  # the key that the server really used
+_WARNING = b"warning: output may be incomplete, error occurred processing captures\n"
+# The older names, which every version knows.
+_TEXT_FIELDS = (
+    "urlkey,timestamp,original,mimetype,statuscode,digest,redirecturl,robotflags,"
+    "length,offset,filename"
+)
+_LOWEST = b"!"  # no key holds a space or a control character
+_RANGE_END = b"~"  # a range query stops below this
+_SEEKS = 8
+_NO_CAP = "use a server that has a higher -r, or none"
+
+
+def collections(client: Client, server: str) -> list[str]:
+    try:
+        names = client.get_json(f"{server}/api/collections")
+    except HttpError as error:
+        if error.status != 404:
+            raise
+        names = None
+    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise InputError(
+            f"{shown(server)}: no list of collections is here; "
+            "give the root of an OutbackCDX server, and any collection with --collection"
+        )
+    return names
+
+
+@dataclass
+class _Outcome:
+    known: int = 0  # rows that had been handed on before
+    advanced: bool = False  # there were new rows
+    passed: bool = False  # a row beyond the wanted ones came, so none of those is left
+
+
+class Collection:
+    """The collection at `url`. It serves one `blocks` at a time."""
+
+    def __init__(self, client: Client, url: str) -> None:
+        self.client, self.url = client, url
+        self._cursor = Cursor()
+        self._format: Params = {"output": "cdxj"}  # text has no quoting for spaces in a URL
+        self._longest = 0  # the scan cap is known to be at least this
+
+    def blocks(self, prefixes: Iterable[bytes]) -> Iterator[bytes]:
+        """Blocks of the rows whose keys have these prefixes: all of them, or an InputError."""
+        if (first := self._first_rows(1)) and not first[0].split(b" ", 2)[2].startswith(b"{"):
+            self._format = {"fl": _TEXT_FIELDS}  # a server before 0.10 ignores `output`
+        for prefix in prefixes:
+            self._cursor = Cursor()
+            yield from self._span(prefix)
+
+    def _span(self, prefix: bytes) -> Iterator[bytes]:
+        yield from self._read("prefix", prefix, prefix)
+        start, more = prefix or _LOWEST, False
+        while (start := max(start, self._cursor.key)) < _RANGE_END:
+            outcome = yield from self._read("range", start, prefix)
+            if outcome.passed:
+                return
+            if outcome.advanced:
+                continue
+            if start == self._cursor.key:
+                yield from self._rest_of_key(outcome.known)
+                start, more = start + _LOWEST, self._has_rows_far_beyond(start)
+            elif more:
+                raise self._unsure(
+                    f"it cannot read on after {excerpt(start[:-1])}", "check its disk"
+                )
+            else:
+                break
+        if not prefix:
+            yield from self._beyond_ranges()
+
+    def _rest_of_key(self, known: int) -> Iterator[bytes]:
+        """A range brought only `known` rows of its first key, which may have more than the cap.
+
+        An exact query can start at a time, so it can step through them.
+        """
+        key, skip = self._cursor.key, 0
+        while True:
+            since = {"from": f"{int(self._cursor.timestamp) + skip:014}"}
+            outcome = yield from self._read("exact", key, key + b" ", since)
+            if outcome.advanced:
+                skip = 0
+            elif (skip and not outcome.known and not outcome.passed) or (
+                not skip and self._below_cap(outcome.known or known)
+            ):
+                return
+            elif not skip and outcome.known == 1 and self._one_row_a_second:
+                skip = 1
+            else:
+                raise self._unsure(f"the key {excerpt(key)} fills the server's scan cap", _NO_CAP)
+
+    def _has_rows_far_beyond(self, key: bytes) -> bool:
+        """A damaged block of the database ends a scan like the last row does, but not a seek."""
+        for length, letter in enumerate(key[:_SEEKS]):
+            if _LOWEST[0] <= letter < _RANGE_END[0] - 1:
+                later = key[:length] + bytes([letter + 1])
+                if self._first_rows(1, "range", later):
+                    return True
+        return False
+
+    def _beyond_ranges(self) -> Iterator[bytes]:
+        """Only a prefix query reaches keys that start with `~`, and it cannot be resumed."""
+        while (outcome := (yield from self._read("prefix", _RANGE_END, _RANGE_END))).advanced:
+            pass
+        if not self._below_cap(outcome.known):
+            raise self._unsure("the keys that start with '~' fill the server's scan cap", _NO_CAP)
+
+    def _read(
+        self, match: str, key: bytes, wanted: bytes, more: Params | None = None
+    ) -> Generator[bytes, None, _Outcome]:
+        """One reply's new rows that start with `wanted`. A failure after some is progress."""
+        retries = Retries(self.client.retries)
+        while True:
+            outcome = _Outcome()
+            self._cursor.rewind()
+            try:
+                for block in self._reply(match, key, more or {}):
+                    inside = rows.starting_with(block, (wanted,))
+                    new, known = self._cursor.take(inside)
+                    outcome.known += known
+                    if new:
+                        outcome.advanced = True
+                        yield new
+                    if len(inside) < len(block):
+                        outcome.passed = True
+                        break
+                return outcome
+            except PassingError as error:
+                if outcome.advanced:
+                    return outcome
+                self.client.back_off(retries, error)
+
+    def _reply(self, match: str, key: bytes, more: Params) -> Iterator[bytes]:
+        fragile = bool(re.search(rb"[%+&]", key))
+        sent = quote_from_bytes(key, "") if fragile and self._decodes_twice else key
+        with self._ask({"urlkey": sent, "matchType": match, **self._format, **more}) as response:
+            echo = response.headers.get(ECHO_HEADER)
+            if echo is not None and key.isascii() and echo != key.decode():
+                raise self._unsure(f"the server took the key {excerpt(key)} for {excerpt(echo)}")
+            # Without the echo, only the first row shows that the key arrived intact.
+            expected = key if echo is None and fragile and key == self._cursor.key else b""
+            for block in rows.whole_lines(response):
+                if (warning := block.find(_WARNING)) >= 0:  # it may be glued to part of a row
+                    block = block[: block.rfind(b"\n", 0, warning) + 1]
+                if block:
+                    rows.check_rows(self.url, block)
+                    if not block.startswith(expected):
+                        raise self._unsure(f"the server did not resume at {excerpt(key)}")
+                    expected = b""
+                    yield block
+                if warning >= 0:
+                    cause = "the server warns that its output is incomplete"
+                    raise PassingError(f"{shown(self.url)}: {cause}; see its log", 200, cause)
+            if expected:
+                raise self._unsure(f"the server did not resume at {excerpt(key)}")
+
+    def _ask(self, params: Params) -> Response:
+        if (response := rows.ask(self.client, self.url, params)) is None:
+            raise HttpError(f"{shown(self.url)}: the server answered 404; check the address", 404)
+        return response
+
+    def _first_rows(self, count: int, match: str = "prefix", key: bytes = b"") -> list[bytes]:
+        return self.client.persist(
+            lambda: rows.head(self._reply(match, key, {"limit": count}), count)
+        )
+
+    def _below_cap(self, count: int) -> bool:
+        """Whether a reply of `count` rows was whole: a longer one can be had, or there is none."""
+        if count and count >= self._longest:
+            self._longest = len(self._first_rows(count + 1))
+        return not count or count < self._longest or self._holds_only(count)
+
+    def _holds_only(self, count: int) -> bool:
+        """The cube counts past the cap. Its fifth column is a number of rows."""
+        with suppress(HttpError, ValueError, IndexError):
+            with self.client.get(f"{self.url}/cube", stream=True) as response:
+                cube, whole = replies.read_body(response, 64 << 10)
+            return whole and sum(int(line.split()[4]) for line in cube.splitlines()) == count
+        return False
+
+    @cached_property
+    def _one_row_a_second(self) -> bool:
+        """Index versions up to 3 hold one row for a key and second."""
+        response = self.client.get(f"{self.url.rpartition('/')[0]}/config.json", [404])
+        version = re.search(rb'"indexVersion"\s*:\s*(\d+)', response.content)
+        return not version or int(version[1]) <= 3
+
+    @cached_property
+    def _decodes_twice(self) -> bool:
+        """Versions 1.1.0 to 1.2.0 percent-decode a query twice."""
+        probe: Params = {"urlkey": "%41", "matchType": "prefix", "limit": 1}
+        with self.client.persist(lambda: self._ask(probe)) as response:
+            return response.headers.get(ECHO_HEADER) == "A"
+
+    def _unsure(self, reason: str, fix: str = "check any proxy before the server") -> InputError:
+        return InputError(f"{shown(self.url)}: rows may be missing, as {reason}; {fix}")

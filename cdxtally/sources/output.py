@@ -1,0 +1,45 @@
+"""Writing fetched lines so that a fetch that fails also fails the next command in the pipe."""
+
+import os
+import select
+from collections.abc import Generator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from cdxtally.runtime import messages
+from cdxtally.runtime.outputs import open_output
+
+_MARKER_SECONDS = 2.0  # for a reader that has stalled, after Ctrl-C
+
+
+def write_lines(blocks: Generator[bytes, None, None], path: str | None) -> int:
+    """Write blocks of whole lines and count them. A stream that fails ends in `!incomplete`."""
+    count, mid_line = 0, False
+    with open_output(path) as file, messages.progress(None, " lines") as advance, closing(blocks):
+        try:
+            for block in blocks:
+                mid_line = True
+                file.write(block)
+                file.flush()
+                mid_line = False
+                count += (lines := block.count(b"\n"))
+                advance(lines)
+        except BaseException as error:
+            if _is_stream(path):
+                _mark(file.fileno(), error, mid_line)
+            raise
+    return count
+
+
+def _is_stream(path: str | None) -> bool:
+    """A regular file needs no marker, as it is written whole or not at all."""
+    return path in (None, "-") or str(path).startswith("/dev/") or Path(str(path)).is_fifo()
+
+
+def _mark(descriptor: int, error: BaseException, mid_line: bool) -> None:
+    interrupted = isinstance(error, KeyboardInterrupt)
+    reason = "the fetch was interrupted" if interrupted else str(error) or type(error).__name__
+    line = f"!incomplete {messages.printable(reason)[:900]}\n".encode()
+    with suppress(OSError):
+        if select.select([], [descriptor], [], _MARKER_SECONDS if interrupted else None)[1]:
+            os.write(descriptor, b"\n" + line if mid_line else line)

@@ -1,0 +1,97 @@
+"""pywb's CDX server, which also serves the Common Crawl index."""
+
+from collections.abc import Iterator
+from functools import partial
+from urllib.parse import unquote, urlsplit
+
+from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.http import Client
+from cdxtally.runtime.inputs import shown
+from cdxtally.runtime.remote import Received
+from cdxtally.runtime.retries import HttpError, PassingError, Retries
+from cdxtally.sources import rows
+from cdxtally.sources.pages import Pages
+from cdxtally.sources.rows import Params
+
+# Lifts the silent limit of 100,000 rows. Some versions take `limit=0` literally.
+NO_LIMIT = 2**31 - 1
+
+
+class Pywb:
+    def __init__(self, client: Client, url: str) -> None:
+        self.client, self.url = client, url
+        self._obeys_limit: bool | None = None
+
+    def numbered(self, query: Params, total: int, pages: Pages) -> Iterator[bytes]:
+        """A ZipNum index."""
+        pages.agree(f"{total} pywb pages")
+        for number in range(total):
+            yield from pages.page(number, partial(self._page, {**query, "page": number}))
+
+    def unpaged(self, query: Params, pages: Pages) -> Iterator[bytes]:
+        """A flat index, which answers every page with all of its rows.
+
+        The page size is for any ZipNum index beside it, which would send its first page only.
+        """
+        pages.agree("one pywb reply")
+        yield from pages.page(0, partial(self._page, {**query, "pageSize": NO_LIMIT}))
+
+    def check_collection(self) -> None:
+        """A misspelt collection looks like one with no captures."""
+        parts = urlsplit(self.url)
+        *root, name, last = parts.path.split("/") if parts.path.count("/") > 1 else ["", ""]
+        if last != "cdx":
+            return
+        listing = parts._replace(path="/".join([*root, "collinfo.json"]), query="").geturl()
+        try:
+            found = self.client.send("GET", listing).json()
+            names = [*found["fixed"], *found["dynamic"]]
+        except (HttpError, ValueError, LookupError, TypeError):
+            return  # not every server lists its collections
+        if unquote(name) not in names:
+            raise InputError(
+                f"{shown(self.url)}: there is no collection '{name}'; "
+                f"the server has: {', '.join(map(str, names[:20])) or 'none'}"
+            )
+
+    def _page(self, query: Params) -> Iterator[bytes]:
+        """A reply that breaks off is asked for again, since pywb cannot start in the middle."""
+        query = {**query, "allowFuzzy": "false"}  # or no match brings another URL's captures
+        received, retries = Received(self.url), Retries(self.client.retries)
+        count, last = 0, b""
+        while True:
+            try:
+                for block in received.beyond(self._blocks({**query, "limit": NO_LIMIT})):
+                    received.add(block)
+                    retries.progressed()
+                    count, last = count + block.count(b"\n"), rows.last_line(block)
+                    yield block
+                break
+            except PassingError as error:
+                self.client.back_off(retries, error)
+        if count and self._may_be_cut(query, count, last):
+            raise InputError(
+                f"{shown(self.url)}: the server cuts its replies at {count:,} rows; narrow the "
+                "pattern or the dates, lower --page-size, or have its query_limit raised"
+            )
+
+    def _may_be_cut(self, query: Params, count: int, last: bytes) -> bool:
+        """An operator's `query_limit` replaces ours. Then ask for the true last row."""
+        if self._obeys_limit is None and count > 1:
+            self._obeys_limit = len(self._first_rows({**query, "limit": 1})) == 1
+        if self._obeys_limit:
+            return False
+        return self._first_rows({**query, "limit": 1, "sort": "reverse"})[:1] != [last]
+
+    def _first_rows(self, query: Params) -> list[bytes]:
+        return self.client.persist(lambda: rows.head(self._blocks(query), 2))
+
+    def _blocks(self, query: Params) -> Iterator[bytes]:
+        if (response := rows.ask(self.client, self.url, query)) is None:
+            return
+        with response:
+            for block in rows.whole_lines(response):
+                if block.strip():
+                    rows.check_no_error(self.url, block)
+                    rows.check_rows(self.url, block.strip() + b"\n")
+                    yield block
