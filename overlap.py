@@ -1,26 +1,50 @@
 #!/usr/bin/env python3
-"""overlap: the totals of several archives in, what they share out."""
+"""overlap: the totals, sketches or indexes of several archives in, what they share out."""
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from cdxtally.compare import overlap_forms as forms
+from cdxtally.compare.host_overlap import narrowed
+from cdxtally.compare.labels import Archive, check_not_an_input, parse_archives
+from cdxtally.compare.pairs import find_pairs
+from cdxtally.compare.scope import add_tld, scope_from
 from cdxtally.runtime import options
 from cdxtally.runtime.errors import UsageError
 from cdxtally.runtime.outputs import open_text_output
 from cdxtally.runtime.runner import Parser, run
 from cdxtally.summary import flags
-from cdxtally.summary.overlap_file import as_csv, as_json
 from cdxtally.summary.regions import archive_sources, count_regions
 
 
 def make_parser() -> Parser:
     parser = Parser(
         "overlap",
-        "Count the hosts that archives hold alone and together, year by year.",
-        "overlap -csv ours.totals theirs.totals",
+        "Count the hosts, URLs or digests that archives hold alone and together, year by year.",
+        "overlap -csv ours.totals theirs.totals\n"
+        "overlap --format table --pairs --tld lu ours=a.summary cc=b.summary ia=c.summary\n"
+        "overlap --by url ours.sketch theirs.sketch",
     )
-    flags.add_summary_files(parser, "totals files or summaries, one for each archive")
+    flags.add_summary_files(parser, "one for each archive, named by its path or by LABEL=FILE")
+    parser.add_argument(
+        "--by",
+        choices=("host", "url", "digest"),
+        default="host",
+        help="hosts come from totals or summaries; URLs and digests come from sketches, or "
+        "exactly from indexes and folders of them (default: host)",
+    )
+    parser.add_argument("-noyear", "--noyear", action="store_true", help="add the years up")
+    parser.add_argument("-nototal", "--nototal", action="store_true", help="count hosts only")
+    parser.add_argument("--pairs", action="store_true", help="Jaccard and containment of each pair")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument(
+        "--format",
+        choices=forms.FORMATS,
+        help="one line of JSON (the default), stacked CSV tables, a table for a terminal, "
+        "or one long CSV",
+    )
+    form.add_argument("-csv", "--csv", action="store_true", help="the same as --format csv")
     for name, default, what in (("sep", " ", "input"), ("outsep", ",", "CSV")):
         parser.add_argument(
             f"-{name}",
@@ -29,25 +53,68 @@ def make_parser() -> Parser:
             default=default,
             help=f"the {what}'s column separator (default: '{default}')",
         )
-    parser.add_argument("-noyear", "--noyear", action="store_true", help="add the years up")
-    parser.add_argument("-nototal", "--nototal", action="store_true", help="count hosts only")
-    parser.add_argument("-csv", "--csv", action="store_true", help="write CSV tables, not JSON")
+    add_tld(parser)
+    options.add_dates(parser)
+    flags.add_host_rule(parser, "none")
+    flags.add_include(parser)
+    options.add_jobs(parser)
+    options.add_scheduler(parser)
     return parser
 
 
 def compare(args: argparse.Namespace) -> None:
-    names = args.files or ["-"]
-    if len(set(names)) < len(names):
-        raise UsageError("a file is named twice; name each archive once")
-    years, totals = not args.noyear, not args.nototal
-    sources = archive_sources(names, years, totals, args.yearly, args.sep)
+    archives = parse_archives(args.files or ["-"])
+    check_usage(args, archives)
+    form = forms.Form(
+        args.format or ("csv" if args.csv else "json"),
+        [archive.label for archive in archives],
+        years=not args.noyear,
+        totals=not (args.nototal or args.pairs),
+        separator=args.outsep,
+    )
+    count = compare_hosts if args.by == "host" else compare_items
     with open_text_output(args.output) as out:
-        with flags.merged_cells(sources, args) as cells:
-            regions = count_regions(cells, years)
-        if args.csv:
-            out.writelines(as_csv(regions, names, years, totals, args.outsep))
-        else:
-            out.write(as_json(regions, names, totals))
+        out.writelines(count(args, archives, form))
+
+
+def check_usage(args: argparse.Namespace, archives: Sequence[Archive]) -> None:
+    check_not_an_input(args.output, [archive.name for archive in archives])
+    if args.pairs and len(archives) < 2:
+        raise UsageError("--pairs needs two archives or more")
+    if args.by == "host" and (args.include or args.scheduler):
+        raise UsageError("--include and --scheduler are for indexes, with --by url or --by digest")
+    if args.by != "host" and args.aggregatehosts != "none":
+        raise UsageError(f"--aggregatehosts is for hosts, and not for --by {args.by}")
+
+
+def compare_hosts(
+    args: argparse.Namespace, archives: Sequence[Archive], form: forms.Form
+) -> Iterable[str]:
+    names = [archive.name for archive in archives]
+    sources = archive_sources(names, form.years, form.totals, args.yearly, args.sep)
+    sources = narrowed(sources, scope_from(args), args.aggregatehosts)
+    with flags.merged_cells(sources, args) as cells:
+        regions = count_regions(cells, form.years)
+    if args.pairs:
+        return forms.pair_lines(find_pairs(regions, len(archives)), form)
+    return forms.host_lines(regions, form)
+
+
+def compare_items(
+    args: argparse.Namespace, archives: Sequence[Archive], form: forms.Form
+) -> Iterable[str]:
+    from cdxtally.compare.item_overlap import find_item_overlap
+    from cdxtally.compare.scanning import reading_from
+    from cdxtally.index.account import Account
+
+    account = Account()
+    reading = reading_from(args)
+    regions = find_item_overlap(archives, args.by, form.years, reading, args.memory, account)
+    if account.read:
+        account.report()
+    if args.pairs:
+        return forms.pair_lines(find_pairs(regions, len(archives)), form)
+    return forms.estimate_lines(regions, form)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,10 +1,12 @@
 """The two classic forms of an overlap: one line of JSON, and stacked CSV tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from cdxtally.runtime.outputs import csv_row
 from cdxtally.summary.regions import Region
+
+Place = tuple[tuple[int, ...], str | None]  # a region's archives and period
 
 
 def region_name(archives: Sequence[int], labels: Sequence[str]) -> str:
@@ -12,17 +14,24 @@ def region_name(archives: Sequence[int], labels: Sequence[str]) -> str:
 
 
 def as_json(regions: Sequence[Region], labels: Sequence[str], totals: bool = True) -> str:
+    values = {}
+    for region in regions:
+        pairs = zip(region.captures, region.sizes, strict=True) if totals else ()
+        values[region[:2]] = [region.hosts, *(number for pair in pairs for number in pair)]
+    return nested_json(values, labels)
+
+
+def nested_json(values: Mapping[Place, object], labels: Sequence[str]) -> str:
+    """Each value under its region's name, and then under its period if it has one."""
     import json
 
     result: dict[str, Any] = {}
-    for region in regions:
-        pairs = zip(region.captures, region.sizes, strict=True) if totals else ()
-        value = [region.hosts, *(number for pair in pairs for number in pair)]
-        name = region_name(region.archives, labels)
-        if region.period is None:
+    for (archives, period), value in values.items():
+        name = region_name(archives, labels)
+        if period is None:
             result[name] = value
         else:
-            result.setdefault(name, {})[region.period] = value
+            result.setdefault(name, {})[period] = value
     return json.dumps(result) + "\n"
 
 
@@ -33,31 +42,35 @@ def as_csv(
     totals: bool = True,
     separator: str = ",",
 ) -> Iterator[str]:
-    found = {(region.archives, region.period): region for region in regions}
-    groups = sorted({region.archives for region in regions})
-    periods = sorted({region.period or "" for region in regions}) if years else [""]
+    how = (labels, years, separator)
+    hosts = {region[:2]: [region.hosts] for region in regions}
+    yield from csv_table("Hosts" if years else "Count of hosts", hosts, *how)
+    if totals:
+        captures = {region[:2]: region.captures for region in regions}
+        yield from csv_table("Count of URLs", captures, *how)
+        sizes = {region[:2]: region.sizes for region in regions}
+        yield from csv_table("Size of compressed records", sizes, *how)
 
-    def line(first: str, cells: Sequence[object]) -> str:
+
+def csv_table(
+    title: str,
+    values: Mapping[Place, Sequence[int]],
+    labels: Sequence[str],
+    years: bool,
+    separator: str,
+) -> Iterator[str]:
+    """A line for each period. A region has one column, or one for each of its archives."""
+    widths = dict(sorted((archives, len(numbers)) for (archives, _), numbers in values.items()))
+
+    def line(first: str | None, cells: Iterable[object]) -> str:
         return csv_row([first, *cells] if years else cells, separator, quote_all=True)
 
-    def in_period(period: str) -> Iterator[Region]:
-        for group in groups:
-            zeros = (0,) * len(group)
-            yield found.get((group, period or None)) or Region(group, period, 0, zeros, zeros)
-
-    yield "Hosts:\n" if years else "Count of hosts:\n"
-    yield line("Year", [region_name(group, labels) for group in groups])
-    for period in periods:
-        yield line(period, [region.hosts for region in in_period(period)])
-    if not totals:
-        return
-    titles = [
-        labels[at] if len(group) == 1 else f"{labels[at]} from ({region_name(group, labels)})"
-        for group in groups
-        for at in group
-    ]
-    for title, field in (("Count of URLs", "captures"), ("Size of compressed records", "sizes")):
-        yield f"{title}:\n"
-        yield line("Year", titles)
-        for period in periods:
-            yield line(period, [n for region in in_period(period) for n in getattr(region, field)])
+    names = []
+    for archives, width in widths.items():
+        name = region_name(archives, labels)
+        names += [name] if width == 1 else [f"{labels[at]} from ({name})" for at in archives]
+    yield f"{title}:\n"
+    yield line("Year", names)
+    for period in sorted({period for _, period in values}, key=str) if years else [None]:
+        groups = (values.get((archives, period), [0] * n) for archives, n in widths.items())
+        yield line(period, (number for group in groups for number in group))

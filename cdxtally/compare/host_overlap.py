@@ -1,0 +1,73 @@
+"""Totals or summaries as the sources of an overlap, limited to a scope and under one host rule."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+from cdxtally.compare import contents
+from cdxtally.compare.scope import Scope
+from cdxtally.runtime import inputs
+from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.sorting import Batch
+from cdxtally.summary.cells import NO_PERIOD
+from cdxtally.summary.merging import Source, by_host_rule
+from cdxtally.summary.parsing import AS_WRITTEN, Periods
+
+_Change = Callable[[Batch], Batch]
+_ANY_PERIOD = AS_WRITTEN + 1  # keeps every digit, and lets years stand beside months
+
+
+def narrowed(sources: Sequence[Source], scope: Scope, host_rule: str = "none") -> list[Source]:
+    """Takes what `regions.archive_sources` gives."""
+    for source in sources:
+        _check_kind(source.name)
+    return [_narrowed(source, scope, host_rule) for source in sources]
+
+
+def _check_kind(name: str) -> None:
+    if not inputs.file_size(name):  # a pipe cannot be read twice
+        return
+    head, _ = inputs.peek(inputs.read_chunks(name), 1024)
+    if contents.is_sketch(head):
+        raise InputError(f"{name}: a sketch names no hosts; add --by url or --by digest")
+    if contents.is_index(head):
+        raise InputError(f"{name}: a capture index; give its summary, or add --by url")
+
+
+def _narrowed(source: Source, scope: Scope, host_rule: str) -> Source:
+    changes: list[_Change] = []
+    if scope.tlds:
+        changes.append(partial(_in_tlds, tuple(b"." + tld.encode() for tld in scope.tlds)))
+    if scope.has_dates:
+        changes.append(_by_date(scope, source.periods.keep, source.tag))
+        if source.periods.keep != AS_WRITTEN:  # the dates must be seen before they are cut short
+            source = source._replace(periods=Periods(_ANY_PERIOD))
+    if rename := by_host_rule(host_rule):
+        changes.append(rename)
+
+    def change(cells: Batch) -> Batch:
+        for each in changes:
+            cells = each(cells)
+        return cells
+
+    return source._replace(change=change) if changes else source
+
+
+def _in_tlds(endings: tuple[bytes, ...], cells: Batch) -> Batch:
+    return [cell for cell in cells if (b"." + cell.partition(b" ")[0].lower()).endswith(endings)]
+
+
+def _by_date(scope: Scope, digits: int, tag: bytes) -> _Change:
+    @cache
+    def shortened(tagged: bytes) -> bytes | None:
+        period = tagged.removesuffix(tag)
+        return (period[:digits] or NO_PERIOD) + tag if scope.takes_period(period.decode()) else None
+
+    def change(cells: Batch) -> Batch:
+        kept = []
+        for cell in cells:
+            host, period, counters = cell.split(b" ", 2)
+            if short := shortened(period):
+                kept.append(cell if short == period else b" ".join((host, short, counters)))
+        return kept
+
+    return change

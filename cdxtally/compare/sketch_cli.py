@@ -1,0 +1,90 @@
+"""cdx-sketch: capture indexes in, a small file of hashed URLs and digests out."""
+
+import argparse
+import os
+from collections.abc import Iterator, Sequence
+
+from cdxtally.compare.labels import check_not_an_input
+from cdxtally.compare.scanning import reading_from
+from cdxtally.compare.scope import add_tld
+from cdxtally.compare.sketch_file import read_sketch, write_sketch
+from cdxtally.compare.sketches import URL, Sketch, load, merge_sketches, sketch_indexes, union
+from cdxtally.index.account import Account
+from cdxtally.index.finding import add_index_arguments, find_indexes
+from cdxtally.runtime import inputs, lines, messages, options
+from cdxtally.runtime.errors import InputError, UsageError
+from cdxtally.runtime.outputs import open_output
+from cdxtally.runtime.runner import Parser, run
+from cdxtally.summary import flags
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        "cdx-sketch",
+        "Sample the hashes of an archive's URLs and digests, year by year, for overlap --by.",
+        "cdx-sketch --tld lu -o ours.sketch indexes/\n"
+        "cdx-sketch --merge -o all.sketch 2023.sketch 2024.sketch",
+    )
+    add_index_arguments(parser)
+    options.add_output(parser, "the sketch")
+    parser.add_argument("--merge", action="store_true", help="the inputs are sketches: join them")
+    add_tld(parser)
+    flags.add_include(parser)
+    parser.add_argument("--strict", action="store_true", help="fail if any line is rejected")
+    options.add_jobs(parser)
+    options.add_scheduler(parser)
+    parser.add_argument(
+        "--tmp-dir", metavar="DIR", help="where temporary files go (default: $TMPDIR or /tmp)"
+    )
+    return parser
+
+
+def write(args: argparse.Namespace) -> None:
+    if args.output in (None, "-") and os.isatty(1):
+        raise UsageError("a sketch is binary; name a file with -o")
+    if args.merge and (args.tld or args.include):
+        raise UsageError("--tld and --include apply to indexes, so they cannot go with --merge")
+    with open_output(args.output) as out:
+        sketch = merge_sketches(stored(args)) if args.merge else from_indexes(args)
+        write_sketch(out, sketch)
+    report(sketch)
+
+
+def from_indexes(args: argparse.Namespace) -> Sketch:
+    names = find_indexes(args.files, args.files_from)
+    check_not_an_input(args.output, names)
+    account = Account()
+    sketch = sketch_indexes(names, reading_from(args), account)
+    account.report()
+    return sketch
+
+
+def stored(args: argparse.Namespace) -> Iterator[Sketch]:
+    names = list(args.files)
+    if args.files_from:
+        names += [line for _, line in lines.read_lines(args.files_from)]
+        if not names:
+            raise InputError(f"{args.files_from}: the list names no sketch; check what wrote it")
+    first = None
+    for name in names or [inputs.STDIN]:
+        sketch = read_sketch(name)
+        first = first or (sketch.tlds, sketch.include)
+        if first != (sketch.tlds, sketch.include):
+            text = "made with another --tld or --include than the first sketch"
+            messages.warn(f"{inputs.shown(name)}: {text}", once="unlike")
+        yield sketch
+
+
+def report(sketch: Sketch) -> None:
+    years = sorted(year for year, kind in sketch.samples if kind == URL)
+    if not years:
+        messages.warn("the sketch is empty, since no record was counted or none is within --tld")
+        return
+    urls = union(load(sketch.samples[year, URL]) for year in years)
+    about = "about " if urls.is_estimation_mode() else ""
+    span = years[0] if len(years) == 1 else f"{years[0]} to {years[-1]}"
+    messages.note(f"{about}{urls.get_estimate():,.0f} distinct URLs in {span}")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run(make_parser(), write, argv, extra="sketch")
