@@ -1,41 +1,14 @@
-"""The aggregation stage: extractions counted by prefix and by domain.
+"""The aggregate as a JSON document: made from a tally, and read back into one."""
 
-A tally maps the path of each number in the aggregate to that number, so tallies add up, and
-their size depends on the distinct domains and prefixes alone.
-"""
-
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.lines import read_lines
-from cdxtally.visitor.dois import prefix_of
-from cdxtally.visitor.outcomes import Outcome
-from cdxtally.visitor.records import (
-    METHODS,
-    VERSION,
-    Record,
-    at_place,
-    damaged,
-    decode,
-    items,
-    optional,
-    required,
-)
+from cdxtally.runtime.inputs import read_chunks, shown
+from cdxtally.runtime.lines import as_utf8
+from cdxtally.visitor.records import VERSION, Record, at_place, damaged, decode
+from cdxtally.visitor.tallying import BEST_METHODS, Path, Tally
 
-Path = tuple[str, ...]
-Tally = Counter[Path]
-
-NO_METHOD = "NULL"
-BEST_METHODS = (*METHODS, NO_METHOD)
-# Each section, with the methods whose pages speak for a domain there.
-DOMAIN_SECTIONS = {
-    "resource-domains": METHODS,
-    "http-domains": ("http",),
-    "browser-domains": ("browser",),
-    "union-domains": METHODS,
-}
+DOMAIN_SECTIONS = ("resource-domains", "http-domains", "browser-domains", "union-domains")
 ROUNDTRIPS = ("doi-roundtrip", "prefix-roundtrip")
 SECTIONS = ("prefixes", *DOMAIN_SECTIONS, *ROUNDTRIPS)
 
@@ -54,62 +27,6 @@ _SHAPES: dict[str, list[tuple[str | None, ...]]] = {
     },
 }
 _DEEPEST = 5
-
-
-def counted_paths(extraction: Record) -> list[Path]:
-    """The numbers that one extraction raises, each by one."""
-    prefix = required(extraction, "prefix", str)
-    sample = required(required(extraction, "observation-input", dict), "sample-input", dict)
-    source = required(sample, "source", str)
-    parts = {name: required(extraction, name, dict) for name in ("resource", *METHODS)}
-    paths: list[Path] = [
-        ("samples",),
-        ("prefixes", prefix, "total"),
-        ("prefixes", prefix, "source-counts", source),
-    ]
-
-    reached = []
-    for name, part in parts.items():
-        paths.append(("outcome-counts", name, optional(part, "outcome", str) or "not-tried"))
-        if domain := optional(part, "domain", str):
-            reached.append((f"{name}-domains", domain))
-    union = required(extraction, "union", dict)
-    reached += [("union-domains", domain) for domain in set(items(union, "distinct-domains", str))]
-
-    claimed = {method: _claimed_prefixes(parts[method]) for method in METHODS}
-    for section, domain in reached:
-        paths += [(section, domain, "total"), (section, domain, "source-counts", source)]
-        claims: set[str] = set()
-        for method in DOMAIN_SECTIONS[section]:
-            if parts[method].get("domain") == domain:  # a redirector claims nothing
-                claims |= claimed[method]
-        paths += [(section, domain, "prefix-counts", claim) for claim in claims]
-
-    best = required(extraction, "best", dict)
-    for roundtrip in ROUNDTRIPS:
-        method = optional(best, roundtrip, str) or NO_METHOD
-        if method not in BEST_METHODS:
-            raise damaged(roundtrip)
-        if domain := _landing_domain(parts, method):
-            paths.append((roundtrip, domain, "best-roundtrip-counts", method))
-            paths.append((roundtrip, domain, "prefixes", prefix, method))
-    return paths
-
-
-def _claimed_prefixes(part: Record) -> set[str]:
-    tags = items(part, "correct-doi-meta-tags", dict) + items(part, "incorrect-doi-meta-tags", dict)
-    return {prefix_of(required(tag, "doi", str)) for tag in tags}
-
-
-def _landing_domain(parts: dict[str, Record], method: str) -> str | None:
-    """Where the best method ended. With none, as far as any got, so that failures count too."""
-    if method != NO_METHOD:
-        order = [method]
-    elif parts["browser"].get("outcome") == Outcome.OK:
-        order = ["browser", "http", "resource"]
-    else:
-        order = ["http", "browser", "resource"]
-    return next(filter(None, (parts[name].get("domain") for name in order)), None)
 
 
 def render(tally: Tally) -> Record:
@@ -154,7 +71,8 @@ def parse_aggregate(text: str | bytes) -> Tally:
 
 
 def read_aggregate(name: str) -> Tally:
-    text = "\n".join(line for _, line in read_lines(name))
+    """Not by lines: the one line of a large aggregate is longer than their limit."""
+    text = b"".join(as_utf8(shown(name), read_chunks(name)))
     return at_place(shown(name), lambda: parse_aggregate(text))
 
 

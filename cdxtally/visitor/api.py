@@ -11,9 +11,10 @@ from werkzeug.exceptions import HTTPException
 
 from cdxtally.runtime import messages
 from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.visitor.aggregate import SECTIONS, Tally, read_aggregate, render
+from cdxtally.visitor.aggregate import SECTIONS, read_aggregate, render
 from cdxtally.visitor.artifact import content_heuristics, domain_list
 from cdxtally.visitor.records import Record, encode
+from cdxtally.visitor.tallying import Tally
 
 
 class Source(NamedTuple):

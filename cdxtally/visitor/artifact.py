@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from cdxtally.visitor.aggregate import BEST_METHODS, DOMAIN_SECTIONS, ROUNDTRIPS
+from cdxtally.visitor.aggregate import DOMAIN_SECTIONS, ROUNDTRIPS
 from cdxtally.visitor.records import VERSION, Record
+from cdxtally.visitor.tallying import BEST_METHODS
 
 # `low` is the least rate at which a domain is recommended. It bounds no class.
 THRESHOLDS = {"low": 0.25, "medium": 0.5, "high": 0.75}

@@ -1,36 +1,31 @@
-"""The stages that only compute, run over files in worker processes."""
+"""The stages that only compute, run over blocks of lines in worker processes."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from cdxtally.runtime.lines import read_lines
+from cdxtally.runtime.lines import read_blocks
 from cdxtally.runtime.workers import open_pool
-from cdxtally.visitor.aggregate import Tally, counted_paths
 from cdxtally.visitor.records import convert_lines, encode
-
-_BATCH_SIZE = 512 << 10
+from cdxtally.visitor.tallying import Facts, Tally, facts_of, tally_of
 
 
 class Batch(NamedTuple):
     name: str
-    lines: list[tuple[int, str]]
+    first: int  # the number of its first line
+    block: bytes
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        text = self.block.decode(errors="surrogateescape")
+        for number, line in enumerate(text.split("\n"), self.first):
+            if line := line.lstrip("\ufeff").strip():
+                yield number, line
 
 
 def read_batches(names: Iterable[str]) -> Iterator[Batch]:
     for name in names:
-        yield from batches_of(name, read_lines(name))
-
-
-def batches_of(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[Batch]:
-    batch, size = Batch(name, []), 0
-    for numbered in lines:
-        batch.lines.append(numbered)
-        size += len(numbered[1])
-        if size >= _BATCH_SIZE:
-            yield batch
-            batch, size = Batch(name, []), 0
-    if batch.lines:
-        yield batch
+        for first, block in read_blocks(name):
+            yield Batch(name, first, block)
 
 
 def extract_batches(batches: Iterable[Batch], output: BinaryIO, jobs: int) -> int:
@@ -44,21 +39,15 @@ def extract_batches(batches: Iterable[Batch], output: BinaryIO, jobs: int) -> in
 
 
 def tally_batches(batches: Iterable[Batch], jobs: int) -> Tally:
-    tally = Tally()
     with open_pool(jobs) as pool:
-        for part in pool.map(_tally_batch, batches):
-            tally.update(part)
-    return tally
+        return tally_of(pool.map(_count_batch, batches))
 
 
 def _extract_batch(batch: Batch) -> list[bytes]:
     from cdxtally.visitor.extract import extract  # aggregating needs no HTML parser
 
-    return list(map(encode, convert_lines(batch.name, batch.lines, "observation", extract)))
+    return list(map(encode, convert_lines(batch.name, batch.lines(), "observation", extract)))
 
 
-def _tally_batch(batch: Batch) -> Tally:
-    tally = Tally()
-    for paths in convert_lines(batch.name, batch.lines, "extraction", counted_paths):
-        tally.update(paths)
-    return tally
+def _count_batch(batch: Batch) -> Counter[Facts]:
+    return Counter(convert_lines(batch.name, batch.lines(), "extraction", facts_of))

@@ -129,14 +129,14 @@ def _observe(samples: list[Record], journal: Path, settings: VisitSettings) -> N
 
 
 def _summarise(journal: Path, dois: set[str], folder: Path) -> Record:
-    lines = (
-        (number, line)
+    wanted = (
+        batches.Batch(str(journal), number, line.encode(errors="surrogateescape"))
         for number, line, observation in _journal_entries(journal)
         if observation["sample-input"]["doi"] in dois
     )
     extractions = str(folder / "extractions.jsonl")
     with open_output(extractions) as output:
-        batches.extract_batches(batches.batches_of(str(journal), lines), output, usable_cores())
+        batches.extract_batches(wanted, output, usable_cores())
     aggregate = render(batches.tally_batches(batches.read_batches([extractions]), usable_cores()))
     artifact = content_heuristics(aggregate)
     for name, content in {

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from cdxtally.runtime import bulk
-from cdxtally.visitor.aggregate import counted_paths
 from cdxtally.visitor.records import METHODS, Record, required
+from cdxtally.visitor.tallying import facts_of
 
 _KEYWORD, _FLAG = {"type": "keyword", "ignore_above": 2048}, {"type": "boolean"}
 
@@ -55,7 +55,7 @@ MAPPING = {
 
 
 def document(extraction: Record) -> bulk.Document:
-    counted_paths(extraction)  # what could not be counted is not loaded either
+    facts_of(extraction)  # what could not be counted is not loaded either
     return required(extraction, "id", str), extraction
 
 

@@ -12,12 +12,13 @@ from cdxtally.runtime.errors import CdxtallyError, UsageError
 from cdxtally.runtime.inputs import STDIN, shown
 from cdxtally.runtime.outputs import open_output
 from cdxtally.visitor import batches, flags
-from cdxtally.visitor.aggregate import Tally, read_aggregate, render
+from cdxtally.visitor.aggregate import read_aggregate, render
 from cdxtally.visitor.artifact import content_heuristics, domain_list
 from cdxtally.visitor.doi_lists import SampleReader
 from cdxtally.visitor.records import Record, checked_sample, encode, new_id, read_records
 from cdxtally.visitor.scale.config import kafka_settings, topic_names
 from cdxtally.visitor.settings import AGGREGATE_FILE
+from cdxtally.visitor.tallying import Tally
 
 DEFAULT_PORT = 8080
 _MESSAGES_PER_VISIT = 4  # taken ahead from Kafka, since many wait for the same host

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from cdxtally.visitor.aggregate import SECTIONS, Tally, counted_paths, parse_aggregate, render
+from cdxtally.visitor.aggregate import SECTIONS, parse_aggregate, render
 from cdxtally.visitor.artifact import content_heuristics
 from cdxtally.visitor.extract import extract
 from cdxtally.visitor.records import encode
+from cdxtally.visitor.tallying import Tally, facts_of, tally_of
 from tests.support import ROOT, run
 from tests.visitor.web import jsonl, observation, page, records
 
@@ -21,7 +22,7 @@ EXTRACTIONS = [
 
 
 def aggregate_of(extractions):
-    return render(Tally(path for one in extractions for path in counted_paths(one)))
+    return render(tally_of({facts_of(one): 1} for one in extractions))
 
 
 def domain(crossref=0, datacite=0, claims=None):
@@ -79,6 +80,12 @@ def test_order_and_workers_change_nothing():
     two = run("doi-visit", "aggregate", "-j", 2, stdin=jsonl(reversed(many)))
     assert one.stdout == two.stdout
     assert json.loads(one.out)["samples"] == 1000
+
+
+def test_counts_survive_more_distinct_facts_than_are_held():
+    facts = facts_of(EXTRACTIONS[0])
+    tally = tally_of({facts._replace(prefix=f"10.{n}"): 2} for n in range(20_001))
+    assert tally["samples",] == tally["http-domains", "press.test", "total"] == 40_002
 
 
 def test_nothing_in_gives_empty_sections():

@@ -16,11 +16,12 @@ from typing import TypeVar
 from cdxtally.runtime import messages
 from cdxtally.runtime.errors import CdxtallyError
 from cdxtally.visitor import threads
-from cdxtally.visitor.aggregate import Tally, counted_paths, parse_aggregate
+from cdxtally.visitor.aggregate import parse_aggregate
 from cdxtally.visitor.records import VERSION, BadRecord, Record, at_place, decode, encode
 from cdxtally.visitor.scale.config import kafka_settings, topic_names
 from cdxtally.visitor.scale.kafka import Announcer, Member, Message
 from cdxtally.visitor.scale.store import WIDTH, Store, path_of
+from cdxtally.visitor.tallying import Tally, facts_of, tally_of
 
 Value = TypeVar("Value")
 
@@ -119,11 +120,8 @@ def drain(
 
 
 def tally_stored(store: Store) -> Tally:
-    tally = Tally()
-    count = partial(_converted, store, kind="extraction", convert=counted_paths)
-    for paths in threads.each(count, store.paths("extraction"), WIDTH):
-        tally.update(paths)
-    return tally
+    read = partial(_converted, store, kind="extraction", convert=facts_of)
+    return tally_of({facts: 1} for facts in threads.each(read, store.paths("extraction"), WIDTH))
 
 
 def newest_aggregate(store: Store) -> str | None:
