@@ -22,44 +22,36 @@ _WWW = re.compile(r"(?:www[0-9]*\.)*")
 _PORT = re.compile(r":0*([0-9]{1,5})[,)]*\Z")
 _DEFAULT_PORTS = ("80", "443")
 _UNSAFE = re.compile(rb"[^!-~]|[#%]")
-_HIGH_ESCAPE = re.compile(r"%[89a-fA-F][0-9a-fA-F]")
+_BEYOND_ASCII = re.compile(r"xn--|%[89a-fA-F][0-9a-fA-F]")
 _ESCAPE_DEPTH = 20
 _PATH_SESSION = re.compile(r"/\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)(?=/)|;jsessionid=\w+")
 _QUERY_SESSION = re.compile(
     r"(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}(?![^&])|aspsessionid[a-z]{8}=[a-z]{24}(?![^&])"
     r"|cfid=[^&]+&cftoken=[^&]+"
 )
-# pywb and OutbackCDX add a POST's body to its key, and others do not.
-_REQUEST_BODY = re.compile(r"[?&]__wb_(?:method|post_data)=.*", re.DOTALL)
 
 
 def url_key(key: str, url: str) -> str:
     """`host[:port]/path[?query]` in lower-case ASCII without spaces. Either input may be `-`."""
+    if "?" in url and _lost_its_accents(key, url):
+        return _from_key(key, url)
     if url.isascii() and (plain := _PLAIN_URL.fullmatch(url.lower())):
         host, path, query = plain.groups()
-        if query is None:
-            return host + (path or "/")
-        if "%" not in key and "__wb_" not in query:
-            return f"{host}{path or '/'}{_sorted_query(query)}"
-    if url in MISSING or _lost_its_accents(key, url):
-        return _from_key(key, url)
-    text = url.strip().removeprefix("<").removesuffix(">")
-    if hosts.url_scheme(text) not in ("", "http", "https", "ftp"):  # with --include non_web
+        return host + (path or "/") + (_sorted_query(query) if query else "")
+    text = url.strip()
+    if text.startswith("<"):  # as WARC 1.0 was misprinted, and wget writes it
+        text = text[1:].removesuffix(">")
+    scheme = hosts.url_scheme(text)
+    if scheme not in ("", "http", "https", "ftp"):  # with --include non_web
         return _escaped(text)
-    authority, rest = _split(text)
-    if not (host := hosts.url_host(text)):
-        return _from_key(key, url)
-    return _joined(host, authority, rest)
+    if (scheme or key in MISSING) and (host := hosts.url_host(text)):
+        return _joined(host, *_split(text))
+    return _from_key(key, url)
 
 
 def _lost_its_accents(key: str, url: str) -> bool:
     """OutbackCDX can store `?` for each letter beyond ASCII, while its key keeps them."""
-    return (
-        "?" in url
-        and url.isascii()
-        and (url.count("?") > key.count("?") or url.endswith("?"))
-        and ("xn--" in key or _HIGH_ESCAPE.search(key) is not None)
-    )
+    return url.count("?") > key.count("?") and _BEYOND_ASCII.search(key) is not None
 
 
 def _from_key(key: str, url: str) -> str:
@@ -80,7 +72,7 @@ def _joined(host: str, authority: str, rest: str) -> str:
         host, authority = f"[{host}]", _after_ipv6(host, authority)
     if (port := _PORT.search(authority)) and port[1] not in _DEFAULT_PORTS:
         host += f":{port[1]}"
-    path, _, query = _REQUEST_BODY.sub("", _escaped(rest.partition("#")[0])).partition("?")
+    path, _, query = _escaped(rest.partition("#")[0]).partition("?")
     return host + _resolved(_PATH_SESSION.sub("", path)) + _sorted_query(query)
 
 
