@@ -1,0 +1,1 @@
+"""cdx-report: summaries as a page of charts, or as a few tables for a terminal."""

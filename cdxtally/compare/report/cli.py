@@ -1,0 +1,65 @@
+"""cdx-report: summaries in, a page of charts or a short text out."""
+
+import argparse
+from collections.abc import Sequence
+
+from cdxtally.compare.labels import check_not_an_input
+from cdxtally.compare.report import terminal
+from cdxtally.compare.report.findings import gather, sort_inputs
+from cdxtally.compare.scope import add_tld, scope_from
+from cdxtally.runtime import inputs, messages, options
+from cdxtally.runtime.outputs import open_text_output
+from cdxtally.runtime.runner import Parser, run
+from cdxtally.summary import flags
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        "cdx-report",
+        "Report on one archive, or compare several, as a page of charts or in the terminal.\n\n"
+        "The first archive is yours: gaps are what it lacks. Add each archive's sketch\n"
+        "(from cdx-sketch) to compare URLs as well.",
+        "cdx-report archive.summary\n"
+        "cdx-report ours=a.summary cc=b.summary ours=a.sketch cc=b.sketch -o report.html",
+    )
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="[LABEL=]FILE",
+        help="one summary for each archive, and perhaps their sketches (default: standard input)",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="write a self-contained HTML page here, or with - to standard output "
+        "(default: print a short text)",
+    )
+    parser.add_argument("--title", metavar="TEXT", help="the report's heading")
+    flags.add_host_rule(parser, None, "none for one archive, lvl2 for several")
+    add_tld(parser)
+    options.add_dates(parser)
+    options.add_jobs(parser)
+    options.add_memory(parser)
+    return parser
+
+
+def write_report(args: argparse.Namespace) -> None:
+    scope = scope_from(args)
+    summaries, sketches = sort_inputs(args.files or [inputs.STDIN])
+    check_not_an_input(args.output, [archive.name for archive in summaries + sketches])
+    if args.output:  # a missing library must show before the reading, which may take minutes
+        from cdxtally.compare.report.page import render
+    else:
+        render = terminal.render
+    with open_text_output(args.output) as out:
+        findings = gather(
+            summaries, sketches, args.aggregatehosts, scope, args.jobs, args.memory, args.tmp_dir
+        )
+        for caveat in findings.caveats:
+            messages.warn(caveat)
+        out.write(render(findings, messages.printable(args.title or findings.title)))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run(make_parser(), write_report, argv, extra="report")
