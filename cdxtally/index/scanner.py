@@ -23,6 +23,8 @@ _FIRST_BYTES = bytes(32 < byte < 127 and chr(byte) not in COMMENT_STARTS for byt
 # What Python needs for a cell and for a remembered answer, in bytes.
 _CELL_COST, _MEMO_COST = 750, 250
 _MEMO_KEY_LIMIT = 256
+_CACHE = 1 << 20
+_SORTED_AFTER = 16  # blocks in ascending order
 _SECOND_LEVEL = re.compile(rb"([a-z][a-z0-9-]*+),([a-z0-9_-]++)(?:,[a-z0-9_-]++)*+\)")
 
 
@@ -52,13 +54,17 @@ class Scanner:
         )
 
     def cells(self, memory: int, read_ahead: bool = False) -> Iterator[list[bytes]]:
-        """Scan the input, handing over unsorted cell lines whenever they fill `memory`."""
+        """Scan the input, handing over batches of cell lines whenever they fill `memory`."""
+        ascending, previous = 0, b""
         for block in self._reader.blocks(read_ahead):
+            start = bytes(block[:64])
+            ascending, previous = ascending + 1 if start >= previous else 0, start
             if self._native:
                 self._scan(block)
             else:
                 self._count(block)
-            if self._memory() > memory:
+            # Sorted input does not come back to a host, so a table that fits the cache will do.
+            if self._memory() > (min(memory, _CACHE) if ascending > _SORTED_AFTER else memory):
                 yield self._drain()
         yield self._drain()
         self._native = None  # it holds our methods, and the collector cannot see that
@@ -194,6 +200,7 @@ class Scanner:
                 account.fast += count
             account.size_unknown += size_unknown
             cells += more
+        cells.sort()  # while they are in the cache
         return cells
 
 

@@ -189,7 +189,7 @@ static int add_counters(Span counters, uint64_t *sums, int room) {
     int count = 0;
     for (uint64_t value; at < end; count++) {
         Span digits = span(at + 1, skip_digits(at + 1, end));
-        if (count == room || !read_number(digits, &value) ||
+        if (count == room || !read_number(digits, end, &value) ||
             __builtin_add_overflow(sums[count], value, &sums[count]))
             return -1;
         at += 1 + digits.size;
@@ -286,7 +286,7 @@ static inline bool holding_at(PyObject *cells, Py_ssize_t position, Cell *cell, 
     const char *end = cell->period.at + cell->period.size, *colon = skip_digits(cell->period.at, end);
     cell->period = span(cell->period.at, colon);
     cell->key = span(cell->key.at, colon);
-    return colon < end && cell->period.size <= 8 && read_number(span(colon + 1, end), archive) &&
+    return colon < end && cell->period.size <= 8 && read_number(span(colon + 1, end), end, archive) &&
            *archive < 64;
 }
 

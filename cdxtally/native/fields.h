@@ -3,23 +3,22 @@
 #define CDXTALLY_FIELDS_H
 
 #include "native.h"
-#if defined(__SSE2__)
-#include <emmintrin.h>
-#endif
 
 enum { KEY, DATE, URL, MIME, STATUS, SIZE, FIELD_COUNT };
 #define COLUMN_LIMIT 32
 #define LAYOUT_LIMIT 16
 #define MEMBER_LIMIT 32
+#define NAME_LIMIT 24
 
 typedef struct {
     int width, column[FIELD_COUNT]; /* -1: no such column */
+    uint32_t checked; /* a bit for each column whose shape is not "." */
     char shape[COLUMN_LIMIT];
 } Layout;
 
 typedef struct {
-    char name[24];
-    size_t size;
+    char name[NAME_LIMIT];
+    uint64_t start; /* its first word */
     int field;
 } Member;
 
@@ -28,31 +27,46 @@ typedef struct {
     int layout_count, member_count;
     Layout layouts[LAYOUT_LIMIT];
     Member members[MEMBER_LIMIT];
+    uint32_t members_by_size[NAME_LIMIT]; /* a bit for each member whose name is that long */
 } Dialect;
 
-static const Span DASH = {"-", 1};
+/* Stands for a missing field. It is padded, so that a whole word may be read from it. */
+static const Span DASH = {"-\0\0\0\0\0\0\0\0", 1};
 
-/* One bit for each of the next 16 bytes that is `a`, `b` or a control character. */
-static inline uint32_t marks(const char *at, const char *end, char a, char b) {
 #if defined(__SSE2__)
-    if (end - at >= 16) {
-        __m128i text = _mm_loadu_si128((const __m128i *)at);
-        __m128i control = _mm_cmpeq_epi8(_mm_min_epu8(text, _mm_set1_epi8(31)), text);
-        __m128i named = _mm_or_si128(_mm_cmpeq_epi8(text, _mm_set1_epi8(a)),
-                                     _mm_cmpeq_epi8(text, _mm_set1_epi8(b)));
-        return (uint32_t)_mm_movemask_epi8(_mm_or_si128(control, named));
+ALWAYS_INLINE uint64_t vector_marks(const char *at, char a, char b, bool controls) {
+    __m128i text = _mm_loadu_si128((const __m128i *)at);
+    __m128i found = _mm_or_si128(_mm_cmpeq_epi8(text, _mm_set1_epi8(a)),
+                                 _mm_cmpeq_epi8(text, _mm_set1_epi8(b)));
+    if (controls)
+        found = _mm_or_si128(found, _mm_cmpeq_epi8(_mm_min_epu8(text, _mm_set1_epi8(31)), text));
+    return (uint32_t)_mm_movemask_epi8(found);
+}
+#endif
+
+/* A bit for each of the next 16 or 64 bytes that is `a`, `b` or, if asked, a control character. */
+ALWAYS_INLINE uint64_t marks(int width, const char *at, const char *end, char a, char b,
+                             bool controls) {
+    uint64_t bits = 0;
+#if defined(__SSE2__)
+    if (__builtin_expect(end - at >= width, 1)) {
+        bits = vector_marks(at, a, b, controls);
+        if (width == 64)
+            bits |= vector_marks(at + 16, a, b, controls) << 16 |
+                    vector_marks(at + 32, a, b, controls) << 32 |
+                    vector_marks(at + 48, a, b, controls) << 48;
+        return bits;
     }
 #endif
-    uint32_t bits = 0;
-    for (int i = 0; i < 16 && i < end - at; i++)
-        bits |= (uint32_t)(at[i] == a || at[i] == b || (unsigned char)at[i] < 32) << i;
+    for (int i = 0; i < width && i < end - at; i++)
+        bits |= (uint64_t)(at[i] == a || at[i] == b || (controls && (uint8_t)at[i] < 32)) << i;
     return bits;
 }
 
 /* The first `a`, `b` or control character, or `end`. */
-static inline const char *next_mark(const char *at, const char *end, char a, char b) {
+ALWAYS_INLINE const char *next_mark(const char *at, const char *end, char a, char b) {
     for (;; at += 16) {
-        uint32_t bits = marks(at, end, a, b);
+        uint32_t bits = (uint32_t)marks(16, at, end, a, b, true);
         if (bits) return at + __builtin_ctz(bits);
         if (end - at <= 16) return end;
     }
@@ -70,7 +84,7 @@ static inline const char *skip_spaces(const char *at, const char *end) {
 }
 
 /* The closing quote of a valid JSON string whose text starts at `at`. */
-static inline const char *string_end(const char *at, const char *end, bool *escaped) {
+ALWAYS_INLINE const char *string_end(const char *at, const char *end, bool *escaped) {
     for (;;) {
         at = next_mark(at, end, '"', '\\');
         if (at < end && *at == '"') return at;
@@ -107,9 +121,12 @@ static const char *json_fields(const Dialect *dialect, const char *at, const cha
             if (!value.size || (*at == '0' && value.size > 1)) return NULL;
             at += value.size;
         }
-        for (int i = 0; i < dialect->member_count; i++) {
-            const Member *member = &dialect->members[i];
-            if (!equal(span(name, name_end), (Span){member->name, member->size})) continue;
+        size_t size = (size_t)(name_end - name);
+        uint32_t members = size < NAME_LIMIT ? dialect->members_by_size[size] : 0;
+        for (; members; members &= members - 1) {
+            const Member *member = &dialect->members[__builtin_ctz(members)];
+            if (word_of((Span){name, size}, end) != member->start) continue;
+            if (size > 8 && !same(name, member->name, size)) continue;
             if (escaped || seen & 1u << member->field) return NULL;
             seen |= 1u << member->field;
             field[member->field] = value;
@@ -120,15 +137,14 @@ static const char *json_fields(const Dialect *dialect, const char *at, const cha
 }
 
 /* The shapes are described beside the layouts, in Python. */
-static inline bool has_shape(Span text, char shape) {
-    if (shape == '.') return true;
+static inline bool has_shape(Span text, const char *end, char shape) {
     bool dash = text.size == 1 && *text.at == '-';
     if (shape == 'f') {
         for (size_t i = 0; i < text.size; i++)
             if ((unsigned char)(text.at[i] - 'A') > 25) return dash;
         return text.size > 0;
     }
-    bool only_digits = skip_digits(text.at, text.at + text.size) == text.at + text.size;
+    bool only_digits = skip_digits(text.at, end) >= text.at + text.size;
     switch (shape) {
     case 'd': return text.size && only_digits;
     case 'n': return dash || (text.size && only_digits);
@@ -139,15 +155,17 @@ static inline bool has_shape(Span text, char shape) {
 }
 
 /* `start` holds where each column starts, and one past the last column's end. */
-static inline bool column_fields(const Dialect *dialect, const char **start, int width, Span *field) {
+static inline bool column_fields(const Dialect *dialect, const char **start, int width,
+                                 const char *end, Span *field) {
     for (int i = 0; i < dialect->layout_count; i++) {
         const Layout *layout = &dialect->layouts[i];
         if (layout->width != width) continue;
-        int fitting = 0;
-        while (fitting < width &&
-               has_shape(span(start[fitting], start[fitting + 1] - 1), layout->shape[fitting]))
-            fitting++;
-        if (fitting < width) continue;
+        uint32_t unchecked = layout->checked;
+        for (; unchecked; unchecked &= unchecked - 1) {
+            int at = __builtin_ctz(unchecked);
+            if (!has_shape(span(start[at], start[at + 1] - 1), end, layout->shape[at])) break;
+        }
+        if (unchecked) continue;
         for (int j = 0; j < FIELD_COUNT; j++) {
             int column = layout->column[j];
             field[j] = column < 0 ? DASH : span(start[column], start[column + 1] - 1);
@@ -161,32 +179,43 @@ static inline bool column_fields(const Dialect *dialect, const char **start, int
 /* Fills `field` and returns the start of the next line, or NULL to decline. */
 static inline const char *line_fields(const Dialect *dialect, const char *line, const char *end,
                                       Span *field) {
-    const char *start[COLUMN_LIMIT + 2] = {line};
-    int width = 0;
+    const char *start[COLUMN_LIMIT + 64 + 8], **last = start;
     if (*line == '{') return json_fields(dialect, line, end, field);
-    for (const char *window = line;; window += 64) {
-        uint64_t bits = 0;
-        for (int i = 0; i < 64 && i < end - window; i += 16)
-            bits |= (uint64_t)marks(window + i, end, dialect->delimiter, '{') << i;
-        for (; bits; bits &= bits - 1) {
-            const char *at = window + __builtin_ctzll(bits);
-            if (*at == dialect->delimiter) {
-                if (width == COLUMN_LIMIT) return NULL;
-                start[++width] = at + 1;
-            } else if (*at != '{') {
-                const char *next = after_line_end(at, end);
-                start[++width] = at + 1;
-                return next && column_fields(dialect, start, width, field) ? next : NULL;
-            } else if ((unsigned char)at[-1] <= ' ') { /* JSON starts here, or may */
-                if (width != 2 || dialect->delimiter != ' ') return NULL;
-                const char *next = json_fields(dialect, at, end, field);
-                field[KEY] = span(start[0], start[1] - 1);
-                field[DATE] = span(start[1], start[2] - 1);
-                return next;
+    *last = line;
+    char delimiter = dialect->delimiter;
+    for (const char *window = line; last - start <= COLUMN_LIMIT;) {
+        uint64_t stops = marks(64, window, end, '{', '{', true);
+        uint64_t cuts = marks(64, window, end, delimiter, delimiter, false);
+        stops &= ~cuts;
+        cuts &= (stops - 1) & ~stops;
+        /* Six at a time, needed or not: testing each would cost more in wrong guesses. */
+        do
+            for (int i = 0; i < 6; i++, cuts &= cuts - 1) {
+                last[1] = (const char *)((uintptr_t)window + 1 + __builtin_ctzll(cuts | 1ull << 63));
+                last += cuts != 0;
             }
+        while (cuts);
+        if (!stops) {
+            if (end - window <= 64) break;
+            window += 64;
+            continue;
         }
-        if (end - window <= 64) return NULL;
+        const char *stop = window + __builtin_ctzll(stops);
+        if (*stop != '{') {
+            const char *next = after_line_end(stop, end);
+            *++last = stop + 1;
+            return next && column_fields(dialect, start, (int)(last - start), end, field) ? next : NULL;
+        }
+        if ((uint8_t)stop[-1] <= ' ') { /* JSON starts here, or may */
+            if (last - start != 2 || delimiter != ' ') break;
+            const char *next = json_fields(dialect, stop, end, field);
+            field[KEY] = span(start[0], start[1] - 1);
+            field[DATE] = span(start[1], start[2] - 1);
+            return next;
+        }
+        window = stop + 1;
     }
+    return NULL;
 }
 
 #endif

@@ -8,6 +8,11 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 typedef struct {
     const char *at;
@@ -25,7 +30,7 @@ static inline uint64_t load8(const char *at) {
 }
 
 /* Inlined, because the texts are too short for a call to memcmp to pay. */
-static inline bool same(const char *a, const char *b, size_t size) {
+ALWAYS_INLINE bool same(const char *a, const char *b, size_t size) {
     if (size < 8) {
         while (size--)
             if (a[size] != b[size]) return false;
@@ -36,19 +41,47 @@ static inline bool same(const char *a, const char *b, size_t size) {
     return load8(a + size - 8) == load8(b + size - 8);
 }
 
-static inline bool equal(Span a, Span b) { return a.size == b.size && same(a.at, b.at, a.size); }
+ALWAYS_INLINE bool equal(Span a, Span b) { return a.size == b.size && same(a.at, b.at, a.size); }
 
 static inline bool is_digit(char c) { return (unsigned char)(c - '0') < 10; }
 
+/* The first eight bytes of a text, or all of a shorter one, with the first in the lowest bits.
+ * Reading past a short text, where `end` allows it, saves a branch that cannot be predicted. */
+static inline uint64_t word_of(Span text, const char *end) {
+    uint64_t word = 0;
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    size_t half = 4 * (text.size < 8 ? text.size : 8);
+    if (end - text.at >= 8) return load8(text.at) & (((uint64_t)1 << half << half) - 1);
+#endif
+    for (size_t i = 0; i < text.size && i < 8; i++) word |= (uint64_t)(uint8_t)text.at[i] << 8 * i;
+    return word;
+}
+
 static inline const char *skip_digits(const char *at, const char *end) {
+#if defined(__SSE2__)
+    if (end - at >= 16) {
+        __m128i value = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8('0'));
+        int digits = _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_min_epu8(value, _mm_set1_epi8(9)), value));
+        if (digits != 0xFFFF) return at + __builtin_ctz(~(unsigned)digits);
+    }
+#endif
     while (at < end && is_digit(*at)) at++;
     return at;
 }
 
 /* False unless the text is 1 to 18 digits, which always fit. */
-static inline bool read_number(Span text, uint64_t *number) {
+static inline bool read_number(Span text, const char *end, uint64_t *number) {
     if (text.size - 1 >= 18) return false;
     uint64_t value = 0;
+    if (text.size <= 8) { /* all digits at once: in pairs, then fours, then the eight */
+        const uint64_t ones = 0x0101010101010101u;
+        value = (word_of(text, end) ^ '0' * ones) << 8 * (8 - text.size);
+        if ((value | (value + 0x76 * ones)) & 0x80 * ones) return false;
+        value = (value * 10 + (value >> 8)) & 0x00FF00FF00FF00FFu;
+        value = (value * 100 + (value >> 16)) & 0x0000FFFF0000FFFFu;
+        *number = (value * 10000 + (value >> 32)) & 0xFFFFFFFFu;
+        return true;
+    }
     for (size_t i = 0; i < text.size; i++) {
         if (!is_digit(text.at[i])) return false;
         value = value * 10 + (uint64_t)(text.at[i] - '0');
@@ -61,14 +94,12 @@ static inline bool read_number(Span text, uint64_t *number) {
 
 static inline char *put_number(char *out, uint64_t number) {
     *out++ = ' ';
-    char *first = out;
-    do *out++ = (char)('0' + number % 10);
-    while (number /= 10);
-    for (char *last = out - 1; first < last; first++, last--) {
-        char digit = *first;
-        *first = *last;
-        *last = digit;
+    if (number < 10) {
+        *out = (char)('0' + number);
+        return out + 1;
     }
+    for (uint64_t rest = number; rest; rest /= 10) out++;
+    for (char *digit = out; number; number /= 10) *--digit = (char)('0' + number % 10);
     return out;
 }
 

@@ -56,44 +56,66 @@ static uint32_t learn_name(Scanner *self, Table *memo, Span key, PyObject *funct
     return entry;
 }
 
-static inline uint32_t find_period(Scanner *self, Span date) {
+static inline Span words(const uint64_t *first, size_t count) {
+    return (Span){(const char *)first, count * sizeof *first};
+}
+
+static inline uint32_t find_period(Scanner *self, Span date, const char *end) {
     if (date.size < 6) return 0;
     Span month = {date.at, 6};
-    uint32_t entry = table_find(&self->periods, month);
-    if (!entry) entry = learn_name(self, &self->periods, month, self->ask_period, &month, 1);
+    uint64_t key = word_of(month, end);
+    uint32_t entry = table_find(&self->periods, words(&key, 1));
+    if (!entry) entry = learn_name(self, &self->periods, words(&key, 1), self->ask_period, &month, 1);
     return entry ? (uint32_t)*table_value(&self->periods, entry) : 0;
 }
 
 /* As much of a URL as can tell its scheme: through the first colon, dot or slash. */
-static inline Span url_start(Span url) {
-    for (size_t i = 0; i + 1 < url.size && i < 24; i++) {
-        char c = url.at[i];
-        if (c == ':' && is_digit(url.at[i + 1])) break; /* perhaps a port */
-        if (c == ':' || c == '.' || c == '/') return (Span){url.at, i + 1};
-    }
-    return (Span){NULL, 0};
+static inline Span url_start(Span url, const char *end) {
+    if (url.size < 2) return (Span){NULL, 0};
+    uint64_t found = marks(16, url.at, end, ':', '.', false) | marks(16, url.at, end, '/', '/', false);
+    size_t last = (size_t)__builtin_ctzll(found | 1 << 16);
+    bool settled = found && last + 1 < url.size;
+    if (!settled || (url.at[last] == ':' && is_digit(url.at[last + 1]))) /* perhaps a port */
+        return (Span){NULL, 0};
+    return (Span){url.at, last + 1};
 }
 
-static inline bool find_verdict(Scanner *self, const Span *field, Verdict *verdict) {
-    Span texts[3] = {url_start(field[URL]), field[MIME], field[STATUS]}, answer;
-    char joined[TEXT_LIMIT + 3], room[TEXT_LIMIT], *out = joined;
-    if (!texts[0].at || texts[0].size + texts[1].size + texts[2].size > TEXT_LIMIT) return false;
-    for (int i = 0; i < 3 && texts[i].at; i++) {
-        out = put(out, texts[i]);
-        *out++ = '\n';
+/* A text as `count` words, padded with zeros, which no field holds. */
+static inline void put_words(uint64_t *out, size_t count, Span text, const char *end) {
+    for (size_t i = 0; i < count; i++) {
+        size_t from = 8 * i < text.size ? 8 * i : text.size;
+        out[i] = word_of((Span){text.at + from, text.size - from}, end);
     }
-    uint32_t entry = table_find(&self->verdicts, span(joined, out));
+}
+
+static inline bool find_verdict(Scanner *self, const Span *field, const char *end,
+                                Verdict *verdict) {
+    Span texts[3] = {url_start(field[URL], end), field[MIME], field[STATUS]}, answer;
+    if (!texts[0].at || texts[1].size > TEXT_LIMIT || texts[2].size > 7) return false;
+    uint64_t joined[3 + (TEXT_LIMIT + 7) / 8];
+    joined[0] = texts[2].at ? word_of(texts[2], end) : UINT64_MAX;
+    put_words(joined + 1, 2, texts[0], end);
+    uint32_t entry;
+    Span key = words(joined, 6);
+    if (texts[1].size <= 24) { /* the same steps, but with a size that the compiler knows */
+        put_words(joined + 3, 3, texts[1], end);
+        entry = table_find(&self->verdicts, words(joined, 6));
+    } else {
+        put_words(joined + 3, (texts[1].size + 7) / 8, texts[1], end);
+        entry = table_find(&self->verdicts, key = words(joined, 3 + (texts[1].size + 7) / 8));
+    }
     if (entry) {
         memcpy(verdict, table_value(&self->verdicts, entry), sizeof(Verdict));
         return true;
     }
+    char room[TEXT_LIMIT];
     if (!ask(self, self->ask_verdict, texts, 3, room, &answer) ||
         answer.size - 1 > sizeof verdict->groups || (uint8_t)room[0] >= OUTCOME_LIMIT)
         return false;
     *verdict = (Verdict){(uint8_t)room[0], (uint8_t)(answer.size - 1), {0}};
     for (int i = 0; i < verdict->group_count; i++)
         if ((verdict->groups[i] = (uint8_t)room[i + 1]) >= self->group_count) return false;
-    if ((entry = table_add(&self->verdicts, span(joined, out))))
+    if ((entry = table_add(&self->verdicts, key)))
         memcpy(table_value(&self->verdicts, entry), verdict, sizeof(Verdict));
     return true;
 }
@@ -132,18 +154,18 @@ static inline uint32_t find_row(Scanner *self, Span key, Span url) {
 }
 
 /* False declines the line, and then no counter has changed. */
-static inline bool count_line(Scanner *self, const Span *field) {
+static inline bool count_line(Scanner *self, const Span *field, const char *end) {
     Verdict verdict;
-    uint32_t period = find_period(self, field[DATE]);
-    if (!period || !find_verdict(self, field, &verdict)) return false;
+    uint32_t period = find_period(self, field[DATE], end);
+    if (!period || !find_verdict(self, field, end, &verdict)) return false;
     if (verdict.outcome == 0) {
         uint64_t size = 0, sum;
-        bool unknown = equal(field[SIZE], DASH);
-        if (!unknown && !read_number(field[SIZE], &size)) return false;
+        bool unknown = field[SIZE].size == 1 && *field[SIZE].at == '-';
+        if (!unknown && !read_number(field[SIZE], end, &size)) return false;
         if (__builtin_add_overflow(self->size_sum, size, &sum)) return false;
         uint32_t row = find_row(self, field[KEY], field[URL]);
         uint64_t key = (uint64_t)row << 32 | period;
-        uint32_t cell = row ? table_get(&self->cells, (Span){(const char *)&key, sizeof key}) : 0;
+        uint32_t cell = row ? table_get(&self->cells, words(&key, 1)) : 0;
         if (!cell) return false;
         uint64_t *counters = table_value(&self->cells, cell);
         for (int i = 0; i < verdict.group_count; i++) {
@@ -174,7 +196,8 @@ static PyObject *scan(Scanner *self, PyObject *args) {
     for (; line < end; line = next, taken++) {
         Span field[FIELD_COUNT];
         if (!self->may_start[(unsigned char)*line] ||
-            !(next = line_fields(&self->dialect, line, end, field)) || !count_line(self, field))
+            !(next = line_fields(&self->dialect, line, end, field)) ||
+            !count_line(self, field, end))
             break;
     }
     PyEval_RestoreThread(self->thread);
@@ -204,17 +227,19 @@ static PyObject *configure(Scanner *self, PyObject *args) {
             if (at[j] >= size) return PyErr_Format(PyExc_ValueError, "no such column");
         layout->width = (int)size;
         memcpy(layout->shape, text, (size_t)size);
+        for (int j = 0; j < size; j++) layout->checked |= (uint32_t)(text[j] != '.') << j;
         dialect.layout_count++;
     }
     for (Py_ssize_t i = 0; i < PyList_Size(members); i++) {
         int field;
         if (!PyArg_ParseTuple(PyList_GetItem(members, i), "y#i", &text, &size, &field)) return NULL;
-        if (i == MEMBER_LIMIT || (size_t)size > sizeof dialect.members->name || field < 0 ||
+        if (i == MEMBER_LIMIT || size >= NAME_LIMIT || field < 0 ||
             field >= FIELD_COUNT)
             return PyErr_Format(PyExc_ValueError, "the member does not fit");
+        dialect.members_by_size[size] |= 1u << dialect.member_count;
         Member *member = &dialect.members[dialect.member_count++];
-        *member = (Member){.size = (size_t)size, .field = field};
-        memcpy(member->name, text, member->size);
+        *member = (Member){.start = word_of(span(text, text + size), text + size), .field = field};
+        memcpy(member->name, text, (size_t)size);
     }
     self->dialect = dialect;
     Py_RETURN_NONE;

@@ -40,13 +40,11 @@ static inline void table_clear(Table *table) {
     *table = (Table){.value_words = table->value_words};
 }
 
-static inline uint32_t hash_of(Span key) {
+ALWAYS_INLINE uint32_t hash_of(Span key) {
     const uint64_t odd = 0x9E3779B97F4A7C15u;
     uint64_t hash = key.size, last = 0;
-    for (size_t i = 0; i + 8 < key.size; i += 8) {
-        hash = (hash ^ load8(key.at + i)) * odd;
-        hash ^= hash >> 32;
-    }
+    for (size_t i = 0; i + 8 < key.size; i += 8) /* no product waits for the one before */
+        hash = (hash << 23 | hash >> 41) + load8(key.at + i) * odd;
     if (key.size >= 8) last = load8(key.at + key.size - 8);
     else
         for (size_t i = 0; i < key.size; i++) last = last << 8 | (unsigned char)key.at[i];
@@ -54,12 +52,12 @@ static inline uint32_t hash_of(Span key) {
     return (uint32_t)((hash ^ hash >> 32) * odd >> 32);
 }
 
-static inline uint32_t table_find(const Table *table, Span key) {
+ALWAYS_INLINE uint32_t table_find(const Table *table, Span key) {
     if (!table->slot_count) return 0;
     uint32_t hash = hash_of(key);
     for (size_t at = hash;; at++) {
         Slot slot = table->slots[at & (table->slot_count - 1)];
-        if (!slot.entry || (slot.hash == hash && equal(table_key(table, slot.entry), key)))
+        if (!slot.entry || (slot.hash == hash && equal(key, table_key(table, slot.entry))))
             return slot.entry;
     }
 }
@@ -81,8 +79,8 @@ static inline uint32_t table_add(Table *table, Span key) {
         table->words = grown;
         table->room = room;
     }
-    if (2 * (table->entry_count + 1) > table->slot_count) {
-        size_t count = table->slot_count ? 2 * table->slot_count : 256;
+    if (4 * (table->entry_count + 1) > table->slot_count) { /* sparse, so that probes are short */
+        size_t count = table->slot_count ? 2 * table->slot_count : 2048;
         Slot *slots = calloc(count, sizeof(Slot));
         if (!slots) return 0;
         for (size_t i = 0; i < table->slot_count; i++)
@@ -101,7 +99,7 @@ static inline uint32_t table_add(Table *table, Span key) {
     return entry;
 }
 
-static inline uint32_t table_get(Table *table, Span key) {
+ALWAYS_INLINE uint32_t table_get(Table *table, Span key) {
     uint32_t entry = table_find(table, key);
     return entry ? entry : table_add(table, key);
 }

@@ -2,7 +2,9 @@
 
 import re
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from importlib import import_module
 from typing import Any, BinaryIO, cast
 
@@ -11,6 +13,7 @@ from cdxtally.runtime.errors import InputError
 # Small enough to stay in a core's cache between the steps that handle it.
 CHUNK = 512 << 10
 MEMBER_END = b""
+_SLICE = 64 << 10
 
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\0)"
@@ -28,7 +31,10 @@ def detect(head: bytes) -> str | None:
 def decompress(name: str, codec: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Decompressed chunks of bounded size, with MEMBER_END after each member."""
     member = None
-    for data in chunks:
+    # Small slices, since what a call leaves unused gets copied.
+    for data in (
+        chunk[at : at + _SLICE] for chunk in chunks for at in range(0, len(chunk), _SLICE)
+    ):
         while True:
             if member is None:
                 if not (data := data.lstrip(b"\0")):  # tapes and xz pad with zeros
@@ -70,8 +76,8 @@ def compressing(file: BinaryIO, codec: str) -> BinaryIO:
 
 def _decompressor(codec: str) -> Any:
     if codec == "gzip":
-        isal = _isal("isal_zlib")
-        return _Inflater(isal or import_module("zlib"))
+        isal = _isal("igzip_lib")
+        return isal.IgzipDecompressor(flag=isal.DECOMP_GZIP) if isal else _Inflater()
     if codec == "bzip2":
         return import_module("bz2").BZ2Decompressor()
     if codec == "xz":
@@ -80,9 +86,9 @@ def _decompressor(codec: str) -> Any:
 
 
 class _Inflater:
-    """One gzip member, behind the interface that the other three libraries share."""
+    """One gzip member, through zlib, behind the interface that the other libraries share."""
 
-    def __init__(self, zlib: Any) -> None:
+    def __init__(self) -> None:
         self._stream = zlib.decompressobj(31)
         self.eof, self.needs_input, self.unused_data = False, True, b""
 
@@ -94,6 +100,7 @@ class _Inflater:
         return plain
 
 
+@cache
 def _isal(module: str) -> Any:
     try:
         return import_module(f"isal.{module}")
