@@ -3,7 +3,6 @@
 
 import argparse
 import codecs
-import os
 import sys
 from collections.abc import Sequence
 
@@ -11,7 +10,7 @@ from cdxtally.index.finding import add_index_arguments, find_indexes
 from cdxtally.index.layouts import FORMATS
 from cdxtally.runtime import options
 from cdxtally.runtime.errors import UsageError
-from cdxtally.runtime.outputs import open_output
+from cdxtally.runtime.outputs import open_output, protect_inputs
 from cdxtally.runtime.runner import Parser, run
 from cdxtally.summary import summarizer
 from cdxtally.summary.tally import Tally
@@ -78,14 +77,6 @@ def check_usage(args: argparse.Namespace) -> None:
         raise UsageError("--update rewrites its summary in place, so leave out -o")
     if (args.adopt or args.mark_seen) and not args.update:
         raise UsageError("--adopt and --mark-seen need --update SUMMARY")
-
-
-def protect_inputs(names: Sequence[str], outputs: Sequence[str | None]) -> None:
-    for path in filter(None, outputs):
-        if os.path.isfile(path) and any(
-            os.path.isfile(name) and os.path.samefile(name, path) for name in names
-        ):
-            raise UsageError(f"{path} is both an input and an output; choose another name")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,5 +1,6 @@
 """Reads an index: its lines, its captures, and the captures that count."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -136,7 +137,7 @@ def refused_by_strict(reject: Reject) -> StrictError:
 
 
 def read_captures(
-    name: str,
+    name: inputs.Name,
     account: Account | None = None,
     opening: Opening = AS_FOUND,
     advance: Callable[[int], object] | None = None,
@@ -154,7 +155,7 @@ def read_captures(
 
 
 def counted_captures(
-    name: str,
+    name: inputs.Name,
     account: Account | None = None,
     include: Collection[str] = (),
     opening: Opening = AS_FOUND,
@@ -186,7 +187,7 @@ def counted_captures(
 
 
 def _whole_input(
-    name: str,
+    name: inputs.Name,
     account: Account | None,
     opening: Opening,
     advance: Callable[[int], object] | None,
@@ -194,7 +195,7 @@ def _whole_input(
     """One reader, whose account is judged and handed on once the caller has used it."""
     own = Account(strict=bool(account and account.strict))
     own.rejects_file = account.rejects_file if account else None
-    reader = IndexReader(open_sections(name, opening, advance), own, opening.format)
+    reader = IndexReader(open_sections(os.fspath(name), opening, advance), own, opening.format)
     try:
         yield reader
         close_input(own, reader.place, reader.head, reader.number if reader.ends_open else None)

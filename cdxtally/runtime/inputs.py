@@ -13,6 +13,7 @@ from cdxtally.runtime import compression
 from cdxtally.runtime.compression import CHUNK
 from cdxtally.runtime.errors import InputError, explain
 
+Name = str | os.PathLike[str]  # a path, a URL or STDIN
 STDIN = "-"
 _NESTING_LIMIT = 3
 

@@ -3,12 +3,13 @@
 import io
 import os
 import stat
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO, TextIO
 
 from cdxtally.runtime import compression
-from cdxtally.runtime.errors import CdxtallyError, explain
+from cdxtally.runtime.errors import CdxtallyError, UsageError, explain
 
 
 class _NamedFile(io.FileIO):
@@ -41,9 +42,12 @@ def writing(target: str | int, place: str, mode: str = "w") -> Iterator[BinaryIO
 
 
 @contextmanager
-def open_output(path: str | None, compress: bool = True) -> Iterator[BinaryIO]:
+def open_output(path: str | os.PathLike[str] | None, compress: bool = True) -> Iterator[BinaryIO]:
     """Standard output, or a file that replaces `path` only if the block succeeds."""
-    if path is None or path in ("-", "/dev/stdout"):
+    path = "-" if path is None else os.fspath(path)
+    if path in ("-", "/dev/stdout"):
+        if sys.stdout:  # a program that calls us may have printed
+            sys.stdout.flush()
         with writing(1, "standard output") as file:
             yield file
         return
@@ -96,6 +100,15 @@ def drafting(path: str, draft: str, compress: bool = True) -> Iterator[BinaryIO]
 def _encoded(file: BinaryIO, path: str, compress: bool) -> AbstractContextManager[BinaryIO]:
     codec = compression.ENDINGS.get(os.path.splitext(path)[1].lower())
     return compression.compressing(file, codec) if codec and compress else nullcontext(file)
+
+
+def protect_inputs(names: Sequence[str], outputs: Iterable[str | None]) -> None:
+    """Refuse an output that would replace an input with a file of another kind."""
+    for path in filter(None, outputs):
+        if os.path.isfile(path) and any(
+            os.path.isfile(name) and os.path.samefile(name, path) for name in names
+        ):
+            raise UsageError(f"{path} is both an input and an output; choose another name")
 
 
 def sync_folder(folder: str) -> None:

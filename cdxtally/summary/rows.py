@@ -1,9 +1,11 @@
 """Summaries as Python records, for programs that read or write them."""
 
+import os
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
+from cdxtally.runtime.inputs import Name
 from cdxtally.runtime.messages import Advance
 from cdxtally.runtime.options import DEFAULT_MEMORY
 from cdxtally.runtime.outputs import open_output
@@ -31,7 +33,7 @@ def as_rows(stream: Stream) -> Iterator[Row]:
 
 
 def read_summary(
-    *names: str,
+    *names: Name,
     yearly: bool = False,
     host_rule: str = "none",
     memory: int = DEFAULT_MEMORY,
@@ -40,14 +42,14 @@ def read_summary(
 ) -> Iterator[Row]:
     """The sum of some summary files, by host. They may be in any order, and of any size."""
     periods = Periods(YEARLY if yearly else AS_WRITTEN)
-    sources = [Source(name, periods, change=by_host_rule(host_rule)) for name in names]
+    sources = [Source(os.fspath(name), periods, change=by_host_rule(host_rule)) for name in names]
     with scratch_folder(tmp_dir) as folder:
         yield from as_rows(merge_sources(sources, Sorter(folder, memory // 2), advance=advance))
 
 
 def write_summary(
     rows: Iterable[Row],
-    path: str | None,
+    path: Name | None,
     compact: bool = False,
     memory: int = DEFAULT_MEMORY,
     tmp_dir: str | None = None,

@@ -1,7 +1,7 @@
 """Summarising: hands indexes to workers, checks what comes back, and merges it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import groupby
 from typing import BinaryIO, NamedTuple, Self
@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple, Self
 from cdxtally.index import reader
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening, Section, open_sections, text_section
+from cdxtally.index.finding import find_indexes
 from cdxtally.index.parts import Part
 from cdxtally.index.scanner import Counting
 from cdxtally.runtime import inputs, messages
@@ -77,8 +78,9 @@ class Tally:
     def __exit__(self, *exception: object) -> None:
         self._exits.__exit__(*exception)  # type: ignore[arg-type]
 
-    def add_indexes(self, names: Sequence[str]) -> None:
+    def add_indexes(self, indexes: Iterable[inputs.Name]) -> None:
         """Count files, URLs or `-`."""
+        names = list(map(os.fspath, indexes))
         try:
             total = inputs.total_size(names)
         except InputError:
@@ -190,6 +192,20 @@ class Tally:
                 _copy_rejects(scan.rejects, lines_before, self._rejects)
             lines_before += scan.lines
         return True
+
+
+def summarize(
+    indexes: Iterable[inputs.Name],
+    output: inputs.Name | None,
+    options: Options | None = None,
+    compact: bool = False,
+) -> Account:
+    """Write the summary of files, folders or URLs to a file or (None) to standard output."""
+    names = list(map(os.fspath, indexes))
+    with open_output(output) as out, Tally(options) as tally:
+        tally.add_indexes(find_indexes(names) if names else [])
+        tally.write(out, compact)
+    return tally.account
 
 
 def _joined(scans: list[Scan]) -> Account:
