@@ -60,7 +60,7 @@ def _unquoted(line: str) -> str:
 def _indexes_in(folder: str) -> list[str]:
     indexes: list[str] = []
     others: list[str] = []
-    for path in _walk(folder, set()):
+    for path in _walk(folder, {_identity(os.stat(folder))}):
         (indexes if _is_index(path) else others).append(path)
     if others and indexes:
         examples = ", ".join(os.path.relpath(path, folder) for path in others[:3])
@@ -82,8 +82,7 @@ def _walk(folder: str, seen: set[tuple[int, int]]) -> Iterator[str]:
             if entry.is_symlink() and re.fullmatch(_INDEX_NAME, entry.name):
                 yield entry.path  # a broken link must fail, not vanish
             continue
-        status = entry.stat()
-        if (identity := (status.st_dev, status.st_ino)) in seen:
+        if (identity := _identity(entry.stat())) in seen:
             continue
         if not re.fullmatch(_UNFINISHED_NAME, entry.name):
             seen.add(identity)
@@ -91,6 +90,10 @@ def _walk(folder: str, seen: set[tuple[int, int]]) -> Iterator[str]:
             yield entry.path
         elif not entry.name.startswith("."):
             yield from _walk(entry.path, seen)
+
+
+def _identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
 
 
 def _is_index(path: str) -> bool:

@@ -118,7 +118,7 @@ def _json_start(line: str) -> tuple[list[str], int] | None:
 
 
 def _from_json(line: str, words: list[str], start: int) -> Capture | None:
-    if len(words) > 3 or (len(words) == 3 and not words[2].isalpha()):
+    if len(words) not in (0, 2, 3) or (len(words) == 3 and not words[2].isalpha()):
         return None
     if (found := members.parse_object(line, start)) is None:
         return None

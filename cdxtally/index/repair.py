@@ -11,6 +11,7 @@ _TOKEN_LIMIT = 200
 _STEP_LIMIT = 5000
 
 _TYPE = r"(?i:text|image|application|audio|video|font|warc|multipart|message|model)/"
+_WHOLE_TYPE = r"[^ ]+/|(?:-|unk|unknown|no-type|none|null|)\Z"
 _NUMBER = r"[0-9]*|-"
 # A column that holds one token must match this, if its letter is here.
 _SINGLE = {
@@ -28,12 +29,14 @@ _SINGLE = {
 _SPACED = {
     **dict.fromkeys("NA", SPACED_KEY),
     "a": rf"(?!- | )(?!.* {_TYPE}[^ ]* ?[;,]).*",
-    "m": rf"[^ /]+/[^ ;,]* ?[;,].*|{_TYPE}[^/]*",
+    "m": rf"[^ /]+/[^ ;,]* ?[;,].*|{_TYPE}[^/ ]* [A-Za-z][^/ ]*",
     "r": r"(?!- | |[0-9]+ ).*",
     "g": r"(?!- | |[0-9]+ ).*",
 }
 # Signs that another line was glued on, and must not vanish inside a field.
 _GLUED = r"(?:^| )(?:[0-9]{14,17}|CDX)(?: |$)|output may be incomplete"
+# A status and a digest, which a field would swallow if the line were cut short.
+_STATUS_AND_DIGEST = r" (?:[0-9]{3}|-) (?:-|[\w:]{32,})(?: |$)"
 
 
 def repair(line: str, layouts: Iterable[Layout]) -> Capture | None:
@@ -56,11 +59,7 @@ def with_junk_fields(fields: list[str], layout: Layout) -> Capture | None:
     """A line with no legend that has the layout's shape but for its date, status or size."""
     if len(fields) != len(layout.letters):
         return None
-    misfits = [
-        letter
-        for letter, shape, field in zip(layout.letters, layout.shapes, fields, strict=True)
-        if not re.fullmatch(SHAPES[shape], field)
-    ]
+    misfits = _misfits(fields, layout)
     capture = layout.capture(fields)
     if not set(misfits) <= set("bsS") or not re.search(r"[/:]", capture.url):
         return None
@@ -85,19 +84,31 @@ def _readings(tokens: list[str], layout: Layout) -> list[Capture]:
             if steps < _STEP_LIMIT and _plausible(letter, value := " ".join(rest[:count]), count):
                 yield from ([value, *later] for later in assign(letters[1:], rest[count:]))
 
-    captures = [layout.capture(fields) for fields in assign(layout.letters, tokens)]
+    shaped = (fields for fields in assign(layout.letters, tokens) if not _misfits(fields, layout))
+    captures = list(map(layout.capture, shaped))
     return [] if steps >= _STEP_LIMIT else list(filter(_type_is_whole, captures))
+
+
+def _misfits(fields: list[str], layout: Layout) -> list[str]:
+    """The letters of the columns that do not have their shape. An empty one fits any."""
+    return [
+        letter
+        for letter, shape, field in zip(layout.letters, layout.shapes, fields, strict=True)
+        if field and not re.fullmatch(SHAPES[shape], field.replace(" ", "_"))
+    ]
 
 
 def _plausible(letter: str, value: str, tokens: int) -> bool:
     if tokens == 1:
         return letter not in _SINGLE or re.fullmatch(_SINGLE[letter], value) is not None
-    return not re.search(_GLUED, value) and re.fullmatch(_SPACED[letter], value) is not None
+    if re.search(_GLUED, value) or (letter in "am" and re.search(_STATUS_AND_DIGEST, value)):
+        return False
+    return re.fullmatch(_SPACED[letter], value) is not None
 
 
 def _type_is_whole(capture: Capture) -> bool:
     """False when the URL has swallowed the media type and left only its tail."""
-    return "/" in capture.mime or not re.search(" " + _TYPE, capture.url)
+    return " " not in capture.url or re.match(_WHOLE_TYPE, capture.mime) is not None
 
 
 def _counted_fields(capture: Capture) -> tuple[str | None, ...]:

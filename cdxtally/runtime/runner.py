@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from typing import Any, NoReturn
 
 from cdxtally import __version__
@@ -34,6 +35,7 @@ class Parser(argparse.ArgumentParser):
             **options,
         )
         self._verbs: Any = None
+        self._intermixing = False
         engine = "native" if native.load() else "python"
         version = f"{prog.split()[0]} {__version__} ({engine})"
         self.add_argument("--version", action="version", version=version)
@@ -61,14 +63,16 @@ class Parser(argparse.ArgumentParser):
         text = messages.printable(message)
         self.exit(WRONG_USAGE, f"{self.prog}: error: {text}; see {self.prog} --help\n")
 
-    def parse(self, argv: Sequence[str] | None) -> argparse.Namespace:
-        words = list(sys.argv[1:] if argv is None else argv)
-        args, rest = self.parse_known_args(words)
-        if rest:  # perhaps files on both sides of an option
-            again = self.parse_args if self._verbs else self.parse_intermixed_args
-            args = again(words)
-        args.quiet = getattr(args, "quiet", False)
-        return args
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Also takes files on both sides of an option, which argparse does only on request."""
+        parsed, rest = super().parse_known_args(args, copy(namespace))
+        if not rest or self._verbs or self._intermixing:
+            return parsed, rest
+        self._intermixing = True  # older Pythons call this method again from there
+        try:
+            return self.parse_known_intermixed_args(args, namespace)
+        finally:
+            self._intermixing = False
 
 
 def run(
@@ -85,7 +89,8 @@ def run(
         import argcomplete
 
         argcomplete.autocomplete(parser)
-    args = parser.parse(argv)
+    args = parser.parse_args(argv)
+    args.quiet = getattr(args, "quiet", False)
     messages.configure(parser.prog, args.quiet)
     restore = _catch_signals()
     try:

@@ -1,5 +1,6 @@
 """The summary format: a host, a space, and JSON with each period's counters."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, BinaryIO
@@ -51,9 +52,9 @@ def _split_row(text: str) -> tuple[str, Any]:
     """The host, and its JSON with each object as a tuple of pairs, so that no repeat is lost."""
     import json
 
-    start = text.find(" {") + 1 or text.find("{")
-    if start < 0:
+    if not (opening := re.search(r'\{\s*["}]', text)):
         raise ValueError("it has no JSON (is this a summary?)")
+    start = opening.start()
     try:
         return text[:start].strip(" \t"), json.loads(text[start:], object_pairs_hook=tuple)
     except (ValueError, RecursionError):

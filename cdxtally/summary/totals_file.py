@@ -13,6 +13,8 @@ from cdxtally.summary.parsing import NO_YEAR, CellParser, Periods
 TOTAL_KEYS = ("n_total", "s_total")
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _SAMPLE_LINES = 50
+_HEADING_LIMIT = 10
+_NO_HOST = r"[\s,;<\0]"
 _HOST_TITLES = ("host", "hosts", "hostname", "domain", "domains", "domainname")
 
 
@@ -48,7 +50,12 @@ class TotalsParser(CellParser):
         super().__init__(place, periods, tag)
         self._need_totals = need_totals
         lines = head[: 64 << 10].decode(errors="surrogateescape").split("\n")
-        self._shape = _find_shape(lines, separator)
+        shape = _find_shape(lines, separator)
+        self._shape = shape or Shape(separator, 4)
+        self._headings_left = _HEADING_LIMIT
+        if not shape:  # with no rows below it, only a header is harmless
+            words = re.findall(r"\w+", "".join(lines))
+            self._headings_left = int(bool(words) and words[0].lower() in _HOST_TITLES)
         self._in_rows = False  # past any title and header
 
     def _native_lines(self, block: bytes, at: int, cells: Batch) -> int:
@@ -64,7 +71,8 @@ class TotalsParser(CellParser):
         if not (fields := _fields(text, shape.separator)):
             return []
         if not self._in_rows:
-            if _is_heading(fields, shape):
+            if self._headings_left and _is_heading(fields, shape):
+                self._headings_left -= 1
                 _check_header(fields)
                 messages.warn(
                     f"{place}: skipping the heading {messages.excerpt(text.strip())}", place
@@ -73,8 +81,8 @@ class TotalsParser(CellParser):
             self._check_shape(place)
             self._in_rows = True
         if len(fields) != shape.width:
-            raise ValueError(f"it has {len(fields)} columns, not {shape.width}")
-        if shape.width == 1 and re.search(r"[\s,;]", fields[0]):
+            raise ValueError(f"it has {len(fields)} columns, not {shape.width} (is this totals?)")
+        if shape.width == 1 and re.search(_NO_HOST, fields[0]):
             raise ValueError("it is not a host, nor host, year, captures and bytes")
         if not text.endswith("\n"):
             messages.warn(f"{place}: the last line has no newline; the file may be cut off", place)
@@ -119,7 +127,7 @@ def _fields(line: str, separator: str) -> list[str]:
     return fields
 
 
-def _find_shape(lines: list[str], preferred: str) -> Shape:
+def _find_shape(lines: list[str], preferred: str) -> Shape | None:
     """The shape that most of the first lines have. Of equals, the one seen first."""
     votes: Counter[Shape] = Counter()
     for line in [line for line in lines if line.strip()][:_SAMPLE_LINES]:
@@ -130,13 +138,13 @@ def _find_shape(lines: list[str], preferred: str) -> Shape:
             except ValueError:
                 continue
             numbers = all(field[:1].isdigit() for field in fields[1:])
-            if 1 <= shape.width <= 4 and numbers and not re.search(r"[\s,;]", fields[0]):
+            if 1 <= shape.width <= 4 and numbers and not re.search(_NO_HOST, fields[0]):
                 shapes.append(shape)
         if shapes:
             widest = max(shapes, key=lambda shape: shape.width)
             # A title may look like a short row, but a row has a dot in its host.
             votes[widest] += widest.width * (10 if "." in line else 1)
-    return votes.most_common(1)[0][0] if votes else Shape(preferred, 4)
+    return votes.most_common(1)[0][0] if votes else None
 
 
 def _is_heading(fields: list[str], shape: Shape) -> bool:

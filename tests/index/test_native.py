@@ -1,0 +1,150 @@
+"""C and Python agree on ordinary, mutated and arbitrarily split input."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from cdxtally.index.scanner import Counting
+from cdxtally.runtime import native
+from tests import twins
+from tests.samples import LEGEND, Sample, some_samples
+from tests.support import ROOT, missing
+
+ODD_LINES = [
+    LEGEND,
+    " CDX N b a m s k r V g\n",
+    " CDX a b a m s k r M V g u\n",
+    "\tCDX\tN\tb\ta\tm\ts\tS\n",
+    "|CDX|N|b|a|m|s|S\n",
+    "lu,a)/\t20200101000000\thttp://a.lu/\ttext/html; x=y\t200\t5\n",
+    "lu,a)/|20200101000000|http://a.lu/{x|text/css|200|6\n",
+    "http://www.a.lu/ 192.0.2.1 20200101000000 text/html 12 f.arc 34 abc\n",
+    "www.a.lu/x 20200101000000 www.a.lu:80/x text/html 200 D - 5 f.arc\n",
+    "4,2,0,192)/ 20200101000000 http://192.0.2.4/ text/html 200 D 1\n",
+    "2001:db8::1)/ 20200101000000 <HTTPS://[2001:db8::1]/> text/html 200 D 1\n",
+    "uk,co,b)/ 20200101000000 ftp://b.co.uk/ unk - D -\n",
+    "dns:a.lu 20200101000000 dns:a.lu text/dns 200 D 999999999999999999\n",
+    "lu,a)/ 20200101000000 http://a.lu/ warc/revisit - D 999999999999999999\n",
+    "lu,bücher)/ 20200101000000 http://bücher.lu/ image/png 200 D 999999999999999999\n",
+    'lu,a)/ 20200101000000 {"x":"\\u00e9\\"\\\\","uri":"http://a.lu/","hsc":200,"rle":0}\n',
+    'lu,a)/ 20200101000000 {"url": "http://a.lu/", "mime": null, "status": "200", "x": [1]}\n',
+    '(lu,a,)/ 2020-01-01T00:00:00Z response {"uri": "http://a.lu/", "hsc": 200}\n',
+    "# a comment\n",
+    "\n",
+]
+NOISE = [*b' \t\r\n\0"\\{}:,/.-)(@0129aZ\x7f\x80\xff']
+COUNTINGS = [
+    Counting(),
+    Counting("none", monthly=True, include=frozenset(["revisit", "no_status", "non_web"])),
+    Counting("publicsuffixlist"),
+]
+
+
+@pytest.fixture(autouse=True)
+def needs_extension():
+    if not native.load():
+        missing("the C extension is not built")
+
+
+def mutated(rng, line):
+    data = bytearray(line)
+    for _ in range(rng.choice([0, 1, 1, 1, 2, 4])):
+        at = rng.randrange(len(data) + 1)
+        start = rng.randrange(len(line))
+        data[at : at + rng.choice([0, 1, 1, 9])] = rng.choice(
+            [b"", *[bytes([rng.choice(NOISE)])] * 4, line[start : start + 30], b"7" * 300]
+        )
+    return bytes(data)
+
+
+def mixed_text(rng):
+    forms = [Sample.cdx7, Sample.cdx11, Sample.cdxj, Sample.reply]
+    lines = [rng.choice(forms)(sample) for sample in some_samples(60, rng.random())]
+    lines += rng.choices(ODD_LINES, k=60)
+    rng.shuffle(lines)
+    return b"".join(mutated(rng, line.encode()) for line in ["# start\n" * 3, *lines])
+
+
+@pytest.mark.parametrize("form", [Sample.cdx7, Sample.cdx11, Sample.cdxj, Sample.reply])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_ordinary_lines_stay_on_the_fast_path(form, ending):
+    text = "".join(map(form, some_samples(300))).replace("\n", ending).encode()
+    twins.assert_twins_agree(twins.index_outcome, [text])
+    _, account = twins.scan([text])
+    assert account.fast == account.read == 300
+
+
+@pytest.mark.parametrize("counting", COUNTINGS)
+def test_mutated_lines(counting):
+    rng = random.Random(counting.host_rule)
+    for _ in range(50):
+        twins.assert_twins_agree(twins.index_outcome, [mixed_text(rng)], counting)
+
+
+def test_any_split_and_any_memory_give_the_same():
+    rng = random.Random(2)
+    for _ in range(20):
+        text = b"#\n" + mixed_text(rng)
+        step = rng.choice([1, 7, 64, 1000])
+        pieces = [text[at : at + step] for at in range(0, len(text), step)]
+        memory = rng.choice([0, 1 << 20])
+        assert twins.index_outcome(pieces, Counting(), memory) == twins.index_outcome([text])
+
+
+def test_sums_beyond_64_bits():
+    text = Sample(size=10**18 - 1).cdx7() * 50 + Sample(size=10**30).cdx7()
+    found, _ = twins.scan([text.encode()])
+    assert int(found[0].split()[-1]) == 50 * (10**18 - 1) + 10**30
+
+
+@pytest.mark.parametrize("keep", [0, 4, 6])
+def test_mutated_summaries_and_totals(keep):
+    rng = random.Random(keep)
+    whole = 0
+    for _ in range(300):
+        counters = {key: rng.choice([0, 7, 10**18 - 1, 10**25]) for key in ("s_total", "n_css")}
+        style = rng.choice([None, (",", ":")])
+        row = json.dumps({"202001": counters, "201912": {"n_total": 1}}, separators=style)
+        separator = rng.choice(" ;\t")
+        totals = separator.join(["a.lu", "2020", *map(str, counters.values())])
+        for is_totals, line in ((False, f"a.lu {row}\n".encode()), (True, f"{totals}\n".encode())):
+            data = line * 20 + mutated(rng, line) + line
+            result = twins.assert_twins_agree(twins.stage_outcome, data, keep, is_totals)
+            whole += not isinstance(result, str)
+    assert 50 < whole < 550
+
+
+@pytest.mark.parametrize("flags", [[], ["-U__SSE2__"]], ids=["vector", "portable"])
+def test_under_sanitizers(tmp_path, flags):
+    runtime = subprocess.getoutput("gcc -print-file-name=libasan.so")
+    if not os.path.isabs(runtime) or not os.path.exists(runtime):
+        missing("gcc has no AddressSanitizer here")
+    built = tmp_path / "_native.so"
+    options = "-shared -fPIC -g -O1 -Wall -Wextra -Werror -DPy_LIMITED_API=0x030B0000"
+    sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    sources = sorted(ROOT.glob("cdxtally/native/*.c"))
+    include = "-I" + sysconfig.get_path("include")
+    subprocess.run(
+        ["gcc", *options.split(), *sanitizers, *flags, include, *sources, "-o", built], check=True
+    )
+    script = (
+        "import sys, cdxtally, pytest\n"
+        f"cdxtally.__path__.insert(0, {str(tmp_path)!r})\n"
+        "import cdxtally._native\n"
+        f"assert cdxtally._native.__file__ == {str(built)!r}\n"
+        f"sys.exit(pytest.main(['-qsx', '-pno:cacheprovider', '-knot sanitizers', {__file__!r}]))"
+    )
+    settings = {"LD_PRELOAD": runtime, "PYTHONMALLOC": "malloc", "ASAN_OPTIONS": "detect_leaks=0"}
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        env=os.environ | settings | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-3000:]

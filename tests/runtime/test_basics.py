@@ -1,0 +1,67 @@
+"""The sorter, the decompressors and the workers."""
+
+import gzip
+import io
+import os
+import random
+from itertools import chain
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cdxtally.runtime import compression, options, sorting
+from cdxtally.runtime.errors import CdxtallyError, InputError
+from cdxtally.runtime.outputs import csv_row
+from cdxtally.runtime.workers import open_pool
+
+LINES = st.lists(st.binary(max_size=3).filter(lambda line: b"\n" not in line), max_size=30)
+
+
+@given(st.lists(LINES, max_size=12), st.sampled_from([0, 300, 1 << 20]))
+def test_the_sorter_sorts(tmp_path_factory, batches, memory):
+    sorter = sorting.Sorter(str(tmp_path_factory.mktemp("runs")), memory)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sorting, "fan_in", lambda: 3)
+        patch.setattr(sorting, "_RUN_CHUNK", 5)
+        for batch in batches:
+            sorter.add(batch)
+        assert list(chain(*sorter.sorted())) == sorted(chain(*batches))
+        assert list(chain(*sorting.unique(sorter.sorted()))) == sorted(set(chain(*batches)))
+
+
+@pytest.mark.parametrize("isal", [True, False])
+@pytest.mark.parametrize("step", [1, 3, 100, 1 << 20])
+def test_gzip_in_any_pieces(monkeypatch, isal, step):
+    if not isal:
+        monkeypatch.setattr(compression, "_isal", lambda module: None)
+    texts = [random.Random(1).randbytes(500), b"", b"a" * 3 * compression.CHUNK, b"end"]
+    data = io.BytesIO()
+    for text in texts:
+        with gzip.GzipFile("a name", "wb", fileobj=data) as member:
+            member.write(text)
+    whole = data.getvalue()
+    pieces = [whole[at : at + step] for at in range(0, len(whole), step)]
+    chunks = list(compression.decompress("x", "gzip", pieces))
+    assert b"".join(chunk or b"|" for chunk in chunks) == b"|".join([*texts, b""])
+    assert max(map(len, chunks)) <= compression.CHUNK
+    for damaged in (whole[:-1], whole + b"x", whole + b"trailing text", whole[:-8] + b"x" * 8):
+        with pytest.raises(InputError):
+            list(compression.decompress("x", "gzip", [damaged]))
+
+
+def test_a_killed_worker_fails_the_run():
+    with pytest.raises(CdxtallyError, match="worker process was killed"), open_pool(2) as pool:
+        list(pool.map(os._exit, [1, 1]))
+
+
+def test_csv_text_stays_text():
+    cells = ["=A1", "-x", -5, None, 'a"b', "a;b", "@x"]
+    assert csv_row(cells, ";") == '\'=A1;\'-x;-5;;"a""b";"a;b";\'@x\n'
+
+
+def test_sizes_and_dates():
+    assert [options.byte_size(text) for text in ("7", "1.5k", "2GiB")] == [7, 1536, 2 << 30]
+    start, end = options.date_digits("2020-03"), options.date_digits("2021")
+    inside = [options.within(date, start, end) for date in ("202002", "2020", "20211231", "2022")]
+    assert inside == [False, True, True, False]
