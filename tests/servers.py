@@ -67,13 +67,18 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serve(respond):
-    """Call `respond(request)` for each request, in a thread. Gives `http://127.0.0.1:PORT`."""
+def serve(respond, tls=None):
+    """Call `respond(request)` for each request, in a thread. Gives `http://127.0.0.1:PORT`.
+
+    With an SSLContext as `tls`, it is https.
+    """
     with _Server(("127.0.0.1", 0), Request) as server:
         server.respond = respond
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 

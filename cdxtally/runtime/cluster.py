@@ -1,7 +1,6 @@
 """A Dask distributed cluster as an Executor."""
 
 import logging
-import os
 import threading
 import time
 import warnings
@@ -14,6 +13,7 @@ from typing import Any
 from cdxtally import __version__
 from cdxtally.runtime import messages
 from cdxtally.runtime.errors import CdxtallyError, require
+from cdxtally.runtime.retries import whole_number_from
 
 WAIT_VARIABLE = "CDXTALLY_WORKER_WAIT"
 _DEFAULT_WAIT = 30  # seconds without any worker
@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.5
 def dask_executor(scheduler: str) -> Iterator[tuple[Executor, int]]:
     """An executor on a running scheduler, and the number of tasks that it runs at once."""
     distributed = require("distributed", "cluster")
-    patience = _worker_wait()
+    patience = whole_number_from(WAIT_VARIABLE, _DEFAULT_WAIT)
     finished, deserted = threading.Event(), threading.Event()
     no_workers = CdxtallyError(
         f"{scheduler}: it has had no workers for {patience} s; start some with "
@@ -56,13 +56,6 @@ def dask_executor(scheduler: str) -> Iterator[tuple[Executor, int]]:
             raise
         finally:
             finished.set()
-
-
-def _worker_wait() -> int:
-    text = os.environ.get(WAIT_VARIABLE) or str(_DEFAULT_WAIT)
-    if not (text.isascii() and text.isdigit()):
-        raise CdxtallyError(f"{WAIT_VARIABLE}: '{text}' is not a number of seconds; set it again")
-    return int(text)
 
 
 @contextmanager

@@ -16,13 +16,13 @@ from typing import Any, Self, TypeVar
 
 import requests
 from requests import PreparedRequest, Response
-from requests.adapters import HTTPAdapter
 from requests.auth import HTTPBasicAuth
 from requests.cookies import RequestsCookieJar
+from requests.utils import get_auth_from_url
 
 from cdxtally import __version__
 from cdxtally.runtime import replies
-from cdxtally.runtime.guarded import GuardedAdapter
+from cdxtally.runtime.connections import Adapter, GuardedAdapter
 from cdxtally.runtime.inputs import shown
 from cdxtally.runtime.messages import excerpt
 from cdxtally.runtime.replies import ContentRange
@@ -39,7 +39,6 @@ Result = TypeVar("Result")
 
 USER_AGENT = f"cdxtally/{__version__}"
 PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
-_POOL_SIZE = 32
 
 
 class Client:
@@ -65,7 +64,7 @@ class Client:
         self.retries, self.timeout, self.busy_wait = retries, timeout, busy_wait
         self._auth, cookie = _credentials(credentials) if credentials else (None, {})
         self._headers = {"User-Agent": USER_AGENT, **cookie, **(headers or {})}
-        self._adapter = HTTPAdapter(pool_maxsize=_POOL_SIZE)
+        self._adapter = Adapter()
         self._local = threading.local()
         self._answered = False
 
@@ -85,6 +84,8 @@ class Client:
             self._local.session.auth = self._auth
         self.rate.wait()
         try:
+            if any(named := get_auth_from_url(url)):  # requests would let netrc win
+                options = {"auth": tuple(map(os.fsencode, named)), **options}
             response: Response = self._local.session.request(
                 method, url, timeout=self.timeout, **options
             )
@@ -100,11 +101,14 @@ class Client:
         status = response.status_code
         text = replies.error_text(response) if text is None else text
         cause = f"the server answered {status}"
+        if status in (401, 403, 407):  # without the body, which may quote them
+            return HttpError(
+                f"{shown(response.url)}: {cause}; check the credentials", status, cause
+            )
         detail = f" ({excerpt(text, 160)})" if text and not text.startswith("<") else ""
         start = f"{shown(response.url)}: {cause}{detail}"
         if status not in PASSING_STATUSES:
-            fix = "check the credentials" if status in (401, 403, 407) else "check the address"
-            return HttpError(f"{start}; {fix}", status, cause)
+            return HttpError(f"{start}; check the address", status, cause)
         error = PassingError(f"{start}; try again later", status, cause)
         asked = replies.retry_after(response)
         error.wait = asked if asked is not None else self.busy_wait if status in (429, 503) else 0.0
@@ -197,8 +201,7 @@ class UntrustedClient:
     ) -> None:
         self.timeout = timeout
         self._headers = {"User-Agent": USER_AGENT, **(headers or {})}
-        adapter = HTTPAdapter if allow_private else GuardedAdapter
-        self._adapter = adapter(pool_connections=_POOL_SIZE, pool_maxsize=_POOL_SIZE)
+        self._adapter = Adapter() if allow_private else GuardedAdapter()
 
     def __enter__(self) -> Self:
         return self
@@ -232,7 +235,7 @@ class _SingleHop(requests.Session):
 
 
 def _prepared(
-    session: requests.Session, adapter: HTTPAdapter, headers: Mapping[str, str]
+    session: requests.Session, adapter: Adapter, headers: Mapping[str, str]
 ) -> requests.Session:
     session.mount("http://", adapter)
     session.mount("https://", adapter)

@@ -12,7 +12,13 @@ from cdxtally.runtime import replies
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.http import Client
 from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.retries import HttpError, PassingError, Retries
+from cdxtally.runtime.retries import (
+    DEFAULT_RETRIES,
+    HttpError,
+    PassingError,
+    Retries,
+    whole_number_from,
+)
 
 CREDENTIALS = "CDXTALLY_HTTP"
 _BUFFER = 64 << 10
@@ -55,7 +61,7 @@ def download(name: str, client: Client | None = None) -> Iterator[bytes]:
     elif client:
         yield from _Download(name, client).chunks()
     else:
-        with Client(credentials=CREDENTIALS) as client:
+        with _own_client() as client:
             yield from _Download(name, client).chunks()
 
 
@@ -120,7 +126,7 @@ class _Download:
                 self.version.check(self.url, found)
             self.version = found
             # Not decoded: a server that labels a .gz file as gzip-encoded counts its stored bytes.
-            chunks = replies.body_chunks(response, decode=False, gather=True)
+            chunks = replies.body_chunks(response, decode=False)
             if response.status_code != 206:
                 yield from self.received.beyond(chunks)
             elif (given := replies.content_range(response)) and given.first == position:
@@ -133,7 +139,7 @@ class _Download:
 
 def open_seekable(name: str, client: Client | None = None) -> BinaryIO:
     """A URL as a file that fetches the ranges that are read. For one thread at a time."""
-    used = client or Client(credentials=CREDENTIALS)
+    used = client or _own_client()
     raw = RangeFile(name, *range_reader(name, used), release=None if client else used.close)
     return io.BufferedReader(raw, _BUFFER)
 
@@ -219,6 +225,11 @@ class RangeFile(io.RawIOBase):
         data = self._read(self._position, length) if length > 0 else b""
         self._position += len(data)
         return data
+
+
+def _own_client() -> Client:
+    retries = whole_number_from(f"{CREDENTIALS}_RETRIES", DEFAULT_RETRIES)
+    return Client(credentials=CREDENTIALS, retries=retries)
 
 
 def _is_s3(name: str) -> bool:

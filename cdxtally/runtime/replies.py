@@ -56,19 +56,11 @@ def retry_after(response: Response) -> float | None:
     return None
 
 
-def body_chunks(response: Response, decode: bool = True, gather: bool = False) -> Iterator[bytes]:
-    """A streamed body as it arrives. One that is cut short raises PassingError.
-
-    With `gather`, a long body comes in full chunks, which is faster if the server sends small ones.
-    """
-    read, received = response.raw.read1, 0
+def body_chunks(response: Response, decode: bool = True) -> Iterator[bytes]:
+    """A streamed body as it arrives. One that is cut short raises PassingError."""
     try:
-        while chunk := read(CHUNK, decode_content=decode):
+        while chunk := response.raw.read1(CHUNK, decode_content=decode):
             yield chunk
-            received += len(chunk)
-            # Not from the start: a failure costs the gathered part, and a retry needs progress.
-            if gather and received > CHUNK:
-                read = response.raw.read
     except (*FAILURES, OSError) as error:
         raise failure(response.url, error) from None
 

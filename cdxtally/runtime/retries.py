@@ -1,17 +1,26 @@
 """Patience with a server: how often to ask it, and how long to go on after failures."""
 
+import os
 import random
 import threading
 import time
 
 from cdxtally.runtime import messages
-from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.errors import CdxtallyError, InputError
 
 DEFAULT_RETRIES = 5
 DEFAULT_TIMEOUT = 60.0
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 60.0
 LONGEST_WAIT = 900.0
+
+
+def whole_number_from(variable: str, default: int) -> int:
+    """A limit on tries or seconds that only an environment variable sets."""
+    text = os.environ.get(variable) or str(default)
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise CdxtallyError(f"{variable}: '{text}' is not a whole number; set it again")
+    return int(text)
 
 
 class HttpError(InputError):

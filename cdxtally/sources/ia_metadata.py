@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from cdxtally.index.hosts import without_www
 from cdxtally.index.rules import valid_months
 from cdxtally.runtime import messages
 from cdxtally.runtime.errors import InputError
@@ -80,7 +81,9 @@ def summary(reply: Reply, query: Query, count: str, compact: bool) -> bytes:
     cells = []
     for year, counter in sorted(years.items()):
         if f"{year}01" in valid_months():
-            cells.append(" ".join([query.name, year, *map(str, counter.values)]).encode())
+            cells.append(
+                " ".join([without_www(query.name), year, *map(str, counter.values)]).encode()
+            )
         else:
             messages.warn(
                 f"{reply.place}: left out {counter['n_total']:,} {count} "
@@ -120,9 +123,9 @@ def _figures(reply: Reply, name: str) -> Iterator[tuple[str, str, int]]:
         raise InputError(f"{reply.place}: '{name}' is not a map of years; save the reply again")
     for year, types in years.items():
         for media_type, number in types.items():
-            if type(number) is not int or number < 0:
+            if not (digits := re.fullmatch(r"(\d+)(\.0)?", str(number), re.ASCII)):
                 raise InputError(
                     f"{reply.place}: '{name}' has {excerpt(str(number))} where a whole number "
                     "belongs; save the reply again"
                 )
-            yield year, media_type, number
+            yield year, media_type, int(digits[1])

@@ -24,7 +24,6 @@ from cdxtally.sources.cursor import Cursor
 from cdxtally.sources.rows import Params
 
 ECHO_HEADER = "outbackcdx-urlkey"  # the key that the server really used
-_WARNING = b"warning: output may be incomplete, error occurred processing captures\n"
 # The older names, which every version knows.
 _TEXT_FIELDS = (
     "urlkey,timestamp,original,mimetype,statuscode,digest,redirecturl,robotflags,"
@@ -167,17 +166,11 @@ class Collection:
             # Without the echo, only the first row shows that the key arrived intact.
             expected = key if echo is None and fragile and key == self._cursor.key else b""
             for block in rows.whole_lines(response):
-                if (warning := block.find(_WARNING)) >= 0:  # it may be glued to part of a row
-                    block = block[: block.rfind(b"\n", 0, warning) + 1]
-                if block:
-                    rows.check_rows(self.url, block)
-                    if not block.startswith(expected):
-                        raise self._unsure(f"the server did not resume at {excerpt(key)}")
-                    expected = b""
-                    yield block
-                if warning >= 0:
-                    cause = "the server warns that its output is incomplete"
-                    raise PassingError(f"{shown(self.url)}: {cause}; see its log", 200, cause)
+                rows.check_rows(self.url, block)
+                if not block.startswith(expected):
+                    break
+                expected = b""
+                yield block
             if expected:
                 raise self._unsure(f"the server did not resume at {excerpt(key)}")
 

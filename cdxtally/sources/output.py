@@ -4,7 +4,6 @@ import os
 import select
 from collections.abc import Generator
 from contextlib import closing, suppress
-from pathlib import Path
 
 from cdxtally.runtime import messages
 from cdxtally.runtime.outputs import open_output
@@ -25,15 +24,9 @@ def write_lines(blocks: Generator[bytes, None, None], path: str | None) -> int:
                 count += (lines := block.count(b"\n"))
                 advance(lines)
         except BaseException as error:
-            if _is_stream(path):
-                _mark(file.fileno(), error, mid_line)
+            _mark(file.fileno(), error, mid_line)  # a file is dropped, and its marker with it
             raise
     return count
-
-
-def _is_stream(path: str | None) -> bool:
-    """A regular file needs no marker, as it is written whole or not at all."""
-    return path in (None, "-") or str(path).startswith("/dev/") or Path(str(path)).is_fifo()
 
 
 def _mark(descriptor: int, error: BaseException, mid_line: bool) -> None:

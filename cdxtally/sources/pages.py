@@ -15,6 +15,7 @@ FORMAT = 1
 STATE_FILE = ".cdx-fetch.json"
 # Named like a page, so that a command that is given the pages of an unfinished folder fails.
 MARKER_FILE = "page--incomplete.cdx.gz"
+_FIX = "empty the folder or choose another --out-dir"
 
 
 class Pages:
@@ -64,17 +65,15 @@ class Pages:
 
     def forget(self, first: int) -> None:
         """Remove a page and all after it."""
-        if self.folder is not None:
-            for name in os.listdir(self.folder):
-                if (found := re.match(r"page-(\d+)", name)) and int(found[1]) >= first:
-                    os.unlink(os.path.join(self.folder, name))
+        for number in self._kept():
+            if number >= first:
+                os.unlink(self._path(number))
 
     def agree(self, plan: str) -> None:
         """Say how the result is cut into pages. Pages of two plans do not add up."""
-        if self.recall("plan") not in (None, plan):
+        if self.recall("plan") not in (None, plan) and self._kept():
             raise CdxtallyError(
-                f"{self.folder}: the index has changed since these pages were fetched; "
-                "empty the folder or choose another --out-dir"
+                f"{self.folder}: the index has changed since these pages were fetched; {_FIX}"
             )
         self.remember("plan", plan)
 
@@ -90,33 +89,34 @@ class Pages:
     def _path(self, number: int) -> str:
         return os.path.join(self.folder or "", f"page-{number:06}{self.ending}")
 
+    def _kept(self) -> list[int]:
+        names = os.listdir(self.folder) if self.folder is not None else []
+        found = (re.fullmatch(r"page-(\d+)\.\w+\.gz", name) for name in names)
+        return [int(page[1]) for page in found if page]
+
     def _finish(self) -> None:
-        count = 0
-        while self.has(count):
-            count += 1
-        self.remember("finished", count)
+        self.remember("finished", len(self._kept()))
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(self.folder or "", MARKER_FILE))
 
     def _open(self, folder: str) -> None:
-        fix = "empty the folder or choose another --out-dir"
         if os.path.exists(folder) and not os.path.isdir(folder):
             raise CdxtallyError(f"{folder}: this is a file; choose a folder for --out-dir")
         os.makedirs(folder, exist_ok=True)
         path = os.path.join(folder, STATE_FILE)
-        if not os.path.exists(path):
-            if any(name.startswith("page-") for name in os.listdir(folder)):
-                raise CdxtallyError(f"{folder}: it holds pages of an unknown download; {fix}")
+        if not self._kept():
             self.remember("format", FORMAT)
             return
+        if not os.path.exists(path):
+            raise CdxtallyError(f"{folder}: it holds pages of an unknown download; {_FIX}")
         try:
             with open(path, "rb") as file:
                 state = json.load(file)
             newer = state["format"] > FORMAT
         except (ValueError, LookupError, TypeError):
-            raise CdxtallyError(f"{path}: this file is damaged; {fix}") from None
+            raise CdxtallyError(f"{path}: this file is damaged; {_FIX}") from None
         if newer:
             raise CdxtallyError(f"{folder}: a newer cdxtally made this folder; upgrade to use it")
         if state.get("query") != self._state["query"]:
-            raise CdxtallyError(f"{folder}: it holds the pages of another query; {fix}")
+            raise CdxtallyError(f"{folder}: it holds the pages of another query; {_FIX}")
         self._state = state

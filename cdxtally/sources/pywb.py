@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from urllib.parse import unquote, urlsplit
 
+from cdxtally.runtime import messages
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.http import Client
 from cdxtally.runtime.inputs import shown
@@ -20,7 +21,7 @@ NO_LIMIT = 2**31 - 1
 class Pywb:
     def __init__(self, client: Client, url: str) -> None:
         self.client, self.url = client, url
-        self._obeys_limit: bool | None = None
+        self._trusted = False  # its replies need no more checks
 
     def numbered(self, query: Params, total: int, pages: Pages) -> Iterator[bytes]:
         """A ZipNum index."""
@@ -69,19 +70,29 @@ class Pywb:
                 break
             except PassingError as error:
                 self.client.back_off(retries, error)
-        if count and self._may_be_cut(query, count, last):
+        if count and self._is_cut(query, count, last):
             raise InputError(
                 f"{shown(self.url)}: the server cuts its replies at {count:,} rows; narrow the "
                 "pattern or the dates, lower --page-size, or have its query_limit raised"
             )
 
-    def _may_be_cut(self, query: Params, count: int, last: bytes) -> bool:
+    def _is_cut(self, query: Params, count: int, last: bytes) -> bool:
         """An operator's `query_limit` replaces ours. Then ask for the true last row."""
-        if self._obeys_limit is None and count > 1:
-            self._obeys_limit = len(self._first_rows({**query, "limit": 1})) == 1
-        if self._obeys_limit:
+        if self._trusted:
             return False
-        return self._first_rows({**query, "limit": 1, "sort": "reverse"})[:1] != [last]
+        one = {**query, "limit": 1}
+        forwards = self._first_rows(one)
+        if count > 1 and len(forwards) <= 1:
+            self._trusted = True
+            return False
+        backwards = self._first_rows({**one, "sort": "reverse"})
+        if count > 1 and backwards == forwards and "page" in query:
+            messages.warn(
+                f"{shown(self.url)}: it ignores limit and sort; taking its pages as whole"
+            )
+            self._trusted = True
+            return False
+        return backwards[:1] not in ([last], [])
 
     def _first_rows(self, query: Params) -> list[bytes]:
         return self.client.persist(lambda: rows.head(self._blocks(query), 2))

@@ -17,7 +17,9 @@ from cdxtally.sources.services import Blocked
 
 Params = Mapping[str, str | bytes | int]
 
-_ROW = re.compile(rb'\S+ \d+ |\{"urlkey"')
+_WARNING = b"warning: output may be incomplete"  # OutbackCDX, after an error in mid-reply
+
+_ROW = re.compile(rb'\S+ \d+ (?!\{")|(\S+ \d+ \{|\{"urlkey").*\}\s*$')
 _BLOCKED = re.compile(r"(Administrative|Robot)AccessControlException")
 # Unless a key or URL ends that way, and more columns follow, or it is inside a row's JSON.
 _JAVA_ERROR = re.compile(rb"Exception: (?!(\S+ )?(\d+|-) |.*\}\r?$).*", re.MULTILINE)
@@ -85,12 +87,17 @@ def ask(client: Client, url: str, params: Params) -> Response | None:
 
 
 def whole_lines(response: Response) -> Iterator[bytes]:
-    """A body in blocks of whole lines. A last line without its newline means that it was cut."""
+    """A body in blocks of whole lines, then an error if it was cut or ends in a warning."""
     rest = b""
-    for chunk in replies.body_chunks(response, gather=True):
+    for chunk in replies.body_chunks(response):
         if end := chunk.rfind(b"\n") + 1:
-            yield rest + memoryview(chunk)[:end]
-            rest = chunk[end:]
+            block, rest = rest + memoryview(chunk)[:end], chunk[end:]
+            if (warning := block.find(_WARNING)) >= 0:  # it may be glued to part of a row
+                if whole := block[: block.rfind(b"\n", 0, warning) + 1]:
+                    yield whole
+                cause = "the server warns that its output is incomplete"
+                raise PassingError(f"{shown(response.url)}: {cause}; see its log", 200, cause)
+            yield block
         elif len(rest := rest + chunk) > LINE_LIMIT:
             raise HttpError(f"{shown(response.url)}: {TOO_LONG}")
     if rest:

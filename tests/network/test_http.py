@@ -1,18 +1,21 @@
 import base64
 import gzip
 import pickle
+import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from requests.cookies import RequestsCookieJar
 
-from cdxtally.runtime import replies
+from cdxtally.runtime import addresses, replies
 from cdxtally.runtime.http import Client, UntrustedClient
 from cdxtally.runtime.retries import HttpError, RateLimit
 from tests.servers import file_server, serve
-from tests.support import free_port
+from tests.support import free_port, run
 
 DATA = bytes(range(256)) * 40
 
@@ -85,7 +88,7 @@ def test_silence_is_a_timeout():
 
 
 def test_messages_hold_no_credentials():
-    with serve(lambda request: request.reply("no", 401)) as url:
+    with serve(lambda request: request.reply("'secret' is wrong", 401)) as url:
         for address in url, f"http://127.0.0.1:{free_port()}", "http://127.0.0.1:port":
             with pytest.raises(HttpError) as caught:
                 Client().get(address.replace("//", "//ann:secret@") + "/x?token=secret")
@@ -120,7 +123,25 @@ def test_netrc_is_for_trusted_services_only(tmp_path, monkeypatch):
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     with serve(echo("Authorization")) as url:
         assert Client().get(url).text == "Basic " + base64.b64encode(b"ann:secret").decode()
+        assert Client().get(url.replace("//", "//a:%C3%A9@")).text == "Basic YTrDqQ=="
         assert UntrustedClient(allow_private=True).hop(url).text == ""
+
+
+def test_https_checks_the_certificate_against_the_name(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=DNS:localhost"]
+    files = ["-keyout", key, "-out", certificate]
+    run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", *subject, *files)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+    monkeypatch.setattr(addresses, "public_addresses", lambda host: ["127.0.0.1"])
+    with serve(lambda request: request.reply(DATA), tls) as url:
+        named = url.replace("127.0.0.1", "localhost")
+        assert b"".join(replies.body_chunks(Client().get(named, stream=True))) == DATA
+        assert UntrustedClient().hop(named).content == DATA
+        with pytest.raises(HttpError, match="not trusted"):
+            Client().get(url)
 
 
 def test_user_agent():
@@ -149,6 +170,29 @@ def test_range_read_takes_no_other_bytes(folder, fault, offset):
     with file_server(folder, [fault]) as files, pytest.raises(HttpError):
         Client().read_range(f"{files.url}/data", offset, 10)
     assert len(files.log) == 1
+
+
+@settings(max_examples=40)
+@given(
+    chunks=st.lists(st.sampled_from([b"a", b"\r\n1\r\nb", b"0\r\n\r\n", DATA, DATA * 60])),
+    header=st.sampled_from([b"%x", b"%04X", b"%x;note=1"]),
+    lost=st.sampled_from([0, 5, 6, 8, 2000]),
+)
+def test_a_chunked_body_is_whole_or_an_error(chunks, header, lost):
+    wire = b"".join(header % len(chunk) + b"\r\n%b\r\n" % chunk for chunk in [*chunks, b""])
+
+    def respond(request):
+        request.start(200, {"Transfer-Encoding": "chunked"})
+        request.wfile.write(wire[: -lost - len(header % 0)] if lost else wire)
+        request.drop()
+
+    with serve(respond) as url:
+        body = replies.body_chunks(Client().get(url, stream=True))
+        if lost:
+            with pytest.raises(HttpError):
+                list(body)
+        else:
+            assert b"".join(body) == b"".join(chunks)
 
 
 def test_a_hop_follows_nothing_and_keeps_cookies_in_the_callers_jar():

@@ -71,6 +71,12 @@ def test_a_download_that_cannot_be_whole_fails(folder, faults):
         list(remote.download(f"{files.url}/data"))
 
 
+def test_the_environment_can_ask_for_more_retries(folder, monkeypatch):
+    monkeypatch.setenv("CDXTALLY_HTTP_RETRIES", "20")
+    with file_server(folder, [503] * 20) as files:
+        assert b"".join(remote.download(f"{files.url}/data")) == DATA
+
+
 def test_gzip_as_content_encoding_is_left_to_the_opener():
     packed = gzip.compress(b"text\n")
     with serve(lambda request: request.reply(packed, 200, {"Content-Encoding": "gzip"})) as url:

@@ -52,6 +52,12 @@ def test_pages_of_another_query_or_index_are_refused(fetch, tmp_path):
         assert "has changed" in fetch("server", url, "*.lu", "--out-dir", tmp_path, status=1).err
 
 
+def test_a_folder_without_pages_takes_a_corrected_query(fetch, tmp_path):
+    with serve(Wayback(ROWS, [400])) as url:
+        fetch("server", url, "*.ul", "--out-dir", tmp_path, status=1)
+        assert fetch("server", url, "*.lu", "--out-dir", tmp_path).out == LINES
+
+
 @pytest.mark.parametrize(
     "state, word", [(json.dumps({"format": 2}), "newer"), ("{", "damaged"), (None, "unknown")]
 )

@@ -23,7 +23,7 @@ from tests.support import shell
 # Every third row shares its key and second with the next.
 ROWS = sorted(make_rows(240) + make_rows(240)[::3])
 BLOCKED = "org.archive.wayback.exception.{}AccessControlException: Blocked Site Error"
-FAULTS = ["drop", "cut-line", "exception", "html", 429, 500, 503, 504]
+FAULTS = ["drop", "warning", "cut-line", "exception", "html", 429, 500, 503, 504]
 CRAWL = "/CC-MAIN-2024-30-index"
 
 
@@ -142,6 +142,19 @@ def test_no_captures(fetch, server):
 def test_common_crawl_server(fetch, fault):
     with serve(CommonCrawlIndex(ROWS, cycle([fault, None]))) as url:
         assert fetch("server", url + CRAWL, "*.lu").out == b"".join(map(as_cdxj, ROWS))
+
+
+def test_a_paged_server_that_ignores_limits_is_named(fetch):
+    server = CommonCrawlIndex(ROWS)
+
+    def respond(request):
+        request.query |= {"limit": 10**6, "sort": ""}
+        server(request)
+
+    with serve(respond) as url:
+        done = fetch("server", url + CRAWL, "*.lu")
+    assert done.out == b"".join(map(as_cdxj, ROWS))
+    assert done.err.count("ignores limit") == 1
 
 
 def test_another_404_is_a_wrong_address(fetch):
