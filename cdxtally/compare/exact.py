@@ -2,9 +2,9 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 
 from cdxtally.compare.digests import canonical_digest, comparable_algorithms
 from cdxtally.compare.estimates import Estimate, archives_in
@@ -19,6 +19,7 @@ from cdxtally.runtime.sorting import Batch, Sorter, Stream
 
 _BATCH = 8192
 _ALL_YEARS = "-"
+_Lines = Callable[[Iterable[Record]], Iterator[Batch]]
 
 
 def count_exactly(
@@ -51,30 +52,27 @@ def count_exactly(
 
 def _lines(by: str, years: bool, position: int, records: Iterable[Record]) -> Iterator[Batch]:
     """Batches of `period:kind value position`, with no repeat inside one."""
-    records = iter(records)
-    while some := list(islice(records, _BATCH)):
+    lines: dict[bytes, None] = {}  # a set would lose the order that makes sorting quick
+    for year, capture in records:
         if by == URL:
-            named = dict.fromkeys([(year, capture.key, capture.url) for year, capture in some])
-            values = [(year, URL, url_key(key, url)) for year, key, url in named]
+            kind, value = URL, url_key(capture.key, capture.url)
         else:
-            values = [(year, *canonical_digest(capture.digest)) for year, capture in some]
-        lines = [
-            f"{year if years else _ALL_YEARS}:{kind} {value} {position}".encode()
-            for year, kind, value in values
-        ]
-        yield list(dict.fromkeys(lines))
+            kind, value = canonical_digest(capture.digest)
+        lines[f"{year if years else _ALL_YEARS}:{kind} {value} {position}".encode()] = None
+        if len(lines) == _BATCH:
+            yield list(lines)
+            lines.clear()
+    yield list(lines)
 
 
-def _spilled(
-    lines: "partial[Iterator[Batch]]", folder: str, memory: int, records: Iterable[Record]
-) -> list[str]:
+def _spilled(lines: _Lines, folder: str, memory: int, records: Iterable[Record]) -> list[str]:
     sorter = Sorter(folder, memory)
     for batch in lines(records):
         sorter.add(batch)
     return sorter.spill()
 
 
-def _packed(lines: "partial[Iterator[Batch]]", records: Iterable[Record]) -> list[bytes]:
+def _packed(lines: _Lines, records: Iterable[Record]) -> list[bytes]:
     """For a worker that shares no folder with us."""
     return [zlib.compress(b"\n".join(batch), 1) for batch in lines(records)]
 

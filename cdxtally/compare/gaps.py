@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from fractions import Fraction
 from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from cdxtally.compare.holdings import Columns, read_holdings
@@ -13,7 +14,6 @@ from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.options import DEFAULT_MEMORY
 from cdxtally.runtime.scratch import scratch_folder
 from cdxtally.runtime.sorting import Sorter, Stream
-from cdxtally.summary.cells import host_of
 
 MISSING, STALE, THIN = "missing", "stale", "thin"
 _BATCH = 2048
@@ -47,7 +47,9 @@ class Gap(NamedTuple):
 
 class _Input(NamedTuple):
     columns: Columns
-    lumped: set[str]  # rows such as `co.uk` that stand for every domain below them
+    suffix_rows: set[str]  # such as `co.uk`
+    has_long_rows: bool  # of three labels or more
+    has_long_hosts: bool  # before the host rule
 
 
 def find_gaps(
@@ -72,8 +74,9 @@ def find_gaps(
         _check_ours(ours, read[0].columns, stale, thin)
         for position, name in enumerate(others, 1):
             read.append(_add_input(name, position, host_rule, scope, by_domain, advance))
+        lumped = _lumped_rows(ours, read[0], read[1:])
         ratio = Fraction(str(thin or 0))
-        _add_all(by_rank, _ranked(by_domain.sorted(), read[0].lumped, stale or 0, ratio))
+        _add_all(by_rank, _ranked(by_domain.sorted(), lumped, stale or 0, ratio))
         columns = [each.columns for each in read]
         for line in chain.from_iterable(by_rank.sorted()):
             yield _gap(line, columns)
@@ -104,24 +107,37 @@ def _add_input(
     columns, rows = read_holdings(name, advance)
     to_row = hosts.row_rule(host_rule)
     bare: set[str] = set()
-    has_long_hosts = False
+    has_long_hosts = has_long_rows = False
 
     def lines() -> Iterator[bytes]:
-        nonlocal has_long_hosts
+        nonlocal has_long_hosts, has_long_rows
         for host, captures, year in rows:
-            has_long_hosts = has_long_hosts or (host.count(".") > 1 and not hosts.is_address(host))
-            if host != hosts.UNKNOWN_HOST and scope.takes_host(host):
-                row = to_row(host)
-                if suffixes.is_shared_row(row):
-                    bare.add(row)
-                yield f"{row} {position} {captures} {year}".encode()
+            row = host
+            if host.count(".") > 1 and not hosts.is_address(host):  # no rule changes the others
+                row, has_long_hosts = to_row(host), True
+                has_long_rows = has_long_rows or row.count(".") > 1
+            if host == hosts.UNKNOWN_HOST or (scope.tlds and not scope.takes_host(host)):
+                continue
+            if suffixes.is_shared_row(row):
+                bare.add(row)
+            yield f"{row} {position} {captures} {year}".encode()
 
     _add_all(sorter, lines())
     if bare:
         _warn_of_suffixes(name, sorted(bare), host_rule)
-    # A summary with no host of three labels was cut to two, whatever rule is asked for now.
-    is_cut = columns.captures and not has_long_hosts and host_rule != "lvl2"
-    return _Input(columns, bare if is_cut else set())
+    return _Input(columns, bare, has_long_rows, has_long_hosts)
+
+
+def _lumped_rows(name: str, ours: _Input, others: Sequence[_Input]) -> set[str]:
+    """Our rows that stand for every domain below them, since our hosts were cut to two labels."""
+    is_cut = ours.columns.captures and not ours.has_long_hosts
+    if not (is_cut and any(other.has_long_rows for other in others)):
+        return set()
+    messages.warn(
+        f"{inputs.shown(name)}: no row has more than two labels, so it may hold longer names "
+        "unseen; use --aggregatehosts lvl2, or summarise again with --fullhost"
+    )
+    return ours.suffix_rows
 
 
 def _warn_of_suffixes(name: str, rows: list[str], host_rule: str) -> None:
@@ -136,16 +152,16 @@ def _warn_of_suffixes(name: str, rows: list[str], host_rule: str) -> None:
 def _ranked(stream: Stream, lumped: set[str], stale: int, thin: Fraction) -> Iterator[bytes]:
     """A line for each gap, which starts with its rank."""
     undecided = 0
-    for domain, group in groupby(chain.from_iterable(stream), host_of):
+    for domain, group in groupby(map(bytes.split, chain.from_iterable(stream)), itemgetter(0)):
+        rows = list(group)
+        if rows[0][1] == b"0" and (rows[-1][1] == b"0" or not (stale or thin)):
+            continue  # we hold it, and that settles it
         held: _Held = {}
-        for line in group:
-            position, captures, year = map(int, line.split()[1:])
-            before = held.get(position)
-            held[position] = (
-                (captures + before[0], max(year, before[1])) if before else (captures, year)
-            )
+        for _, archive, count, year in rows:
+            captures, last_year = held.get(position := int(archive), (0, 0))
+            held[position] = captures + int(count), max(last_year, int(year))
         theirs = [captures for position, (captures, _) in held.items() if position]
-        if not theirs or not (reason := _reason(held.get(0), max(theirs), stale, thin)):
+        if not (reason := _reason(held.get(0), max(theirs), stale, thin)):
             continue
         if lumped and reason == MISSING and hosts.second_level(domain.decode()) in lumped:
             undecided += 1

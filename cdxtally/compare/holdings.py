@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import accumulate, chain
+from operator import sub
 from typing import NamedTuple
 
 from cdxtally.compare import contents
@@ -12,12 +13,14 @@ from cdxtally.index.hosts import normalize_host
 from cdxtally.runtime import inputs, lines
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.messages import Advance
+from cdxtally.summary.cells import with_captures
 from cdxtally.summary.parsing import NO_YEAR, YEARLY, CellParser, Periods
 from cdxtally.summary.summary_file import SummaryParser
 from cdxtally.summary.totals_file import TOTAL_KEYS, TotalsParser
 
 _HEAD = 4096
 _SAMPLE_LINES = 50
+_NORMAL_HOSTS = re.compile(r"[a-z0-9_-]++(?:[. ][a-z0-9_-]++)*+")
 _GAP = r"""["']?[ \t,;|]++["']?"""
 _NUMBER = r"\d[\d.,'’\xa0\u202f]*(?:[eE]\+?\d+)?"
 _TOTALS_ROW = re.compile(
@@ -61,7 +64,7 @@ def read_holdings(name: str, advance: Advance | None = None) -> Holdings:
         parser = TotalsParser(place, periods, head, need_totals=columns.captures)
     else:
         return Holdings(columns, ((host, 0, 0) for host in listed_hosts(place, blocks)))
-    return Holdings(columns, _rows(parser, blocks, columns))
+    return Holdings(columns, chain.from_iterable(_rows(parser, blocks, columns)))
 
 
 def _totals_columns(head: bytes) -> Columns:
@@ -78,16 +81,16 @@ def _totals_columns(head: bytes) -> Columns:
 
 def _rows(
     parser: CellParser, blocks: Iterable[tuple[int, bytes]], columns: Columns
-) -> Iterator[tuple[str, int, int]]:
+) -> Iterator[Iterator[tuple[str, int, int]]]:
     for number, text in blocks:
-        held: dict[bytes, tuple[int, bytes]] = {}
-        for host, year, count, _ in map(bytes.split, parser.parse(text, number)):
-            if count == b"0" and columns.captures:
-                continue
-            if before := held.get(host):
-                held[host] = before[0] + int(count), max(before[1], year)
-            else:
-                held[host] = int(count), year
-        for host, (captures, year) in held.items():
-            name = host.decode()
-            yield normalize_host(name) or name, captures, int(year)
+        cells = sorted(parser.parse(text, number))
+        fields = b" ".join(with_captures(cells) if columns.captures else cells).split()
+        hosts, years, counts = fields[::4], fields[1::4], map(int, fields[2::4])
+        # Each host keeps the values of its last cell, which spares a loop over the cells.
+        last_years = dict(zip(hosts, years, strict=True))
+        running = dict(zip(hosts, accumulate(counts), strict=True)).values()
+        captures = map(sub, running, chain([0], running))
+        names = list(map(bytes.decode, last_years))
+        if not _NORMAL_HOSTS.fullmatch(" ".join(names)):
+            names = [normalize_host(name) or name for name in names]
+        yield zip(names, captures, map(int, last_years.values()), strict=True)
