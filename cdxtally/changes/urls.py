@@ -1,0 +1,178 @@
+"""Addresses: resolving them, and telling which of them lead to the same thing."""
+
+import re
+from functools import lru_cache
+from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
+
+from cdxtally.index.hosts import normalize_host, url_host, without_www
+
+# The prefix that Wayback, pywb and Archive-It put before the original address.
+_REPLAY_PREFIX = re.compile(
+    r"^(?:(?:https?:)?//[^/]+)?(?:/[\w.-]+){0,3}/\d{14}(?:[a-z]{2}_)?/(?=https?:|//|mailto:)"
+)
+_PATH_SESSION = re.compile(
+    r";(?:jsessionid|phpsessid|sid|sessionid)=[^/?#]*|/\((?:[A-Z]\([\w-]+\))+\)", re.IGNORECASE
+)
+_INDEX_FILE = re.compile(r"/(?:index|default)\.(?:s?html?|php|aspx?|cfm|jsp)$", re.IGNORECASE)
+_TRACKING = re.compile(
+    r"utm_\w+|fbclid|gclid|mc_[ce]id|_g[al]|_hs\w+|cfid|cftoken|itok|nonce|_wpnonce|p_auth"
+    r"|\w*sess(?:ion)?_?(?:id|key|token)\w*|\w*[cx]srf\w*|__\w*token|authenticity_token"
+    r"|cache_?bust\w*|nocache|_|_afr\w+|_adf\.ctrl-state|x-amz-\w+",
+    re.IGNORECASE,
+)
+# These name a session only when the value looks random: `sid=12` is a story, `session=114` a term.
+_MAYBE_SESSION = re.compile(r"sid|sess|session|\w*token|auth|sig|signature", re.IGNORECASE)
+_CACHE_BUSTER = re.compile(
+    r"v|ver|t|ts|cb|r|rand|random|rnd|time|timestamp|hash|cache|expires|sfvrsn|h|w|width|height"
+    r"|(?:return|redirect)_?(?:url|to|uri)?|destination|ref|referr?er|la",
+    re.IGNORECASE,
+)
+_NAMES_A_DOCUMENT = re.compile(r"id$|key$|doc|file|data|report|name|^[qv]$", re.IGNORECASE)
+_RANDOM = re.compile(r"(?=.*\d)(?:[0-9a-fA-F-]{8,}|[A-Za-z0-9+/=_]{12,})")
+_SHARE_LINK = re.compile(
+    r"facebook\.com/(share|dialog)|(twitter|x)\.com/(intent|share)|linkedin\.com/share"
+    r"|pinterest\.com/pin/create|plus\.google\.com/share|reddit\.com/submit|addthis\.com"
+    r"|addtoany\.com|^mailto:\?|/cdn-cgi/l/email-protection"
+)
+_FILE_ENDING = re.compile(r"\.([a-z0-9]{1,7})$")
+_DOCUMENTS = re.compile(r"pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|csv|tsv|txt|zip|gz|nc|kmz?|kml|shp")
+_ASSETS = re.compile(r"css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|[ot]tf|eot|axd|rss|atom")
+
+
+def original(url: str) -> str:
+    """The address as it was before an archive rewrote it."""
+    return _REPLAY_PREFIX.sub("", url)
+
+
+def resolve(base: str, reference: str) -> tuple[str, str]:
+    """A reference's full address, and its key. Without a base, a relative one stays relative."""
+    # A site's pages share most of their links, which then need no more of the base than its start.
+    is_rooted = reference.startswith(("/", "http://", "https://"))
+    return _resolve(_origin(base) if is_rooted else base, reference)
+
+
+@lru_cache(maxsize=16)
+def _origin(url: str) -> str:
+    return follow(url, "/") if url else ""
+
+
+@lru_cache(maxsize=4096)
+def _resolve(base: str, reference: str) -> tuple[str, str]:
+    url = original(reference.strip())
+    if url[:11].lower().startswith(("javascript:", "#")) or not url:
+        return "", ""
+    if url.startswith("data:"):
+        return f"{url[:30]}... ({len(url)} characters)", f"data:{len(url)}{url[-40:]}"
+    url = follow(base, url)
+    return url, _key(url, loose=True)
+
+
+def follow(base: str, reference: str) -> str:
+    try:
+        return urljoin(base, reference)
+    except ValueError:
+        return reference
+
+
+def page_key(url: str) -> str:
+    """What the captures of one page share, whatever their scheme, `www` or session."""
+    return _key(url, loose=False)
+
+
+def _key(url: str, loose: bool) -> str:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return url
+    if parts.scheme not in ("http", "https", ""):
+        return url.lower()
+    path = _INDEX_FILE.sub("", _PATH_SESSION.sub("", unquote(parts.path))).rstrip("/")
+    key = _site(parts.netloc) + (path or "/")
+    if parts.query:
+        fields = parse_qsl(parts.query, keep_blank_values=True, errors="backslashreplace")
+        kept = sorted(pair for pair in fields if not _is_token(*pair, path if loose else None))
+        if kept:
+            key += "?" + "&".join(f"{name}={value}" for name, value in kept)
+    if parts.fragment.startswith(("/", "!")):  # a route of a single-page application
+        key += "#" + parts.fragment
+    return key.lower() if loose else key
+
+
+def _is_token(name: str, value: str, link_path: str | None) -> bool:
+    """Links are judged more loosely than captures, where a wrong guess merges two pages."""
+    if _TRACKING.fullmatch(name) or (_MAYBE_SESSION.fullmatch(name) and _RANDOM.fullmatch(value)):
+        return True
+    if link_path is None:
+        return False
+    if _ending(link_path) and (is_asset(link_path) or is_document(link_path)):
+        return not value or bool(_CACHE_BUSTER.fullmatch(name) or _RANDOM.fullmatch(value))
+    if _NAMES_A_DOCUMENT.search(name):
+        return False
+    if _CACHE_BUSTER.fullmatch(name):
+        return len(value) > 5
+    return len(value) >= 16 and bool(_RANDOM.fullmatch(value))
+
+
+def same_target(old: str, new: str) -> bool:
+    """Whether two keys agree. One has no host when the page's own address is unknown."""
+    if old == new:
+        return True
+    short, long = sorted((old, new), key=len)
+    if short.startswith("/"):
+        return short == "/" + long.partition("/")[2]
+    return bool(short) and long.endswith("/" + short.lstrip("./"))
+
+
+def host(url: str) -> str:
+    """Without `www`, and empty for a relative address."""
+    return without_www(url_host(url) or "") if is_web(url) else ""
+
+
+@lru_cache(maxsize=256)
+def _site(authority: str) -> str:
+    port = re.search(r":(?!(?:80|443)$)\d+$", authority)
+    return without_www(normalize_host(authority) or "") + (port[0] if port else "")
+
+
+def file_name(url: str) -> str:
+    return url.partition("#")[0].partition("?")[0].rstrip("/").rpartition("/")[2]
+
+
+def _ending(url: str) -> str:
+    found = _FILE_ENDING.search(file_name(url).lower())
+    return found[1] if found else ""
+
+
+def is_document(url: str) -> bool:
+    return bool(_DOCUMENTS.fullmatch(_ending(url)))
+
+
+def is_asset(url: str, media_type: str = "") -> bool:
+    """A file that pages use, and that nobody reads on its own."""
+    if re.search(r"^(image|font)/|css|script|rss|atom", media_type.lower()):
+        return True
+    name = file_name(url)
+    return bool(_ASSETS.fullmatch(_ending(url))) or name in ("robots.txt", "sitemap.xml")
+
+
+def is_web(url: str) -> bool:
+    return url[:8].lower().startswith(("http://", "https://"))
+
+
+def is_share_link(url: str) -> bool:
+    return bool(_SHARE_LINK.search(url))
+
+
+def years_in(url: str) -> list[str]:
+    """Folders named after a year. Upload folders, which add a month, say nothing of the content."""
+    return re.findall(r"/((?:19|20)\d\d)/(?!\d\d/)", url)
+
+
+def is_within(url: str, site: str) -> bool:
+    """Whether a URL is on `site`: a domain with its subdomains, perhaps followed by a path."""
+    domain, _, folder = page_key(site if is_web(site) else f"http://{site}").partition("/")
+    own_domain, _, path = page_key(url).partition("/")
+    if ":" not in domain:
+        own_domain = re.sub(r":\d+$", "", own_domain)
+    is_on_domain = f".{own_domain}".endswith("." + domain.lstrip("*."))
+    return is_on_domain and f"{path.partition('?')[0]}/".startswith(f"{folder}/".lstrip("/"))

@@ -1,0 +1,93 @@
+"""Edits that leave the meaning alone: case, punctuation, spelling and the order of a list."""
+
+import re
+from collections.abc import Container
+
+from rapidfuzz.distance import OSA
+
+from cdxtally.changes import words
+
+# Not "not", "all", "or", "may" or "will": small words often carry the whole change.
+_FILLER = frozenset(words.fold("a an the please also that which this these here our its"))
+_SAME_MEANING = {
+    word: group[0]
+    for group in map(
+        str.split,
+        (
+            "is are",
+            "was were",
+            "has have",
+            "in on at of",
+            "percent %",
+            "us unitedstates",
+            "among amongst",
+            "while whilst",
+            "see visit view",
+            "about regarding",
+            "more further additional",
+            "information info",
+            "department dept",
+            "street st",
+            "avenue ave",
+        ),
+    )
+    for word in group
+}
+# A letter apart, and not the same thing.
+_TECHNICAL_ENDING = re.compile(r"(?:[ai]te|ide|[aeiy]ne|ol|al|ium)s?$")
+
+
+def is_copy_edit(old: str, new: str, vocabulary: Container[str]) -> bool:
+    """`vocabulary` has the words of the new page. A word that is still there was no typo."""
+    before, after = _essence(old), _essence(new)
+    for run in words.align(before, after):
+        if not (run.equal or _is_respelling(before[run.old], after[run.new], vocabulary)):
+            return False
+    return True
+
+
+def _essence(text: str) -> list[str]:
+    # A capital A inside a sentence is a grade or a class, not an article.
+    folded = words.fold(re.sub(r"(?<=\w )A\b", "Alpha", text))
+    kept = [_SAME_MEANING.get(word, word) for word in folded if word not in _FILLER]
+    return [
+        word for at, word in enumerate(kept) if not (at and word == kept[at - 1] and word.isalpha())
+    ]
+
+
+def _is_respelling(old: list[str], new: list[str], vocabulary: Container[str]) -> bool:
+    if not all(word.isalpha() for word in old + new):
+        return False
+    if "".join(old) == "".join(new) or "".join(old).replace("unitedstates", "us") == "".join(new):
+        return True
+    if len(old) != len(new):
+        return False
+    return all(_is_variant(a, b, vocabulary) for a, b in zip(old, new, strict=True))
+
+
+def _is_variant(old: str, new: str, vocabulary: Container[str]) -> bool:
+    short, long = sorted((old, new), key=len)
+    if len(short) > 2 and long in (short + "s", short + "es", short[:-1] + "ies", short + "me"):
+        return True
+    if old[0] != new[0] or OSA.distance(old, new) > 1:
+        return False
+    if sorted(old) == sorted(new):  # two letters swapped
+        return len(old) > 2
+    if len(long) < 5 or old in vocabulary:
+        return False
+    endings = _TECHNICAL_ENDING.search(old), _TECHNICAL_ENDING.search(new)
+    return not (endings[0] and endings[1] and endings[0][0] != endings[1][0])
+
+
+def is_reordering(old: str, new: str) -> bool:
+    """The same sentences, or the same items of a list, in another order."""
+    if abs(len(old) - len(new)) > 10:
+        return False
+    has_numbers = any(letter.isdigit() for letter in old)
+    # Numbers that swap places in a row or a sentence say something new.
+    separators = r"(?<=[.!?;])\s" if has_numbers else r"(?<=[.!?;:])\s|[,|·•]|\s(?:and|&)\s"
+
+    def parts(text: str) -> list[list[str]]:
+        return sorted(filter(None, map(words.fold, re.split(separators, text))))
+
+    return words.fold(old) != words.fold(new) and parts(old) == parts(new)
