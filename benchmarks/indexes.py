@@ -1,0 +1,84 @@
+"""Writes a made-up index in SURT order: python indexes.py FORM LINES PER_DOMAIN > FILE
+
+FORM is cdx, cdxj or shuffled. A few domains are large and most are small, as in a crawl.
+"""
+
+import base64
+import random
+import sys
+from collections.abc import Iterator
+
+ENDINGS = ("ch", "com", "es", "eu", "fi", "ie", "info", "no", "org", "se")
+SITES = ("", "", "", "archive", "forum", "img", "store")
+TOPICS = (
+    "agenda assets authors catalogue collection council documents editions exhibition files "
+    "heritage journal minutes notices photos recipes region reviews season stories tickets"
+).split()
+TYPES = {
+    "text/html": 56,
+    "image/jpeg": 16,
+    "image/gif": 7,
+    "text/javascript": 5,
+    "text/css": 4,
+    "application/pdf": 4,
+    "application/xml": 4,
+    "application/json": 2,
+    "font/woff": 1,
+    "video/webm": 1,
+}
+STATUSES = {"200": 81, "301": 8, "302": 4, "404": 6, "500": 1}
+
+
+def domain_lines(rng: random.Random, ending: str, name: str, count: int, cdxj: bool) -> list[str]:
+    since = rng.randint(2010, 2024)
+    until = min(2024, since + count // 8)
+    sites = SITES[: 3 + count // 40]
+    types = rng.choices(list(TYPES), list(TYPES.values()), k=count)
+    statuses = rng.choices(list(STATUSES), list(STATUSES.values()), k=count)
+    lines = []
+    for mime, status in zip(types, statuses, strict=True):
+        bits, site = rng.getrandbits(64), rng.choice(sites)
+        path = "/" + "/".join(rng.choices(TOPICS, k=1 + bits % 4)) + f"-{bits % 99991}"
+        key = f"{ending},{name}{site and ',' + site}){path}"
+        time = f"{rng.randint(since, until)}{1 + bits % 12:02}{1 + bits % 23:02}{bits % 235959:06}"
+        url = f"http{'s' * (bits >> 63)}://{site or 'www'}.{name}.{ending}{path}"
+        digest = base64.b32encode(rng.randbytes(20)).decode()
+        size, offset = 300 + (bits >> 20) % (1 << 10 + bits % 7), bits >> 34
+        warc = f"HARVEST-{time[:8]}-{bits % 811:05}.warc.gz"
+        if cdxj:
+            lines.append(
+                f'{key} {time} {{"url": "{url}", "mime": "{mime}", "mime-detected": "{mime}", '
+                f'"status": "{status}", "digest": "{digest}", "length": "{size}", '
+                f'"offset": "{offset}", "filename": "harvests/{time[:4]}/batches/{time[:8]}.42/'
+                f'warc/{warc}", "charset": "UTF-8", "languages": "fin,swe"}}\n'
+            )
+        else:
+            lines.append(
+                f"{key} {time} {url} {mime} {status} {digest} - - {size} {offset} {warc}\n"
+            )
+    return sorted(lines)
+
+
+def index_lines(total: int, per_domain: int, cdxj: bool) -> Iterator[str]:
+    rng = random.Random(7)
+    domains = []
+    while total:
+        count = min(total, 1 + int(rng.weibullvariate(per_domain / 2, 0.5)))
+        domains.append((rng.choice(ENDINGS), f"{rng.choice(TOPICS)}{len(domains):06x}", count))
+        total -= count
+    for domain in sorted(domains):
+        yield from domain_lines(rng, *domain, cdxj)
+
+
+def main() -> None:
+    form, total, per_domain = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+    lines = index_lines(total, per_domain, form == "cdxj")
+    if form != "cdxj":
+        print(" CDX N b a m s k r M S V g")
+    if form == "shuffled":
+        lines = iter(random.Random(8).sample(list(lines), total))
+    sys.stdout.writelines(lines)
+
+
+if __name__ == "__main__":
+    main()
