@@ -1,0 +1,62 @@
+"""Imports run one way, and the public names are there and documented."""
+
+import ast
+import os
+import sys
+
+import pytest
+
+import cdxtally
+from tests.support import ROOT, run
+
+CORE = ["runtime", "index", "summary"]
+FEATURES = ["sources", "compare", "corpus", "lookup", "changes", "visitor"]
+SCRIPTS = [path for path in ROOT.glob("*.py") if path.stem not in ("setup", "mime_counter")]
+MAY_IMPORT = {
+    **{layer: CORE[: position + 1] for position, layer in enumerate(CORE)},
+    **{feature: [*CORE, feature] for feature in FEATURES},
+    "corpus": [*CORE, "corpus", "sources"],
+}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path}: imports are absolute"
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_the_arrows(folder):
+    paths = list((ROOT / "cdxtally" / folder).rglob("*.py"))
+    assert paths
+    allowed = [*MAY_IMPORT[folder], "__version__", "_native"]
+    for path in paths:
+        for top, *inside in imports(path):
+            assert top != "cdxtally" or inside[0] in allowed, f"{path} imports {inside}"
+            assert top not in [script.stem for script in SCRIPTS], f"{path} imports {top}"
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)
+def test_scripts_stand_alone(script):
+    assert not {top for top, *_ in imports(script)} & {other.stem for other in SCRIPTS}
+    assert os.access(script, os.X_OK)
+    assert cdxtally.__version__ in run(script, "--version").out
+
+
+def test_mime_counter_needs_only_the_standard_library():
+    assert {top for top, *_ in imports(ROOT / "mime_counter.py")} <= sys.stdlib_module_names
+
+
+@pytest.mark.parametrize("name", cdxtally.__all__)
+def test_public_names(name):
+    assert getattr(cdxtally, name).__doc__
+    assert f"`{name}" in (ROOT / "docs/library.md").read_text()
+
+
+def test_the_library_example_runs(tmp_path):
+    example = (ROOT / "docs/library.md").read_text().split("```python\n")[1].split("```")[0]
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    assert "Region(archives=(0, 1)" in run(sys.executable, "-c", example, cwd=tmp_path).out
