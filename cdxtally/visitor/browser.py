@@ -4,13 +4,14 @@ import asyncio
 import os
 import shutil
 import socket
-from contextlib import suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 
 from playwright.async_api import Browser, BrowserContext, Playwright, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
 from cdxtally.runtime import messages
 from cdxtally.runtime.errors import CdxtallyError
+from cdxtally.runtime.scratch import scratch_folder
 from cdxtally.visitor import threads
 from cdxtally.visitor.browser_trace import follow
 from cdxtally.visitor.outcomes import Outcome
@@ -30,6 +31,7 @@ _FLAGS = (
     "--blink-settings=imagesEnabled=false",
     "--disable-gpu",
 )
+_LONGEST_TMPDIR = 30  # Chromium puts a socket there, whose path has a limit of 107 bytes
 _TRIES = 2  # a crash also hits the visits in the other tabs
 _PATIENCE = 60.0  # seconds for the browser to open or close a profile
 _LEAST_BYTE_LIMIT = 32 << 20  # over HTTP/2 a whole site shares one connection
@@ -45,6 +47,7 @@ class BrowserTracer:
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._link = Link()
+        self._files = ExitStack()
 
     async def start(self) -> Browser:
         self._playwright = await async_playwright().start()
@@ -60,22 +63,25 @@ class BrowserTracer:
     async def close(self) -> None:
         """Stopping Playwright also ends a browser that it started, and removes its files."""
         playwright, self._playwright, self._browser = self._playwright, None, None
-        if playwright:
-            await playwright.stop()
+        with self._files:
+            if playwright:
+                await playwright.stop()
 
     async def trace(self, url: str) -> Trace:
         async with self._tabs:
             for _ in range(_TRIES):
-                browser = await self._running()
-                async with self._turns.turn(url):
-                    pass  # from here on, the page decides what is fetched and when
-                trace = await self._visit(browser, url)
+                trace = await self._visit(await self._running(), url)
                 if trace.outcome != Outcome.BROWSER_CRASH:
                     break
         return trace
 
     async def _launch(self, playwright: Playwright) -> Browser:
+        # A Chromium that is killed leaves files behind, so it gets a folder that we remove.
+        parent = "/tmp" if len(os.environ.get("TMPDIR", "")) > _LONGEST_TMPDIR else None
+        folder = self._files.enter_context(scratch_folder(parent))
+        os.mkdir(folder, 0o700)
         return await playwright.chromium.launch(
+            env={**os.environ, "TMPDIR": folder},
             executable_path=self._program,
             args=_FLAGS,
             chromium_sandbox=self._settings.sandbox and os.geteuid() != 0,  # root cannot have it
@@ -122,13 +128,18 @@ class BrowserTracer:
             try:
                 async with asyncio.timeout(_PATIENCE):
                     profile = await self._new_profile(browser, proxy)
-                    page = await profile.new_page()
-                trace = await follow(page, url, settings, tunnel.failures)
+                    tab = await profile.new_page()
+                async with AsyncExitStack() as turn:
+                    await turn.enter_async_context(self._turns.turn(url))
+                    # Once the first page has come, it decides what is fetched and when.
+                    trace = await follow(tab, url, settings, tunnel.failures, turn.aclose)
                 async with asyncio.timeout(_PATIENCE):
                     await profile.close()
             except Exception:  # all that Playwright raises once its own driver is dead
                 if self._browser is browser:
                     self._browser = None  # dead or stuck: the next visit starts another
+                if trace.outcome == Outcome.TIMEOUT:
+                    trace.outcome = Outcome.BROWSER_CRASH  # the silence was not the server's
         return trace
 
     async def _new_profile(self, browser: Browser, proxy: str) -> BrowserContext:

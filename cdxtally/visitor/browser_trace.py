@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -34,11 +34,15 @@ _NETWORK_ERRORS = {
 
 
 async def follow(
-    tab: Tab, url: str, settings: VisitSettings, failures: Mapping[str, Outcome]
+    tab: Tab,
+    url: str,
+    settings: VisitSettings,
+    failures: Mapping[str, Outcome],
+    on_arrival: Callable[[], Awaitable[None]],
 ) -> Trace:
     """`failures` says why the tunnel could not connect to a host."""
     journey = _Journey(tab, settings, failures)
-    loading = asyncio.create_task(journey.load(url))
+    loading = asyncio.create_task(journey.load(url, on_arrival))
     endings: list[asyncio.Future[Any]] = [loading, journey.ended]
     try:
         done, _ = await asyncio.wait(
@@ -78,13 +82,16 @@ class _Journey:
     def travelling(self) -> bool:
         return not self.steps or self.steps[-1].status is None
 
-    async def load(self, url: str) -> tuple[str | None, Outcome]:
+    async def load(
+        self, url: str, on_arrival: Callable[[], Awaitable[None]]
+    ) -> tuple[str | None, Outcome]:
         try:
             await self._tab.goto(url, wait_until="commit", timeout=0)
         except PlaywrightError as error:
             if "invalid URL" in error.message:
                 return None, Outcome.BAD_URL
             # Any other cause also comes as an event, with more detail.
+        await on_arrival()
         while True:
             with suppress(PlaywrightError):  # the document was replaced while we looked
                 if settled := await self._settle():
@@ -161,5 +168,7 @@ class _Journey:
     def _on_abort(self, step: Step) -> None:
         if step.status is None and len(self.steps) > 1:
             self.steps.pop()  # a script changed its mind before the server answered
+        elif step.status is None:
+            self._end(Outcome.CONNECTION_ERROR)
         elif self._headers.get("content-disposition", "").lower().startswith("attachment"):
             self._end(Outcome.NOT_HTML)

@@ -1,7 +1,7 @@
 """The extraction stage: what an observation shows about round trips and domains."""
 
 from cdxtally.visitor.dois import mentions_doi, mentions_prefix, prefix_of, same_doi
-from cdxtally.visitor.outcomes import Outcome
+from cdxtally.visitor.outcomes import Outcome, outcome_in
 from cdxtally.visitor.pages import Claim, Page
 from cdxtally.visitor.records import (
     METHODS,
@@ -33,7 +33,7 @@ def extract(observation: Record) -> Record:
         "source": sample["source"],
         "prefix": prefix_of(doi),
         "resource": {
-            "outcome": optional(observation, "resource-outcome", str) or resolved,
+            "outcome": outcome_in(observation, "resource-outcome") or resolved,
             "domain": resource_domain,
         },
         **methods,
@@ -51,7 +51,7 @@ def _trace_facts(observation: Record, method: str, doi: str) -> Record:
     steps = items(observation, f"{method}-trace", dict)
     domains = [domain_of(required(step, "url", str)) for step in steps]
     page = Page((optional(steps[-1], "body", str) or "") if steps else "")
-    outcome = optional(observation, f"{method}-outcome", str)
+    outcome = outcome_in(observation, f"{method}-outcome")
     if steps and not outcome:  # another program's observation
         outcome = page_outcome(optional(steps[-1], "status", int), {}, page)
     return {

@@ -106,7 +106,7 @@ def add_visiting(parser: argparse.ArgumentParser) -> None:
         type=seconds,
         default=_DEFAULTS.delay,
         metavar="SECONDS",
-        help="the least time between two requests to one host (default: %(default)s)",
+        help="the pause after each request to a host (default: %(default)s)",
     )
     visits.add_argument(
         "--timeout",

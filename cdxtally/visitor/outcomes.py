@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from cdxtally.visitor.records import Record, damaged, optional
+
 
 class Outcome(StrEnum):
     OK = "ok"
@@ -36,3 +38,11 @@ PASSING = (
     Outcome.CONNECTION_ERROR,
     Outcome.BROWSER_CRASH,
 )
+_NAMES = frozenset(Outcome)
+
+
+def outcome_in(record: Record, field: str) -> str | None:
+    name = optional(record, field, str)
+    if name is not None and name not in _NAMES:
+        raise damaged(field)
+    return name

@@ -15,7 +15,7 @@ class _Queue:
 
 
 class HostTurns:
-    """One turn at a time for each host, with their starts at least `delay` seconds apart."""
+    """One turn at a time for each host, with a pause of `delay` seconds after each."""
 
     def __init__(self, delay: float = 0.0) -> None:
         self._delay = delay
@@ -27,12 +27,10 @@ class HostTurns:
         queue = self._queues.setdefault(host, _Queue())
         queue.members += 1
         await queue.lock.acquire()
-        loop = asyncio.get_running_loop()
-        next_start = loop.time() + self._delay
         try:
             yield
         finally:
-            loop.call_at(next_start, self._pass_on, host)
+            asyncio.get_running_loop().call_later(self._delay, self._pass_on, host)
 
     def _pass_on(self, host: str | None) -> None:
         queue = self._queues[host]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from cdxtally.visitor.dois import prefix_of
-from cdxtally.visitor.outcomes import Outcome
+from cdxtally.visitor.outcomes import Outcome, outcome_in
 from cdxtally.visitor.records import METHODS, Record, damaged, items, optional, required
 
 Path = tuple[str, ...]
@@ -72,7 +72,7 @@ def _end(section: Record) -> End:
     tags = items(section, "correct-doi-meta-tags", dict)
     tags = tags + items(section, "incorrect-doi-meta-tags", dict)
     return End(
-        optional(section, "outcome", str) or "not-tried",
+        outcome_in(section, "outcome") or "not-tried",
         optional(section, "domain", str),
         frozenset([prefix_of(required(tag, "doi", str)) for tag in tags]),
     )

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 import time
+from itertools import pairwise
 
 import pytest
 
@@ -243,11 +244,10 @@ def test_the_delay_holds_for_a_host_that_redirects_lead_to(web):
     end = web.add("/end", page(), host=9)
     for host in (2, 3, 4):
         web.register(f"10.5555/{host}", redirect(end), host)
-    start = time.monotonic()
     visit_all(web, delay=0.2)
-    times = [hit.time - start for hit in web.hits if hit.route == "/end"]
+    times = [hit.time for hit in web.hits if hit.route == "/end"]
     assert len(times) == 3
-    assert all(elapsed >= 0.2 * turn for turn, elapsed in enumerate(times))
+    assert all(later - earlier >= 0.2 for earlier, later in pairwise(times))
 
 
 def test_the_contact_address_is_sent(web):
