@@ -134,13 +134,15 @@ def _media_mix(profile: Profile) -> Panel:
 def _media_by_year(profile: Profile) -> Panel:
     groups = media_groups(list(profile.counters.values()))
     scale = Scale("Share of captures", "share")
+    types = sum(profile.total[f"n_{name}"] > 0 for name in CATEGORIES)
+    inches = charts.HALF, max(3.0, charts.ranked_height(types, 2))  # as the chart beside it
     return Panel(
         "media-per-year",
         "Media mix per year",
         f"Web pages made up {units.trend(profile.years, groups[0].values)}.",
         "Each bar splits one year's captures by type. Code is JavaScript, JSON and style sheets.",
         media_table("year", profile.counters.items()),
-        charts.year_bars(profile.years, groups, scale, inches=(charts.HALF, 4.3)),
+        charts.year_bars(profile.years, groups, scale, inches=inches),
     )
 
 

@@ -69,10 +69,9 @@ def sides(
     ours: str, only_ours: Sequence[int], shared: Sequence[int], only_others: Sequence[int]
 ) -> list[Series]:
     """The three kinds of overlap, which have the same names and colours in every chart."""
-    name = units.shorten(ours, 18)
     return [
-        Series(f"Only {name}", only_ours, ONLY_OURS),
-        Series(f"{name} and others", shared, SHARED),
+        Series(f"Only {units.shorten(ours)}", only_ours, ONLY_OURS),
+        Series("Shared", shared, SHARED),
         Series("Only others", only_others, ONLY_OTHERS),
     ]
 
@@ -125,9 +124,11 @@ def year_bars(
     return as_svg(figure)
 
 
-def year_lines(years: Sequence[int], lines: Sequence[Series], scale: Scale) -> str:
+def year_lines(
+    years: Sequence[int], lines: Sequence[Series], scale: Scale, is_wide: bool = False
+) -> str:
     """Each line has its own marker as well, for a page printed in grey."""
-    figure = Figure((HALF, _HEIGHT + 0.2 * (len(lines) // 3)))
+    figure = Figure((FULL if is_wide else HALF, _HEIGHT + 0.2 * (len(lines) // 4)))
     axes = figure.subplots()
     drawn: list[Line2D] = []
     for series, marker in zip(lines, cycle("osD^vPX*<>p")):
@@ -143,12 +144,16 @@ def year_lines(years: Sequence[int], lines: Sequence[Series], scale: Scale) -> s
     return as_svg(figure)
 
 
+def ranked_height(rows: int, bars: int) -> float:
+    return 0.6 + rows * (0.11 + 0.13 * bars)
+
+
 def ranked_bars(
     names: Sequence[str], bars: Sequence[Series], label: str, show: Callable[[float], str]
 ) -> str:
     """Bars from top to bottom, side by side for each name, with each value written out."""
     rows = max(3, len(names))  # or a single bar would be as thick as the chart
-    figure = Figure((HALF, 0.6 + rows * (0.11 + 0.13 * len(bars))))
+    figure = Figure((HALF, ranked_height(rows, len(bars))))
     axes = figure.subplots()
     thickness = 0.78 / len(bars)
     for position, series in enumerate(bars):
@@ -185,10 +190,10 @@ def stacked_rows(names: Sequence[str], stack: Sequence[Series], label: str) -> s
 
 def legend(figure: Figure, handles: Sequence[Any], series: Sequence[Series]) -> None:
     """Above the chart, in as many columns as fit."""
-    names = [units.shorten(one.name, 30) for one in series]
-    letters = int(figure.get_figwidth() * 13)
-    fits = sum(len(name) + 6 for name in names) <= letters
-    columns = len(names) if fits else max(1, letters // (max(map(len, names)) + 6))
+    names = [units.shorten(one.name, 29) for one in series]
+    letters = int(figure.get_figwidth() * 12.5)
+    fits = sum(len(name) + 5 for name in names) <= letters
+    columns = len(names) if fits else max(1, letters // (max(map(len, names)) + 2))
     # Set afterwards, since matplotlib takes a leading underscore to mean "leave me out".
     box = figure.legend(handles, ["x"] * len(names), loc="outside upper left", ncols=columns)
     for text, name in zip(box.get_texts(), names, strict=True):
@@ -200,8 +205,10 @@ def _year_axes(
 ) -> None:
     room = max(0.6, (5 - len(years)) / 2)  # or a single year's bar would fill the chart
     axes.set_xlim(years[0] - room, years[-1] + room)
-    step = 1 if len(years) <= 9 else 2 if len(years) <= 18 else 5
-    axes.set_xticks(ticks := [year for year in years if year % step == 0], map(str, ticks))
+    crowding = (years[-1] - years[0] + 1) / (1.9 * axes.figure.bbox.width / axes.figure.dpi)
+    step = 1 if crowding <= 1 else 2 if crowding <= 2 else 5
+    ticks = [year for year in range(years[0], years[-1] + 1) if year % step == 0]
+    axes.set_xticks(ticks, list(map(str, ticks)))
     if scale.kind == "log":
         axes.set_yscale("log")
     else:

@@ -10,7 +10,7 @@ from cdxtally.compare.report.panels import Headline, Panel, Section, rounded
 from cdxtally.compare.tables import Table, Value
 
 _REGION_ROWS = 1023  # all that ten archives can have
-_GAP_COLUMNS = 7  # other archives, beyond which a column for each no longer fits
+_GAP_COLUMNS = 3  # other archives, beyond which a column for each no longer fits
 
 
 def overlap_section(labels: Sequence[str], comparison: Comparison) -> Section:
@@ -81,7 +81,10 @@ def _headlines(labels: Sequence[str], comparison: Comparison) -> list[Headline]:
 def _by_year(ours: str, comparison: Comparison, archives: int) -> Panel:
     years, overlaps = list(comparison.years), comparison.years.values()
     only_ours, shared, only_others, _ = zip(*overlaps, strict=True)
-    shares = [units.ratio(each.only_ours + each.shared, sum(each.by_holders)) for each in overlaps]
+    # Years in which ours captured nothing say nothing about its reach.
+    shares = [
+        units.ratio(each.only_ours + each.shared, sum(each.by_holders)) or None for each in overlaps
+    ]
     by_holders = [f"held_by_{holders + 1}" for holders in range(archives)]
     stack = charts.sides(ours, only_ours, shared, only_others)
     is_wide = archives > set_charts.NARROW_MAP  # it stands beside the heat map, or else above it
@@ -89,7 +92,7 @@ def _by_year(ours: str, comparison: Comparison, archives: int) -> Panel:
     return Panel(
         "overlap-per-year",
         "Overlap by year",
-        f"Of each year's domains, {ours} had {units.trend(years, shares)}.",
+        f"Of each year's domains, {ours} had {units.trend(years, shares) or 'none'}.",
         "Each bar is all the domains that any archive captured in that year. "
         f"The top part is what {ours} did not capture in that year.",
         Table(
@@ -137,12 +140,15 @@ def _gaps(labels: Sequence[str], comparison: Comparison) -> Panel:
         holdings = gap.holdings[1:]
         last_year = max(holding.last_year or 0 for holding in holdings if holding)
         captures = [holding.captures if holding else None for holding in holdings]
-        start: list[Value] = [units.shorten(gap.domain, 48), f"{gap.holders} of {len(others)}"]
-        shown.append([*start, str(last_year), *(captures if has_room else [gap.captures])])
+        start: list[Value] = [units.shorten(gap.domain, 40), f"{gap.holders} of {len(others)}"]
+        richest = others[captures.index(max(filter(None, captures)))]
+        details = captures if has_room else [gap.captures, units.shorten(richest)]
+        shown.append([*start, str(last_year), *details])
         numbers = [number for holding in holdings for number in holding or (0, None)]
         rows.append([gap.domain, gap.holders, *numbers])
     titles = [f"{label}_{what}" for label in others for what in ("captures", "last_year")]
-    columns = [f"Captures in {units.shorten(label)}" for label in others]
+    each = [f"Captures in {units.shorten(label)}" for label in others]
+    columns = each if has_room else ["Captures", "Best source"]
     return Panel(
         "top-gaps",
         "Top gaps",
@@ -150,6 +156,6 @@ def _gaps(labels: Sequence[str], comparison: Comparison) -> Panel:
         "The most widely held come first, then those with the most captures. "
         "The command cdx-gaps gives the whole list, also as seeds for a crawler.",
         Table(["domain", "holders", *titles], rows),
-        Table(["Domain", "Held by", "Last seen", *(columns if has_room else ["Captures"])], shown),
+        Table(["Domain", "Held by", "Last seen", *columns], shown),
         is_wide=True,
     )

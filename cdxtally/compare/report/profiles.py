@@ -4,10 +4,11 @@ import heapq
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from cdxtally.compare.export import top_level_domain
@@ -37,6 +38,7 @@ _TOO_LARGE = 10**30  # beyond any archive, and well within what a chart can scal
 _NOT_TWO_LABELS = re.compile(rb"\n(?![a-z0-9_-]++\.[a-z0-9_-]++ )")
 
 _Change = Callable[[Batch], Batch]
+_Host = tuple[bytes, int, int]  # with its captures and bytes
 
 
 class Domain(NamedTuple):
@@ -70,7 +72,7 @@ class Profile:
     archive: Archive
     counters: dict[int, MimeCounter]  # for every year from the first to the last
     turnover: dict[int, Turnover]
-    top_domains: list[Domain]
+    top_domains: list[Domain]  # this and the next are for ours only
     top_tlds: list[Tld]
     bare_suffixes: set[str]  # rows such as `co.uk`, which may stand for many sites
     has_long_hosts: bool  # some row has three labels or more
@@ -147,12 +149,12 @@ class _Tally:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._plausible = {b"%d" % year for year in range(FIRST_YEAR, time.gmtime().tm_year + 2)}
-        self._pending_hosts: list[tuple[bytes, int, int]] = []
+        self._pending_hosts: list[_Host] = []
         # By a domain's previous year (empty if it has none) and its present one.
         self._pending_cells: defaultdict[tuple[bytes, bytes], Batch] = defaultdict(list)
         self._steps: Counter[tuple[int, int]] = Counter()
         self._counters: defaultdict[int, MimeCounter] = defaultdict(MimeCounter)
-        self._top: list[tuple[bytes, int, int]] = []
+        self._top: list[_Host] = []
         self._tlds = Sorter(job.folder, 1 << 20)  # junk hosts can bring any number of them
         self._bare_suffixes: set[str] = set()
         self._has_long_hosts = False
@@ -198,24 +200,16 @@ class _Tally:
             sums = dict(zip(_KEYS, map(int, folded.split()[1:]), strict=True))
             self._counters[int(year)] += MimeCounter(sums[key] for key in KEYS)
         self._pending_cells.clear()
-        # Hosts come in order and nlargest is stable, so ties go by name.
         hosts, self._pending_hosts = self._pending_hosts, []
-        self._top = heapq.nlargest(TOP, chain(self._top, hosts), key=lambda host: host[1])
-        self._tlds.add(self._tld_cells(hosts))
-
-    def _tld_cells(self, hosts: Iterable[tuple[bytes, int, int]]) -> Batch:
-        sums: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
-        for host, captures, size in hosts:
-            name = host.decode()
-            if name.count(".") > 1:
-                self._has_long_hosts = self._has_long_hosts or not is_address(name)
-            elif suffixes.is_shared_row(name):
-                self._bare_suffixes.add(name)
-            tld = sums[top_level_domain(name) or NO_TLD]
-            tld[0] += 1
-            tld[1] += captures
-            tld[2] += size
-        return ["{} 0 {} {} {}".format(name, *tld).encode() for name, tld in sums.items()]
+        names = [host.decode() for host, _, _ in hosts]
+        self._bare_suffixes.update(filter(suffixes.is_shared_row, names))
+        if not self._has_long_hosts:
+            long_names = (name for name in names if name.count(".") > 1)
+            self._has_long_hosts = not all(map(is_address, long_names))
+        if self._job.position in (None, 0):
+            # Hosts come in order and nlargest is stable, so ties go by name.
+            self._top = heapq.nlargest(TOP, self._top + hosts, key=itemgetter(1))
+            self._tlds.add(_tld_cells(names, hosts))
 
     def _all_tlds(self) -> Iterator[Tld]:
         for cell in chain.from_iterable(cells.folded(self._tlds.sorted())):
@@ -238,6 +232,18 @@ class _Tally:
             self._has_long_hosts,
             self._misdated,
         )
+
+
+def _tld_cells(names: list[str], hosts: list[_Host]) -> Batch:
+    """Cells of each TLD's domains, captures and bytes."""
+    groups: defaultdict[str | None, list[_Host]] = defaultdict(list)
+    for tld, host in zip(map(top_level_domain, names), hosts, strict=True):
+        groups[tld].append(host)
+    lines = []
+    for tld, group in groups.items():
+        _, captures, sizes = zip(*group, strict=True)
+        lines.append(f"{tld or NO_TLD} 0 {len(group)} {sum(captures)} {sum(sizes)}".encode())
+    return lines
 
 
 def _turnover(steps: Counter[tuple[int, int]], year: int) -> Turnover:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
@@ -13,15 +12,17 @@ from cdxtally.compare.report.charts import FULL, GREY, HALF, INK, PALE, Scale, S
 
 UPSET_COLUMNS = 18
 NARROW_MAP = 8  # archives whose heat map fits in one of the page's columns
-_BLUES = LinearSegmentedColormap.from_list("blues", ["#f3f8fc", "#7cc4ee", "#00507e"])
+# One shade for each tenth. They skip the middle tones, on which no ink is easy to read.
+_LIGHT_BLUES = ("#f5f9fd", "#e1eff9", "#cbe4f6", "#b2d8f2", "#97caed", "#7bbbe7", "#5eabe0")
+_BLUES = (*_LIGHT_BLUES, "#1774b0", "#0a5f95", "#004a78")
 
 
 def upset(regions: Sequence[Estimate], labels: Sequence[str], noun: str) -> str:
     """The first regions as bars, each above dots that mark its archives."""
     shown = regions[:UPSET_COLUMNS]
-    rows = 0.1 + 0.25 * len(labels)
-    figure = Figure((FULL, 2.7 + rows))
-    grid = figure.add_gridspec(2, 2, height_ratios=[2.3, rows], width_ratios=[8, 1.3])
+    rows = 0.1 + 0.22 * len(labels)
+    figure = Figure((FULL, 2.4 + rows))
+    grid = figure.add_gridspec(2, 2, height_ratios=[2.0, rows], width_ratios=[8, 1.2])
     bars = figure.add_subplot(grid[0, 0])
     dots = figure.add_subplot(grid[1, 0], sharex=bars)
     _region_bars(bars, shown, noun)
@@ -73,15 +74,15 @@ def _archive_bars(axes: Axes, regions: Sequence[Estimate], archives: int, noun: 
         for archive in range(archives)
     ]
     drawn = axes.barh(range(archives), totals, 0.6, color=GREY)
-    axes.bar_label(drawn, list(map(units.short_count, totals)), padding=3)
-    axes.set_xlim(0, max(totals) * 1.8 or 1)
+    axes.bar_label(drawn, list(map(units.count, totals)), padding=3)
+    axes.set_xlim(0, max(totals) * 2 or 1)
     axes.set_ylim(archives - 0.5, -0.5)
     axes.set_axis_off()
     axes.annotate("Total", (0, 1), (0, 3), "axes fraction", "offset points")
 
 
 def map_height(archives: int) -> float:
-    return max(3.0, 1.3 + 0.36 * archives)
+    return max(3.0, 1.4 + 0.28 * archives)
 
 
 def heat_map(rows: Sequence[Series]) -> str:
@@ -92,12 +93,12 @@ def heat_map(rows: Sequence[Series]) -> str:
     axes = figure.subplots()
     for row, series in enumerate(rows):
         for column, share in enumerate(series.values):
-            fill = PALE if share is None else _BLUES(float(share))
+            fill = PALE if share is None else _BLUES[min(9, int(share * 10))]
             axes.add_patch(Rectangle((column - 0.48, row - 0.47), 0.96, 0.94, facecolor=fill))
             if row != column:
-                ink = "white" if (share or 0) > 0.72 else INK
+                ink = INK if fill in (PALE, *_LIGHT_BLUES) else "white"
                 axes.text(column, row, units.percent(share), ha="center", va="center", color=ink)
-    names = [units.shorten(series.name, 18) for series in rows]
+    names = [units.shorten(series.name, 24 if is_wide or count < 6 else 18) for series in rows]
     if count * (max(map(len, names)) + 2) < (100 if is_wide else 42):
         axes.set_xticks(range(count), names)
     else:

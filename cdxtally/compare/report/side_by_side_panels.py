@@ -11,6 +11,7 @@ from cdxtally.compare.report.panels import Panel, Section
 from cdxtally.compare.report.profiles import Profile
 from cdxtally.compare.tables import Table, Value
 
+_NARROW_LINES = 4  # as many as one of the page's columns has room for
 _LOG_FROM = 30  # when one archive is this many times another, a linear scale hides the small one
 
 
@@ -66,6 +67,7 @@ def _lines(noun: str, years: list[int], counts: Mapping[str, Mapping[int, int]])
     is_log = max(peaks) > _LOG_FROM * min(peaks)
     latest = {label: by_year.get(years[-1], 0) for label, by_year in counts.items()}
     leader = max(latest, key=latest.__getitem__)
+    is_wide = len(lines) > _NARROW_LINES
     title = f"{noun.capitalize()}s"
     return Panel(
         f"{noun}s-by-archive",
@@ -77,7 +79,8 @@ def _lines(noun: str, years: list[int], counts: Mapping[str, Mapping[int, int]])
             ["year", *counts],
             [[year, *(by_year.get(year, 0) for by_year in counts.values())] for year in years],
         ),
-        charts.year_lines(years, lines, Scale(title, "log" if is_log else "count")),
+        charts.year_lines(years, lines, Scale(title, "log" if is_log else "count"), is_wide),
+        is_wide,
     )
 
 

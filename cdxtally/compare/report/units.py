@@ -115,5 +115,5 @@ def shorten(name: str, width: int = 24) -> str:
     name = printable(name)
     if len(name) <= width:
         return name
-    tail = (width - 3) // 2
-    return f"{name[: width - 3 - tail]}...{name[-tail:]}"
+    tail = width // 3
+    return f"{name[: width - 1 - tail]}…{name[-tail:]}"
