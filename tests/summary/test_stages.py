@@ -166,6 +166,7 @@ def test_totals(flags, result):
         "sep=;\nOur holdings 2020;;;\n;;;\nhost;year;n_total;s_total\n"
         "a.lu;2020;3;1234567;\nb.lu;2020;1;1\n",
         '"host","year","n","s"\n"a.lu","2020","3","1,234,567"\n"b.lu","2020","1.0","1"\n',
+        "s_total,Domain,note,year,n_total\n1234567,a.lu,x,2020.0,3\n1,b.lu,,2020,1\n",
         "Totals 2020\na.lu    2020  3  1234567 \nb.lu    2020  1  1\n",
     ],
 )
@@ -181,7 +182,7 @@ def test_totals_as_a_spreadsheet_saves_them(tmp_path, text):
         ("a.lu 2020 3 1.234\n", ":1: .*plain digits"),
         ("a.lu 2020 x 1\nb.lu 2020 1 1\n", ":1: damaged"),
         ("a.lu 2020 1 1\nb.lu 2020 1\nc.lu 2020 1 1\n", ":2: .*3 columns"),
-        ("host,year,s_total,n_total\na.lu,2020,10,1\n", ":1: .*order"),
+        ("a.lu,2020,1,10,x\n", ":1: .*5 columns"),
         ("a.lu 3 30\n", "add -noyear"),
         ("a.lu 2020\n", "add -nototal"),
         ("<html>\n<body>Service unavailable</body>\n", "is this totals"),
