@@ -184,7 +184,7 @@ def dask_cluster(workers=2, env=None):
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        place = {"cwd": folder, "env": {"DASK_TEMPORARY_DIRECTORY": folder, **(env or {})}}
+        place = {"cwd": folder, "env": {"TMPDIR": folder, **(env or {})}}
         scheduler = stack.enter_context(
             process("dask", "scheduler", "--port", port, *local, port=port, **place)
         )

@@ -78,7 +78,8 @@ def fetch(
     pages.agree(hashlib.sha256(repr([part[1:] for part in ranges]).encode()).hexdigest())
     missing = [part for number, part in enumerate(ranges) if not pages.has(number)]
     size = sum(part.length for part in missing)
-    messages.note(f"fetching {size / 1e6:,.1f} MB of index blocks")
+    if missing:
+        messages.note(f"fetching {size / 1e6:,.1f} MB of index blocks")
     jobs = min(jobs, len(missing))
     if patience.delay:  # each worker keeps its own pace
         patience = patience._replace(delay=patience.delay * jobs)

@@ -31,7 +31,7 @@ _TEXT_FIELDS = (
 )
 _LOWEST = b"!"  # no key holds a space or a control character
 _RANGE_END = b"~"  # a range query stops below this
-_SEEKS = 8
+_SEEKS = 8  # past the last key, by raising each of its first letters in turn
 _NO_CAP = "use a server that has a higher -r, or none"
 
 
@@ -75,6 +75,7 @@ class Collection:
             yield from self._span(prefix)
 
     def _span(self, prefix: bytes) -> Iterator[bytes]:
+        """A prefix query cannot be resumed, so ranges take over from its last key."""
         yield from self._read("prefix", prefix, prefix)
         start, more = prefix or _LOWEST, False
         while (start := max(start, self._cursor.key)) < _RANGE_END:
@@ -83,13 +84,12 @@ class Collection:
                 return
             if outcome.advanced:
                 continue
-            if start == self._cursor.key:
+            if start == self._cursor.key:  # finish this key, then start just above it
                 yield from self._rest_of_key(outcome.known)
                 start, more = start + _LOWEST, self._has_rows_far_beyond(start)
             elif more:
-                raise self._unsure(
-                    f"it cannot read on after {excerpt(start[:-1])}", "check its disk"
-                )
+                stuck = excerpt(self._cursor.key)
+                raise self._unsure(f"the server cannot read on after {stuck}", "check its disk")
             else:
                 break
         if not prefix:
@@ -100,20 +100,26 @@ class Collection:
 
         An exact query can start at a time, so it can step through them.
         """
-        key, skip = self._cursor.key, 0
+        key = self._cursor.key
+
+        def read_on(seconds: int) -> Generator[bytes, None, _Outcome]:
+            since = f"{int(self._cursor.timestamp) + seconds:014}"
+            return self._read("exact", key, key + b" ", {"from": since})
+
         while True:
-            since = {"from": f"{int(self._cursor.timestamp) + skip:014}"}
-            outcome = yield from self._read("exact", key, key + b" ", since)
+            outcome = yield from read_on(0)
             if outcome.advanced:
-                skip = 0
-            elif (skip and not outcome.known and not outcome.passed) or (
-                not skip and self._below_cap(outcome.known or known)
-            ):
+                continue
+            # An alias sends an exact query to another key. Then only the range can tell.
+            if self._below_cap(outcome.known or known):
                 return
-            elif not skip and outcome.known == 1 and self._one_row_a_second:
-                skip = 1
-            else:
-                raise self._unsure(f"the key {excerpt(key)} fills the server's scan cap", _NO_CAP)
+            if outcome.known == 1 and self._one_row_a_second:  # the cap is 1, or this is all
+                outcome = yield from read_on(1)
+                if outcome.advanced:
+                    continue
+                if not outcome.known:
+                    return
+            raise self._unsure(f"the key {excerpt(key)} fills the server's scan cap", _NO_CAP)
 
     def _has_rows_far_beyond(self, key: bytes) -> bool:
         """A damaged block of the database ends a scan like the last row does, but not a seek."""
@@ -132,7 +138,7 @@ class Collection:
             raise self._unsure("the keys that start with '~' fill the server's scan cap", _NO_CAP)
 
     def _read(
-        self, match: str, key: bytes, wanted: bytes, more: Params | None = None
+        self, match: str, key: bytes, wanted: bytes, params: Params | None = None
     ) -> Generator[bytes, None, _Outcome]:
         """One reply's new rows that start with `wanted`. A failure after some is progress."""
         retries = Retries(self.client.retries)
@@ -140,7 +146,7 @@ class Collection:
             outcome = _Outcome()
             self._cursor.rewind()
             try:
-                for block in self._reply(match, key, more or {}):
+                for block in self._reply(match, key, params or {}):
                     inside = rows.starting_with(block, (wanted,))
                     new, known = self._cursor.take(inside)
                     outcome.known += known
@@ -156,10 +162,10 @@ class Collection:
                     return outcome
                 self.client.back_off(retries, error)
 
-    def _reply(self, match: str, key: bytes, more: Params) -> Iterator[bytes]:
-        fragile = bool(re.search(rb"[%+&]", key))
+    def _reply(self, match: str, key: bytes, params: Params) -> Iterator[bytes]:
+        fragile = bool(re.search(rb"[%+&=]", key))
         sent = quote_from_bytes(key, "") if fragile and self._decodes_twice else key
-        with self._ask({"urlkey": sent, "matchType": match, **self._format, **more}) as response:
+        with self._ask({"urlkey": sent, "matchType": match, **self._format, **params}) as response:
             echo = response.headers.get(ECHO_HEADER)
             if echo is not None and key.isascii() and echo != key.decode():
                 raise self._unsure(f"the server took the key {excerpt(key)} for {excerpt(echo)}")
@@ -201,7 +207,10 @@ class Collection:
     @cached_property
     def _one_row_a_second(self) -> bool:
         """Index versions up to 3 hold one row for a key and second."""
-        response = self.client.get(f"{self.url.rpartition('/')[0]}/config.json", [404])
+        try:
+            response = self.client.get(f"{self.url.rpartition('/')[0]}/config.json", [404])
+        except HttpError:
+            return False
         version = re.search(rb'"indexVersion"\s*:\s*(\d+)', response.content)
         return not version or int(version[1]) <= 3
 

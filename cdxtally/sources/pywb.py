@@ -40,16 +40,16 @@ class Pywb:
     def check_collection(self) -> None:
         """A misspelt collection looks like one with no captures."""
         parts = urlsplit(self.url)
-        *root, name, last = parts.path.split("/") if parts.path.count("/") > 1 else ["", ""]
-        if last != "cdx":
+        if not parts.path.endswith("/cdx"):
             return
-        listing = parts._replace(path="/".join([*root, "collinfo.json"]), query="").geturl()
+        root, _, name = parts.path.removesuffix("/cdx").rpartition("/")
+        listing = parts._replace(path=f"{root}/collinfo.json", query="").geturl()
         try:
             found = self.client.send("GET", listing).json()
             names = [*found["fixed"], *found["dynamic"]]
         except (HttpError, ValueError, LookupError, TypeError):
             return  # not every server lists its collections
-        if unquote(name) not in names:
+        if name and unquote(name) not in names:
             raise InputError(
                 f"{shown(self.url)}: there is no collection '{name}'; "
                 f"the server has: {', '.join(map(str, names[:20])) or 'none'}"

@@ -93,7 +93,7 @@ def _paging(client: Client, url: str, scope: Params) -> tuple[Paging, int]:
     except (ValueError, LookupError, TypeError):
         rows.check_no_error(url, body)
         raise rows.not_rows(url, line) from None
-    if line != body or (total and blocks == 0):  # several indexes, or one without block numbers
+    if line != body or (total, blocks) == (1, 0):  # several indexes, or one without block numbers
         return Paging.FLAT, 0
     return Paging.ZIPNUM_PAGES, total
 
