@@ -1,0 +1,1 @@
+"""cdx-lookup: find where a page is stored, and get it."""

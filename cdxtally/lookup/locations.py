@@ -1,0 +1,98 @@
+"""Where a WARC file is: a name from an index, joined to its crawl's prefix and never beyond it."""
+
+import argparse
+import os
+import re
+from functools import lru_cache
+from urllib.parse import quote, unquote, urlsplit
+
+from cdxtally.runtime import inputs
+from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.messages import excerpt
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+# `..` as a step of a path, also as some servers read it: between backslashes, or before a `;`.
+_UPWARDS = re.compile(r"(?:^|[/\\])\.\.(?:[/\\;]|$)")
+_PACKAGE_FOLDER = "archive/"
+
+
+def warc_prefix(text: str) -> str:
+    """The value of --warc-prefix: a URL or absolute folder that ends with a slash, or a WACZ."""
+    if text.startswith("file://"):
+        text = unquote(urlsplit(text).path)
+    if inputs.is_url(text):
+        if not re.fullmatch(r"\w+://[^/?#\s]+[^?#]*", text):
+            raise argparse.ArgumentTypeError("the URL needs a host, and can have no ? or #")
+    elif not text or _SCHEME.match(text):
+        raise argparse.ArgumentTypeError("give a folder, a WACZ file, or an http(s) or s3 URL")
+    else:
+        text = os.path.abspath(text)
+        if os.path.isfile(text) and not is_package(text):
+            raise argparse.ArgumentTypeError(f"'{text}' is a file; give the folder that holds it")
+    return text if is_package(text) and not os.path.isdir(text) else f"{text.rstrip('/')}/"
+
+
+def is_package(prefix: str) -> bool:
+    return prefix.lower().endswith(".wacz")
+
+
+def member_name(filename: str) -> str:
+    """Where a WACZ package keeps a file that its index names."""
+    return _PACKAGE_FOLDER + filename.removeprefix(_PACKAGE_FOLDER)
+
+
+@lru_cache(maxsize=4096)
+def public_name(prefix: str | None, filename: str) -> str | None:
+    """What the API shows: with no password, and None for a name that is missing or refused."""
+    if filename == "-":
+        return None
+    if prefix is None:
+        return filename
+    try:
+        return _joined(inputs.shown(prefix), _relative(prefix, filename))
+    except InputError:
+        return None
+
+
+def resolve(prefix: str, filename: str) -> str:
+    """The path or URL to read, for a prefix that is no package."""
+    relative = _relative(prefix, filename)
+    if inputs.is_url(prefix):
+        return _joined(prefix, relative)
+    path = prefix + relative
+    # An index may hold escapes for the spaces and stray bytes of a name.
+    unescaped = prefix + unquote(relative, errors="surrogateescape")
+    if not os.path.exists(path) and os.path.exists(unescaped):
+        path = unescaped
+    if not os.path.realpath(path).startswith(os.path.join(os.path.realpath(prefix), "")):
+        raise _outside(prefix, filename)  # by a symbolic link
+    return path
+
+
+def _relative(prefix: str, filename: str) -> str:
+    """A full path or URL is taken if it lies under the prefix."""
+    relative = filename
+    if filename.startswith(shown := inputs.shown(prefix)) and not is_package(prefix):
+        relative = filename.removeprefix(shown)
+        relative = unquote(relative) if _is_http(prefix) else relative
+    plain = unquote(relative)
+    if plain.startswith(("/", "\\")) or _SCHEME.match(plain) or _UPWARDS.search(plain):
+        raise _outside(prefix, filename)
+    return relative
+
+
+def _joined(prefix: str, relative: str) -> str:
+    if is_package(prefix):
+        return f"{prefix}!{member_name(relative)}"
+    return prefix + (quote(relative, safe="/=+,:@") if _is_http(prefix) else relative)
+
+
+def _is_http(prefix: str) -> bool:
+    return prefix.lower().startswith(("http://", "https://"))
+
+
+def _outside(prefix: str, filename: str) -> InputError:
+    return InputError(
+        f"the file name {excerpt(filename, 200)} leads outside {inputs.shown(prefix)}; "
+        "mend the index, or give a --warc-prefix that holds the file"
+    )
