@@ -47,16 +47,10 @@ def build(store: str, name: str, indexes: Sequence[str], options: Options) -> Ou
     old = catalog.exists(store)
     loaded = catalog.read_catalog(store).get(name, Crawl()).loaded if old else []
     suffix_rules = catalog.read_rules(store) if old else urls.current_rules()
-    account = Account()
     with scratch_folder(options.opening.tmp_dir) as folder:
         fresh, hashes = _not_yet_loaded(indexes, set(loaded), options.jobs)
-        memory = options.memory // options.jobs
-        setup = loading.Setup(suffix_rules, options.opening, folder, memory, options.strict)
-        with (
-            messages.progress(inputs.total_size(fresh)) as advance,
-            workers.open_pool(options.jobs, advance=advance) as pool,
-        ):
-            sorter = loading.load(fresh, setup, pool, account)
+        setup = loading.Setup(suffix_rules, options.opening, folder, options.strict)
+        sorter, account = loading.load(fresh, setup, options.jobs, options.memory)
         with _changing(store):
             crawls = _catalog_for(store, suffix_rules)
             crawl = crawls.setdefault(name, Crawl())

@@ -3,10 +3,9 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from urllib.parse import unquote_to_bytes
 
 from cdxtally.index.capture import whole_number
-from cdxtally.index.hosts import without_www
+from cdxtally.index.keys import url_key
 from cdxtally.index.rules import REVISIT
 from cdxtally.lookup import search, urls
 from cdxtally.lookup.dates import distance
@@ -65,7 +64,7 @@ def is_located(hit: Hit) -> bool:
 
 def same_page(first: str, second: str) -> bool:
     """Whether two URLs differ only in what crawlers and indexers spell in their own ways."""
-    return _loose(first) == _loose(second)
+    return url_key("-", first) == url_key("-", second)
 
 
 def _spellings(
@@ -83,20 +82,5 @@ def _spellings(
     bare = stem.rstrip("/")
     starts = [variant + (mark or "\t") for variant in (bare, f"{bare}/") if variant]
     near = chain(*(islice(hits(search.by_page(target, start)), _NEIGHBOURS) for start in starts))
-    wanted = _loose_path(path)
-    yield (hit for hit in near if _loose_path(urls.split_url(hit.url)[1]) == wanted)
-
-
-def _loose(url: str) -> tuple[str, tuple[bytes, list[bytes]]]:
-    start, path = urls.split_url(url.strip("<> "))
-    origin = urls.parse_origin(start)
-    host = without_www(origin.host) if origin else start
-    stem, parameters = _loose_path(path)
-    return host, (stem.lower(), sorted(parameter.lower() for parameter in parameters))
-
-
-def _loose_path(path: str) -> tuple[bytes, list[bytes]]:
-    """Without escapes, fragment and closing slash, and with the parameters in order."""
-    stem, _, query = urls.path_key(path).partition("#")[0].partition("?")
-    parameters = [unquote_to_bytes(parameter) for parameter in query.split("&") if parameter]
-    return unquote_to_bytes(stem).rstrip(b"/"), sorted(parameters)
+    wanted = url_key("-", f"{target.origin}{path}")
+    yield (hit for hit in near if url_key("-", hit.url) == wanted)

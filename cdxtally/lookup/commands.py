@@ -71,7 +71,8 @@ def query(args: Namespace) -> int:
                 messages.warn(answer["warning"], once="crawl")
             if "truncated" in answer:
                 messages.warn(f"{line}{text}: truncated; go on with --cursor and the cursor given")
-            print(json.dumps(answer, indent=2 if args.pretty else None), file=out, flush=True)
+            shown = json.dumps(answer, indent=2 if args.pretty else None)
+            print(shown, file=out, flush=not args.output)  # the asker may be waiting for it
     return status
 
 

@@ -24,7 +24,7 @@ class Fetched(NamedTuple):
     def digest_problem(self) -> str | None:
         record = self.payload.record
         digest = record.header("WARC-Payload-Digest") or self.hit.digest
-        if self.payload.contradicts(digest):
+        if self.payload.has_digest(digest) is False:
             return f"{record.place}: the payload does not have the digest {digest}"
         return None
 
@@ -51,9 +51,10 @@ class Fetcher:
             )
         place = f"{locations.public_name(prefix, hit.filename)} at offset {offset}"
         length = whole_number(hit.length)
-        with closing(ranges.stored_chunks(prefix, hit.filename, offset, length, self.client)) as it:
-            record = records.read_record(place, it)
-        if record.type not in _CAPTURE_TYPES or not choosing.same_page(record.url, hit.url):
+        stored = ranges.stored_chunks(prefix, hit.filename, offset, length, self.client)
+        with closing(stored):
+            record = records.read_record(place, stored)
+        if record.type not in _CAPTURE_TYPES or not _is_of(record, hit):
             raise records.wrong_record(record)
         if record.header("WARC-Segment-Number"):
             raise InputError(f"{place}: the record goes on in others; join them with a WARC tool")
@@ -71,9 +72,17 @@ class Fetcher:
                 continue
             payload = Payload(record)
             claimed = map(bare_digest, (candidate.digest, record.header("WARC-Payload-Digest")))
-            if bare_digest(digest) in claimed or not payload.contradicts(digest):
+            if not digest or bare_digest(digest) in claimed or payload.has_digest(digest):
                 return Fetched(candidate, payload, revisit)
         raise InputError(
             f"the capture of {hit.timestamp} is a revisit, and the store lacks its original "
             f"({url}, digest {digest or 'unknown'}); load the index of the earlier crawl"
         )
+
+
+def _is_of(record: Record, hit: Hit) -> bool:
+    """Some indexers garble a URL's letters beyond ASCII. Then the digest must vouch for it."""
+    if choosing.same_page(record.url, hit.url):
+        return True
+    digest = bare_digest(record.header("WARC-Payload-Digest"))
+    return not record.url.isascii() and digest == bare_digest(hit.digest)

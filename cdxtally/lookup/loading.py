@@ -1,151 +1,136 @@
-"""Reads indexes into sorted rows, in parallel where the files allow it."""
+"""Reads indexes into sorted rows.
 
-from collections.abc import Iterator, Sequence
+This process cuts the text into pieces, and workers parse and sort them. Parsing is nearly all
+of the work, so one gzip file or a pipe keeps as many cores busy as a folder of plain files.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from cdxtally.index import parts, reader, rules
+from cdxtally.index import rules
 from cdxtally.index.account import Account
-from cdxtally.index.containers import Opening
-from cdxtally.index.layouts import Layout
-from cdxtally.index.parts import Part
+from cdxtally.index.containers import Opening, open_sections
+from cdxtally.index.layouts import Layout, parse_legend
+from cdxtally.index.reader import IndexReader, close_input
 from cdxtally.lookup.rows import RowMaker
 from cdxtally.lookup.urls import Domains
-from cdxtally.runtime import inputs, workers
-from cdxtally.runtime.errors import InputError
+from cdxtally.runtime import messages, sorting, workers
+from cdxtally.runtime.inputs import total_size
 from cdxtally.runtime.sorting import Sorter
 
-SMALLEST_PART = 4 << 20
-_BATCH_ROWS = 1024
+_LARGEST_PIECE = 8 << 20
+_PIECES_A_JOB = 12  # in memory at once: waiting, on their way, as text, and as rows
 _WEB = ("http://", "https://")  # nearly every URL, and far quicker to test for than to parse
-_SORTER_SHARE = 0.6  # of a worker's memory
 
 
 class Setup(NamedTuple):
-    """What every task of a build is told."""
-
     suffix_rules: str
     opening: Opening
     folder: str  # for runs
-    memory: int  # for one worker
     strict: bool
 
 
-class Task(NamedTuple):
-    number: int  # of the input
-    part: Part
+class Piece(NamedTuple):
+    """Whole lines, with all that a worker needs to read them as if it had read those before."""
+
     setup: Setup
-
-
-class Loaded(NamedTuple):
-    """What became of one part."""
-
-    part: Part
-    runs: list[str]
-    account: Account
     place: str
-    lines: int
-    last_legend: Layout | None
+    lines_before: int
+    legend: Layout | None
+    blocks: list[bytes]
+
+
+class Ending(NamedTuple):
+    """Follows an input's last piece, with what `close_input` needs."""
+
+    place: str
     head: bytes
-    ends_open: bool
+    open_line: int | None
 
 
-def load(names: Sequence[str], setup: Setup, pool: workers.Pool, account: Account) -> Sorter:
-    """The rows of all the inputs. `account` gets what became of their lines."""
-    sorter = Sorter(setup.folder, setup.memory)
-
-    def take(whole: list[Loaded]) -> None:
-        account.add(_judged(whole))
-        for piece in whole:
-            for run in piece.runs:
-                sorter.add_run(run)
-
-    # Only this process can read a pipe.
-    pipes = [name for name in names if not inputs.is_url(name) and inputs.file_size(name) is None]
-    tasks = _plan([name for name in names if name not in pipes], setup, pool.width)
-    results = zip(tasks, pool.map(_load_part, tasks), strict=True)
-    for _, group in groupby(results, key=lambda result: result[0].number):
-        own_tasks, pieces = zip(*group, strict=True)
-        if _fit_together(pieces):
-            take(list(pieces))
-        else:  # one pass from the top gets every legend and line number right
-            take([_load(Part(own_tasks[0].part.name), setup)])
-    for name in pipes:
-        take([_load(Part(name), setup)])
-    return sorter
+class Run(NamedTuple):
+    path: str
+    account: Account
 
 
-def _plan(names: Sequence[str], setup: Setup, width: int) -> list[Task]:
-    sizes = [inputs.file_size(name) or 0 for name in names]
-    target = max(SMALLEST_PART, sum(sizes) // (2 * width))
-    return [
-        Task(number, part, setup)
-        for number, (name, size) in enumerate(zip(names, sizes, strict=True))
-        for part in parts.split(name, size, size // target if width > 1 else 1, setup.opening)
-    ]
+def load(names: list[str], setup: Setup, jobs: int, memory: int) -> tuple[Sorter, Account]:
+    """The rows of all the inputs, and what became of their lines."""
+    sorter = Sorter(setup.folder, memory)
+    total, account = Account(), Account()
+    size = min(_LARGEST_PIECE, memory // (jobs * _PIECES_A_JOB))
+    with messages.progress(total_size(names)) as advance, workers.open_pool(jobs) as pool:
+        tasks = (task for name in names for task in _cut(name, setup, size, advance))
+        for result in pool.map(_work, tasks):
+            if isinstance(result, Run):
+                sorter.add_run(result.path)
+                account.add(result.account)
+            else:
+                close_input(account, *result)
+                total.add(account)
+                account = Account()
+    return sorter, total
 
 
-def _load_part(task: Task) -> Loaded | None:
-    """None if a piece of a file failed: the error would name a line counted from the piece."""
-    try:
-        return _load(task.part, task.setup)
-    except InputError:
-        if task.part.end is None:
-            raise
-        return None
+def _cut(
+    name: str, setup: Setup, size: int, advance: Callable[[int], object]
+) -> Iterator[Piece | Ending]:
+    index = IndexReader(open_sections(name, setup.opening, advance), Account())
+    piece: Piece | None = None
+    filled = 0
+    for block in map(bytes, index.blocks()):
+        new_section = index.number == 0  # the next index in a package
+        if piece and (new_section or (filled >= size and not _ends_blank(piece.blocks[-1]))):
+            yield piece
+            piece, filled = None, 0
+        piece = piece or Piece(setup, index.place, index.number, index.parser.legend, [])
+        piece.blocks.append(block)
+        filled += len(block)
+        index.number += block.count(b"\n") + index.ends_open
+        for legend in _legends(block):
+            index.parser.parse(legend, index.number)
+    if piece:
+        yield piece
+    yield Ending(index.place, index.head, index.number if index.ends_open else None)
 
 
-def _fit_together(pieces: Sequence[Loaded | None]) -> bool:
-    """Whether every piece was read, and under the legend that the one before it ended on."""
-    read = [piece for piece in pieces if piece]
-    seams = (before.last_legend == after.part.legend for before, after in pairwise(read))
-    return len(read) == len(pieces) and all(seams)
+def _ends_blank(block: bytes) -> bool:
+    """A resume key is known by the blank line before it, so no piece may end with one."""
+    return not block[block.rfind(b"\n", 0, -1) + 1 :].strip()
 
 
-def _judged(pieces: list[Loaded]) -> Account:
-    account, lines = Account(), 0
-    for piece in pieces:
-        account.add(piece.account, lines)
-        lines += piece.lines
-    last = pieces[-1]
-    reader.close_input(account, last.place, pieces[0].head, lines if last.ends_open else None)
-    return account
+def _legends(block: bytes) -> Iterator[str]:
+    for found in re.finditer(rb"CDX[^A-Za-z0-9\n].*", block):
+        start = block.rfind(b"\n", 0, found.start()) + 1
+        line = block[start : found.end()].decode(errors="surrogateescape")
+        if parse_legend(line.rstrip("\r")):
+            yield line
 
 
-def _load(part: Part, setup: Setup) -> Loaded:
-    sections = reader.part_sections(part, setup.opening, workers.report_progress)
-    index = reader.IndexReader(sections, Account(setup.strict), legend=part.legend)
-    sorter = Sorter(setup.folder, int(setup.memory * _SORTER_SHARE))
-    for rows in _batches(index, _row_maker(setup.suffix_rules)):
-        sorter.add(rows)
-    return Loaded(
-        part,
-        sorter.spill(),
-        index.account,
-        index.place,
-        index.number,
-        index.parser.legend,
-        index.head,
-        index.ends_open,
-    )
+def _work(task: Piece | Ending) -> Run | Ending:
+    if isinstance(task, Ending):
+        return task
+    index = IndexReader([], Account(task.setup.strict), legend=task.legend)
+    index.place, index.number = task.place, task.lines_before
+    rows = _rows(index, task.blocks, _row_maker(task.setup.suffix_rules))
+    rows.sort()
+    return Run(sorting.write_run(task.setup.folder, sorting.batches(rows)), index.account)
 
 
-def _batches(index: reader.IndexReader, maker: RowMaker) -> Iterator[list[bytes]]:
+def _rows(index: IndexReader, blocks: Iterable[bytes], maker: RowMaker) -> list[bytes]:
     outcomes = index.account.outcomes
     rows: list[bytes] = []
-    for capture in index.captures():
-        scheme = "http" if capture.url.startswith(_WEB) else rules.capture_scheme(capture)
-        if not _is_web(scheme, capture.mime):
-            outcomes["non_web"] += 1
-        elif maker.add(capture, rows):
-            outcomes[rules.COUNTED] += 1
-        else:
-            index.reject("no_host")
-        if len(rows) >= _BATCH_ROWS:
-            yield rows
-            rows = []
-    yield rows
+    for block in blocks:
+        for capture in index.parse(block.decode(errors="surrogateescape")):
+            scheme = "http" if capture.url.startswith(_WEB) else rules.capture_scheme(capture)
+            if not _is_web(scheme, capture.mime):
+                outcomes["non_web"] += 1
+            elif maker.add(capture, rows):
+                outcomes[rules.COUNTED] += 1
+            else:
+                index.reject("no_host")
+    return rows
 
 
 @lru_cache(maxsize=4096)

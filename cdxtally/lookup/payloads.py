@@ -85,17 +85,17 @@ class Payload:
                 return data.decode(charset, "replace")
         return data.decode(errors="replace")
 
-    def contradicts(self, digest: str) -> bool:
-        """Whether a digest is of a kind that we can compute, and is not this payload's."""
+    def has_digest(self, digest: str) -> bool | None:
+        """None if the digest is missing, or of a kind that we cannot compute."""
         value = bare_digest(digest)
         named = digest.rpartition(":")[0].lower().replace("-", "")
         algorithm = _ALGORITHMS.get(len(value))
         maybe_md5 = not named and re.fullmatch(r"[0-9A-F]{32}", value)
         if not algorithm or named not in ("", algorithm) or maybe_md5:
-            return False
+            return None
         # Crawlers disagree on whether the digest covers the framing of a chunked transfer.
         spans = dict.fromkeys([self._body, self._stored])
-        return not any(value in _spellings(algorithm, _chunks_from(*span)) for span in spans)
+        return any(value in _spellings(algorithm, _chunks_from(*span)) for span in spans)
 
 
 def bare_digest(digest: str) -> str:
