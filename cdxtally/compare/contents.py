@@ -4,10 +4,16 @@ import re
 
 from cdxtally.index import containers
 from cdxtally.index.layouts import parse_legend
+from cdxtally.runtime import inputs
 
 SKETCH_MAGIC = b"cdxtally-sketch\0"
 _SUMMARY_ROW = re.compile(rb'(?m)^[^\n{ ]*+[ \t]*+\{\s*+(?:"\d{1,6}"\s*:|\})')
-_INDEX_ROW = re.compile(rb"(?m)^\S++ (?:\S++ )?(?:\d{14,17}|\d{4}-\S+Z) (?:\S++ ){0,1}\S++ \S")
+_INDEX_ROW = re.compile(rb"(?m)^\S++ (?:\S++ )?(?:\d{14,17}|\d{4}-\S+Z) (?:\S++ )?\S++ \S")
+
+
+def head_of(name: str) -> bytes:
+    """The start of a regular file. Empty for a pipe or a URL, which is to be read only once."""
+    return inputs.peek(inputs.read_chunks(name), 1024)[0] if inputs.file_size(name) else b""
 
 
 def is_sketch(head: bytes) -> bool:

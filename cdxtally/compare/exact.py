@@ -11,6 +11,7 @@ from cdxtally.compare.estimates import Estimate, archives_in
 from cdxtally.compare.scanning import Indexes, Reading, Record, scan_indexes
 from cdxtally.compare.sketches import URL
 from cdxtally.index.account import Account
+from cdxtally.index.containers import Section
 from cdxtally.index.keys import url_key
 from cdxtally.runtime.lines import split_lines
 from cdxtally.runtime.options import DEFAULT_MEMORY
@@ -37,7 +38,7 @@ def count_exactly(
         sorter = Sorter(folder, memory // 2)
         for position, indexes in enumerate(archives):
             lines = partial(_lines, by, years, position)
-            if reading.scheduler:
+            if reading.scheduler and not isinstance(indexes, Section):  # a pipe is read here
                 for parcels in scan_indexes(indexes, partial(_packed, lines), reading, account):
                     for parcel in parcels:
                         sorter.add(split_lines(zlib.decompress(parcel)))

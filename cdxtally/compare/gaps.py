@@ -90,9 +90,12 @@ def _check_ours(
         raise InputError(f"{inputs.shown(name)}: it has no {lack} for {flag}; give our summary")
 
 
-def _add_all(sorter: Sorter, lines: Iterator[bytes]) -> None:
+def _add_all(sorter: Sorter, lines: Iterator[bytes]) -> int:
+    count = 0
     while batch := list(islice(lines, _BATCH)):
         sorter.add(batch)
+        count += len(batch)
+    return count
 
 
 def _add_input(
@@ -122,7 +125,8 @@ def _add_input(
                 bare.add(row)
             yield f"{row} {position} {captures} {year}".encode()
 
-    _add_all(sorter, lines())
+    if not _add_all(sorter, lines()):
+        messages.warn(f"{inputs.shown(name)}: no domains{' within --tld' if scope.tlds else ''}")
     if bare:
         _warn_of_suffixes(name, sorted(bare), host_rule)
     return _Input(columns, bare, has_long_rows, has_long_hosts)

@@ -3,16 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain
+from itertools import accumulate, chain, takewhile
 from operator import sub
 from typing import NamedTuple
 
 from cdxtally.compare import contents
-from cdxtally.compare.host_lists import listed_hosts
+from cdxtally.compare.host_lists import listed_hosts, titled_column
 from cdxtally.index.hosts import normalize_host
-from cdxtally.runtime import inputs, lines
+from cdxtally.runtime import inputs, lines, messages
 from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.messages import Advance
 from cdxtally.summary.cells import with_captures
 from cdxtally.summary.parsing import NO_YEAR, YEARLY, CellParser, Periods
 from cdxtally.summary.summary_file import SummaryParser
@@ -22,10 +21,10 @@ _HEAD = 4096
 _SAMPLE_LINES = 50
 _NORMAL_HOSTS = re.compile(r"[a-z0-9_-]++(?:[. ][a-z0-9_-]++)*+")
 _GAP = r"""["']?[ \t,;|]++["']?"""
-_NUMBER = r"\d[\d.,'’\xa0\u202f]*(?:[eE]\+?\d+)?"
+_NUMBER = r"\d[\d.,'’\xa0\u202f]{0,30}(?:[eE]\+?\d+)?"
 _TOTALS_ROW = re.compile(
     rf"""[ \t,;|"]*+[^\s,;|"/]++(?P<year>{_GAP}(?:19|20)\d\d(?:\d\d)?)?"""
-    rf"""(?P<totals>{_GAP}\d[\d.,'’\xa0\u202f]{{0,30}}{_GAP}{_NUMBER})?[\s,;|"]*"""
+    rf"""(?P<totals>{_GAP}{_NUMBER}{_GAP}{_NUMBER})?[\s,;|"]*"""
 )
 
 
@@ -42,7 +41,7 @@ class Holdings(NamedTuple):
     rows: Iterator[tuple[str, int, int]]
 
 
-def read_holdings(name: str, advance: Advance | None = None) -> Holdings:
+def read_holdings(name: str, advance: messages.Advance | None = None) -> Holdings:
     """The kind of input is found from its first lines."""
     place, blocks = inputs.shown(name), lines.read_blocks(name, advance)
     taken, head = [], b""
@@ -63,13 +62,20 @@ def read_holdings(name: str, advance: Advance | None = None) -> Holdings:
         periods = Periods(YEARLY if columns.years else NO_YEAR)
         parser = TotalsParser(place, periods, head, need_totals=columns.captures)
     else:
+        messages.note(f"{place}: read as a plain list, with no counts or years")
         return Holdings(columns, ((host, 0, 0) for host in listed_hosts(place, blocks)))
     return Holdings(columns, chain.from_iterable(_rows(parser, blocks, columns)))
 
 
 def _totals_columns(head: bytes) -> Columns:
-    """Those that most of the first lines have."""
+    """Those that a header names, or else those that most of the first lines have."""
     sample = head[: 16 * _HEAD].decode(errors="replace").lstrip("\ufeff").split("\n")
+    for line in takewhile(lambda line: "." not in line, sample):
+        titles = set(re.findall(r"\w+", line.lower()))
+        if "n_total" in titles:
+            return Columns("year" in titles, True)
+        if titled_column(line) and not titles & {"year", "captures", "urls"}:
+            return Columns(False, False)  # a registry's numbers are not captures
     votes: Counter[Columns] = Counter()
     for line in [line for line in sample if "." in line or line.strip()[-1:].isdigit()]:
         row = _TOTALS_ROW.fullmatch(line[:500])

@@ -24,7 +24,7 @@ def listed_hosts(place: str, blocks: Iterable[tuple[int, bytes]]) -> Iterator[st
         if host := _host_in(line, column):
             found += 1
             yield hosts.without_www(host)
-        elif not found and (titled := _titled_column(line)):
+        elif not found and (titled := titled_column(line)):
             column = titled
         elif line.strip(',;|"\t\x1a '):
             skipped += 1
@@ -82,7 +82,8 @@ def _as_host(word: str) -> str | None:
     return host if host and (_HOST.fullmatch(host) or hosts.is_address(host)) else None
 
 
-def _titled_column(line: str) -> tuple[str, int] | None:
+def titled_column(line: str) -> tuple[str, int] | None:
+    """If the line is a header that names a column of hosts: its separator, and that column."""
     separator = max("\t;,|", key=line.count)
     titles = (cell.strip().lower() for cell in _cells(line, separator))
     position = next((at for at, title in enumerate(titles) if _TITLE.fullmatch(title)), None)

@@ -5,7 +5,6 @@ from functools import cache, partial
 
 from cdxtally.compare import contents
 from cdxtally.compare.scope import Scope
-from cdxtally.runtime import inputs
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.sorting import Batch
 from cdxtally.summary.cells import NO_PERIOD
@@ -24,9 +23,7 @@ def narrowed(sources: Sequence[Source], scope: Scope, host_rule: str = "none") -
 
 
 def _check_kind(name: str) -> None:
-    if not inputs.file_size(name):  # a pipe cannot be read twice
-        return
-    head, _ = inputs.peek(inputs.read_chunks(name), 1024)
+    head = contents.head_of(name)
     if contents.is_sketch(head):
         raise InputError(f"{name}: a sketch names no hosts; add --by url or --by digest")
     if contents.is_index(head):

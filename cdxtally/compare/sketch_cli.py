@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Iterator, Sequence
 
+from cdxtally.compare import contents
 from cdxtally.compare.labels import check_not_an_input
 from cdxtally.compare.scanning import reading_from
 from cdxtally.compare.scope import add_tld
@@ -53,6 +54,8 @@ def write(args: argparse.Namespace) -> None:
 def from_indexes(args: argparse.Namespace) -> Sketch:
     names = find_indexes(args.files, args.files_from)
     check_not_an_input(args.output, names)
+    if contents.is_sketch(contents.head_of(names[0])):
+        raise InputError(f"{names[0]}: a sketch, and not an index; add --merge to join sketches")
     account = Account()
     sketch = sketch_indexes(names, reading_from(args), account)
     account.report()

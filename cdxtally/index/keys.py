@@ -38,9 +38,7 @@ def url_key(key: str, url: str) -> str:
     if url.isascii() and (plain := _PLAIN_URL.fullmatch(url.lower())):
         host, path, query = plain.groups()
         return host + (path or "/") + (_sorted_query(query) if query else "")
-    text = url.strip()
-    if text.startswith("<"):  # as WARC 1.0 was misprinted, and wget writes it
-        text = text[1:].removesuffix(">")
+    text = _unbracketed(url.strip())
     scheme = hosts.url_scheme(text)
     if scheme not in ("", "http", "https", "ftp"):  # with --include non_web
         return _escaped(text)
@@ -55,9 +53,14 @@ def _lost_its_accents(key: str, url: str) -> bool:
 
 
 def _from_key(key: str, url: str) -> str:
-    authority, rest = _split(key)
+    authority, rest = _split(_unbracketed(key))
     host = hosts.capture_host(key, url)
     return _joined(host, authority, rest) if host else _escaped(key)
+
+
+def _unbracketed(url: str) -> str:
+    """wget writes `<http://...>`."""
+    return url[1:].removesuffix(">") if url.startswith("<") else url
 
 
 def _split(text: str) -> tuple[str, str]:
