@@ -139,7 +139,7 @@ def check(result: dict, samples: int, successes: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--visits", type=int, default=40 * HOSTS)
-    parser.add_argument("--extractions", type=int, default=1_000_000, help="1.6 kB of disk each")
+    parser.add_argument("--extractions", type=int, default=1_000_000, help="1.5 kB of disk each")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         time_visits(Path(folder), args.visits)

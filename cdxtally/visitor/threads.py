@@ -7,12 +7,17 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Inbox = SimpleQueue[Callable[[], None]]
+
+# Threads are used again, since starting one stalls the event loop until the system has run it.
+_idle: SimpleQueue[Inbox] = SimpleQueue()
 
 
 def start(
@@ -27,8 +32,19 @@ def start(
         except BaseException as error:
             future.set_exception(error)
 
-    Thread(target=run, daemon=True).start()
+    try:
+        inbox = _idle.get_nowait()
+    except Empty:
+        inbox = Inbox()
+        Thread(target=_serve, args=[inbox], daemon=True).start()
+    inbox.put(run)
     return future
+
+
+def _serve(inbox: Inbox) -> None:
+    while True:
+        inbox.get()()
+        _idle.put(inbox)
 
 
 async def call(

@@ -95,6 +95,13 @@ def test_what_the_settings_left_undone_is_made_up(seen, settings, again):
     assert _needs_another_visit(seen, settings, retry_failed=False) is again
 
 
+def test_cdx_gaps_reads_the_domain_list(tmp_path):
+    (tmp_path / "ours").write_text('link.test {"2020": {"n_total": 1, "s_total": 1}}\n')
+    listed = run("doi-visit", "artifact", STORED, "--format", "domains").stdout
+    done = run("cdx-gaps", "--format", "hosts", tmp_path / "ours", "-", stdin=listed)
+    assert done.out == "press.test\n"
+
+
 def test_serving():
     port = free_port()
     aggregate = json.loads((STORED / "aggregate.json").read_text())
