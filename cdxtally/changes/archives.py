@@ -3,24 +3,26 @@
 import os
 import posixpath
 import re
-import zipfile
-import zlib
+import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
-from cdxtally.changes import pagefreezer, warcs
-from cdxtally.changes.captures import Capture, Location, member_location, member_start, set_aside
+from cdxtally.changes import pagefreezer, warcs, zips
+from cdxtally.changes.captures import Capture, Location, set_aside
+from cdxtally.changes.catalog import scratch_database
 from cdxtally.changes.model import Unreadable
-from cdxtally.changes.payloads import CHUNK
 from cdxtally.runtime import inputs
 from cdxtally.runtime.errors import InputError
 
 _WARC_NAME = re.compile(r"\.w?arc(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 _ZIP_NAME = re.compile(r"\.(zip|wacz)$", re.IGNORECASE)
+_DOCUMENT_PATH = re.compile(r"(^|/)\d\d_\d\d_\d{4}/https?_[^/]*/")
 _HEAD = 4096
 # An index or a WARC inside a zip is read to its end. Real ones shrink some tenfold.
 _EXPANSION_LIMIT = 200
 _ALWAYS_ALLOWED = 64 << 20
+_UNZIP = "fetch the zip again, or unzip it and name the folder"
 _KINDS = "name a PageFreezer zip or folder, or a WARC or WACZ file"
 
 
@@ -70,7 +72,7 @@ def read_archive(name: str, scratch: str) -> Iterator[Capture]:
     if warcs.is_warc(head):
         return warcs.read_stream(place, chunks, scratch)
     if head.startswith(b"PK"):
-        return _read_zip(place, name if size else set_aside(chunks, scratch).path, scratch)
+        return _read_zip(place, name if size else set_aside(chunks, scratch), scratch)
     if size and (pagefreezer.is_index(head[:_HEAD]) or _names_an_index(name)):
         folder = os.path.realpath(os.path.dirname(name))
         return pagefreezer.read_index(name, chunks, partial(_find_file, folder))
@@ -81,74 +83,67 @@ def _find_file(folder: str, relative: str) -> Location | None:
     path = os.path.realpath(os.path.join(folder, relative))
     if os.path.commonpath([folder, path]) != folder:
         raise Unreadable("its file is a link to a place outside the export")
-    return Location("plain", path, 0, os.path.getsize(path)) if os.path.isfile(path) else None
+    return Location(path) if os.path.isfile(path) else None
 
 
 def _read_zip(place: str, path: str, scratch: str) -> Iterator[Capture]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = {_member_name(member): member for member in archive.infolist()}
-            parts = [name for name in members if _is_part(archive, members, name)]
-            if not parts:
-                raise InputError(f"{place}: the zip holds no export index and no WARC; {_KINDS}")
-            for name in parts:
-                yield from _read_part(f"{place}/{name}", archive, members, name, scratch)
-    except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
-        raise InputError(
-            f"{place}: the zip is damaged or cut off ({error}); fetch the file again"
-        ) from error
+    with _zip_directory(place, path, scratch) as directory:
+
+        def find(folder: str, relative: str) -> Location | None:
+            query = "SELECT * FROM members WHERE name = ?"
+            row = directory.execute(query, (posixpath.join(folder, relative),)).fetchone()
+            return Location(path, zips.Member(*row[1:])) if row else None
+
+        parts = 0
+        for name, *fields in directory.execute("SELECT * FROM members"):
+            member = zips.Member(*fields)
+            try:
+                if _is_part(path, name, member):
+                    parts += 1
+                    finder = partial(find, posixpath.dirname(name))
+                    yield from _read_part(f"{place}/{name}", path, member, finder, scratch)
+            except Unreadable as error:
+                raise InputError(f"{place}/{name}: {error}; {_UNZIP}") from error
+    if not parts:
+        raise InputError(f"{place}: the zip holds no export index and no WARC; {_KINDS}")
 
 
-def _member_name(member: zipfile.ZipInfo) -> str:
-    name = member.filename
-    if not (name.isascii() or member.flag_bits & 0x800):  # most tools write UTF-8 and do not say so
-        name = name.encode("cp437", "replace").decode(errors="replace")
-    return posixpath.normpath(name.replace("\\", "/"))
+@contextmanager
+def _zip_directory(place: str, path: str, scratch: str) -> Iterator[sqlite3.Connection]:
+    """The zip's entries, to be looked up by name."""
+    columns = ", ".join(f'"{field}" INT' for field in zips.Member._fields)
+    schema = f"CREATE TABLE members (name TEXT PRIMARY KEY, {columns}) WITHOUT ROWID"
+    with scratch_database(scratch, schema) as directory, open(path, "rb") as file:
+        rows = ((name, *member) for name, member in zips.members(file))
+        try:
+            directory.executemany("REPLACE INTO members VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        except Unreadable as error:
+            raise InputError(f"{place}: {error}; fetch the file again") from error
+        yield directory
 
 
-def _is_part(archive: zipfile.ZipFile, members: dict[str, zipfile.ZipInfo], name: str) -> bool:
-    if re.search(r"(^|/)(__MACOSX/|\._|\d\d_\d\d_\d{4}/https?_[^/]*/)", name):
-        return _names_an_index(name) and "__MACOSX" not in name
-    if _WARC_NAME.search(name) or _names_an_index(name):
-        return True
-    if not name.lower().endswith(".xml") or not _is_readable(members[name]):
+def _is_part(path: str, name: str, member: zips.Member) -> bool:
+    """Whether a zip's entry is an index or a WARC, and not one of an export's documents."""
+    if "__MACOSX/" in name:
         return False
-    with archive.open(members[name]) as file:
-        return pagefreezer.is_index(file.read(_HEAD))
-
-
-def _is_readable(member: zipfile.ZipInfo) -> bool:
-    """`zipfile` puts no bound on what one read of a bzip2 or LZMA member expands to."""
-    is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-    return is_plain and not member.flag_bits & 1
+    if _names_an_index(name):
+        return True
+    if _DOCUMENT_PATH.search(name):
+        return False
+    if name.lower().endswith(".xml"):
+        return pagefreezer.is_index(next(zips.read_member(path, member), b"")[:_HEAD])
+    return bool(_WARC_NAME.search(name))
 
 
 def _read_part(
-    place: str,
-    archive: zipfile.ZipFile,
-    members: dict[str, zipfile.ZipInfo],
-    name: str,
-    scratch: str,
+    place: str, path: str, member: zips.Member, find: pagefreezer.Finder, scratch: str
 ) -> Iterator[Capture]:
-    def find(relative: str) -> Location | None:
-        document = members.get(posixpath.join(posixpath.dirname(name), relative))
-        return member_location(archive, document) if document else None
-
-    member, path = members[name], str(archive.filename)
-    if not _is_readable(member):
-        raise InputError(f"{place}: encrypted, or not packed with Deflate; unzip it into a folder")
-    if member.file_size > max(_ALWAYS_ALLOWED, _EXPANSION_LIMIT * member.compress_size):
-        raise InputError(
-            f"{place}: it expands over {_EXPANSION_LIMIT}-fold; if you trust it, unzip it first"
-        )
-    with archive.open(member) as file:
-        chunks = iter(partial(file.read, CHUNK), b"")
-        if not _WARC_NAME.search(name):
-            yield from pagefreezer.read_index(place, chunks, find)
-            return
-        with open(path, "rb") as outer:
-            start = member_start(outer, member.header_offset)
-        if member.compress_type == zipfile.ZIP_STORED and warcs.has_offsets(path, start):
-            yield from warcs.read_in_place(place, path, start, member.file_size)
-        else:
-            yield from warcs.read_stream(place, inputs.unpack(place, chunks), scratch)
+    if member.size > max(_ALWAYS_ALLOWED, _EXPANSION_LIMIT * member.stored_size):
+        raise Unreadable(f"it expands over {_EXPANSION_LIMIT}-fold")
+    if not _WARC_NAME.search(place):
+        return pagefreezer.read_index(place, zips.read_member(path, member), find)
+    with open(path, "rb") as file:
+        start = zips.data_start(file, member)
+    if member.method == zips.STORED and warcs.has_offsets(path, start):
+        return warcs.read_in_place(place, path, start, member.stored_size)
+    return warcs.read_stream(place, inputs.unpack(place, zips.read_member(path, member)), scratch)

@@ -27,8 +27,9 @@ _LEAVES = tag_set("input select area img iframe frame embed object video audio s
 # An inline element with one of these hints stands alone, so that it can be judged alone.
 _STANDS_ALONE = {Hint.SELECTED, Hint.ARCHIVE, Hint.COUNTER, Hint.STAMP}
 _DECORATION = re.compile(
-    r"(?:^|[^a-z])(?:icons?|ico|spacer|pixel|blank|clear|bullet|arrow|logo|seal|badge|button|btn"
-    r"|divider|sprite|avatar|captcha|counter|loading|loader|spinner|transparent)(?:[^a-z]|$)"
+    r"(?:^|[^a-z])(?:icons?|ico|spacer|bullet|button|btn|divider|sprite|avatar|captcha"
+    r"|spinner)(?:[^a-z]|$)|^(?:[a-z]+[-_])?(?:pixel|blank|clear|transparent|arrow|badge|counter"
+    r"|loading|loader)\.(?:gif|svg|cgi|php)"
 )
 _ICON_SIZE = 50
 _DATA_ROW_LIMIT = 600
@@ -60,7 +61,7 @@ def read_blocks(
     body: LexborNode, base: str, selected: Mapping[int, Hint]
 ) -> tuple[list[Block], Container]:
     """`selected` gives hints for elements, by their `mem_id`."""
-    reader = _Reader(base, selected)
+    reader = _Reader(base, selected, _click_targets(body))
     root = reader.containers[0]
     # A stack of our own, because real pages nest deeper than Python recurses.
     stack: list[tuple[Iterator[LexborNode], str]] = [(body.iter(include_text=True), "block")]
@@ -82,9 +83,16 @@ def read_blocks(
     return reader.blocks, root
 
 
+def _click_targets(body: LexborNode) -> set[str]:
+    """The ids of tabs and folded sections, which are hidden but are content."""
+    openers = body.css('a[href^="#"], [aria-controls], [data-target]')
+    fields = ("aria-controls", "data-target", "href")
+    return {(node.attributes.get(name) or "").lstrip("#") for node in openers for name in fields}
+
+
 class _Reader:
-    def __init__(self, base: str, selected: Mapping[int, Hint]) -> None:
-        self.base, self.selected = base, selected
+    def __init__(self, base: str, selected: Mapping[int, Hint], click_targets: set[str]) -> None:
+        self.base, self.selected, self.click_targets = base, selected, click_targets
         self.blocks: list[Block] = []
         self.containers = [Container("body", _NO_HINTS, 0)]
         self._text: list[str] = []
@@ -107,6 +115,8 @@ class _Reader:
         if not attributes and tag in INLINE and not self.selected:
             return "inline"
         hints = names.hints(tag, attributes)
+        if Hint.HIDDEN in hints and (attributes.get("id") or None) in self.click_targets:
+            hints -= {Hint.HIDDEN}
         if self.selected and (hint := self.selected.get(node.mem_id)):
             hints |= {hint}
         if tag in ("br", "hr"):
@@ -154,6 +164,7 @@ class _Reader:
         # Pages that load images late keep a placeholder in `src`.
         sources = ("data-src", "data-lazy-src", "data-original", "src", "data")
         source = next(filter(None, map(attributes.get, sources)), "")
+        source = source or (attributes.get("srcset") or "").strip().partition(" ")[0]
         url, key = urls.resolve(self.base, source)
         if not key or url == "about:blank":
             return

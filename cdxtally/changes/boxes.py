@@ -43,8 +43,7 @@ _FIXED = {
 def assign_boxes(layout: Layout) -> None:
     """Later steps are surer than earlier ones, and overwrite them."""
     for part in layout.unsure:
-        if _are_teasers(layout.blocks_in(part)):
-            _mark(layout.blocks_in(part), Filter.SIDE_BOX)
+        _mark(layout.blocks_in(part), Filter.SIDE_BOX)
     for part in layout.containers:
         if _is_dated_list(layout, part):
             _mark(layout.blocks_in(part), Filter.ROLLING_LIST)
@@ -82,7 +81,7 @@ def _box_of(layout: Layout, part: Container) -> Filter | None:
         return Filter.WIDGET
     if Hint.FEATURE in hints and any(block.links for block in blocks) and share < 0.5:
         return Filter.CAROUSEL
-    if layout.text_in(part) < _STAMP_LIMIT and not blocks[0].box:
+    if layout.text_in(part) < _STAMP_LIMIT and blocks[0].box in (None, Filter.SIDE_BOX):
         if Hint.COUNTER in hints:
             return Filter.COUNTER
         if Hint.STAMP in hints:
@@ -130,7 +129,8 @@ def _mark_by_heading(layout: Layout) -> None:
         label = block.text.replace("’", "'").strip(" :?!»")
         if _NEWS_HEADING.fullmatch(label):
             section = _section_under(layout, index)
-            if _are_teasers(section) or _are_dated(section[1:]) or block.region != Region.MAIN:
+            is_aside = block.region != Region.MAIN or block.box == Filter.SIDE_BOX
+            if is_aside or _are_teasers(section) or _are_dated(section[1:]):
                 _mark(section, Filter.NEWS_BOX)
         elif _ROTATING_HEADING.fullmatch(label):
             section = _section_under(layout, index)

@@ -1,9 +1,10 @@
 """A scan's working tables. They are in a temporary SQLite file, which keeps memory flat."""
 
+import os
 import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import NamedTuple
 
 from cdxtally.changes import urls
@@ -14,9 +15,6 @@ from cdxtally.runtime.scratch import new_path
 
 # Every query has an index that gives its order, so SQLite never sorts in memory.
 _SCHEMA = """
-PRAGMA journal_mode = OFF;
-PRAGMA synchronous = OFF;
-
 CREATE TABLE captures (
     id INTEGER PRIMARY KEY, key TEXT, time TEXT, site TEXT,
     source TEXT,        -- the snapshot or the WARC file that it came from
@@ -81,17 +79,22 @@ class Scope(NamedTuple):
         return within(capture.time, self.start, self.end)
 
 
+def open_catalog(scratch: str) -> AbstractContextManager[Catalog]:
+    return scratch_database(scratch, _SCHEMA)
+
+
 @contextmanager
-def open_catalog(scratch: str) -> Iterator[Catalog]:
+def scratch_database(scratch: str, schema: str) -> Iterator[sqlite3.Connection]:
     path = new_path(scratch, ".sqlite")
     try:
-        with closing(sqlite3.connect(path)) as catalog:
-            catalog.executescript(_SCHEMA)
-            yield catalog
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {schema}")
+            yield database
     except sqlite3.OperationalError as error:
         raise CdxtallyError(
             f"{scratch}: {error}; free some space, or choose another --tmp-dir"
         ) from error
+    os.unlink(path)
 
 
 def add_captures(catalog: Catalog, archive: int, captures: Iterable[Capture], scope: Scope) -> int:

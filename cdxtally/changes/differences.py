@@ -8,6 +8,8 @@ from cdxtally.changes.model import Action, Block, Change, Filter, Link, Region, 
 from cdxtally.changes.words import shorten
 
 _PAGE_ENDING = re.compile(r"\.(s?html?|php|aspx?|cfm|jsp)$")
+# What a site adds to an image's name: a size, an upload's number or a hash, and the format.
+_IMAGE_SUFFIX = re.compile(r"(-\d+x\d+|_0|[-_.](?=\d*[a-f])[\da-f]{8,})?\.\w+$")
 _Spot = tuple[str, Region, Filter | None]  # a link's target, and the part of the page that has it
 
 
@@ -26,7 +28,25 @@ def find_changes(rows: list[Row]) -> None:
         row.changes = _link_changes(row, travelled)
         if (text_change := _text_change(row)) and not _is_only_a_link(row):
             row.changes.insert(0, text_change)
+    _note_regrouped_items(rows)
     _note_slots([row for row in differing if all(block.is_mostly_links for block in row.blocks)])
+
+
+def _note_regrouped_items(rows: list[Row]) -> None:
+    """An item that went from "Banned" to "Allowed" was not just reordered."""
+    if not any(row.moved for row in rows):
+        return
+    lasting = {row.old.section for row in rows if row.old}
+    lasting &= {row.new.section for row in rows if row.new}
+    for row in rows:
+        old, new = row.old, row.new
+        if not (old and new and old.text == new.text and old.section != new.section):
+            continue
+        is_item = new.tag in ("li", "tr") and not new.links and not new.box
+        if is_item and new.region == Region.MAIN and lasting >= {old.section, new.section}:
+            summary = f"“{shorten(new.text)}” moved from “{old.section}” to “{new.section}”"
+            edits = ((old.section, new.section),)
+            row.changes = [Change("text", "moved", old.text, new.text, summary, edits=edits)]
 
 
 def _note_slots(rows: list[Row]) -> None:
@@ -146,7 +166,8 @@ def _token_differs(old: Link, new: Link) -> bool:
 
 def _is_same_file(old: Link, new: Link) -> bool:
     """The same name in another folder of the site, unless that folder is an archive or a year."""
-    old_name, new_name = (_PAGE_ENDING.sub("", urls.file_name(link.key)) for link in (old, new))
+    suffix = _IMAGE_SUFFIX if old.kind == "image" else _PAGE_ENDING
+    old_name, new_name = (suffix.sub("", urls.file_name(link.key)) for link in (old, new))
     if old_name != new_name or old.key.partition("?")[2] != new.key.partition("?")[2]:
         return False
     if old.kind == "image":

@@ -53,7 +53,9 @@ class _Vocabulary:
 
 
 def _live(rows: list[Row]) -> Iterator[Change]:
-    return (change for row in rows for change in row.changes if not change.filter)
+    """The changes that a filter may still claim. A move has been judged already."""
+    changes = (change for row in rows for change in row.changes)
+    return (change for change in changes if not change.filter and change.action != "moved")
 
 
 def _box(row: Row) -> Filter | None:
@@ -67,6 +69,8 @@ def _filter_row(row: Row, label: str, rules: Rules, vocabulary: Container[str]) 
     for change in row.changes:
         if box in _ALWAYS_NOISE:
             change.filter = box
+        elif change.action == "moved":
+            continue
         elif change.kind == "text" and not change.filter:
             change.filter = text_filter(change.old, change.new, rules, vocabulary, block, label)
         elif not change.filter:
@@ -91,12 +95,14 @@ def text_filter(
             return found
     if all(noise.is_control(text) for text in (old, new) if text):
         return Filter.WIDGET
+    if all(noise.is_copyright_line(text) for text in (old, new) if text):
+        return Filter.FOOTER
     if wording.is_reordering(old, new):
         return Filter.REORDERING
     is_whole_block = not (old and new)
     if is_whole_block and words.fold(old or new):
         return None
-    return found or Filter.COPY_EDIT if wording.is_copy_edit(old, new, vocabulary) else None
+    return (found or Filter.COPY_EDIT) if wording.is_copy_edit(old, new, vocabulary) else None
 
 
 def _blanks(text: str, masked: str) -> list[str]:
@@ -120,8 +126,9 @@ def _masked(
         old, new = noise.mask_numbers(old), noise.mask_numbers(new)
         yield block.box, old, new
     if noise.is_maskable(old, new):
+        setting = noise.Setting(label, block.tag == "tr", block.linked > len(block.text) / 3)
         for name, mask in noise.MASKS.items():
-            old, new = (mask(text, label, block.tag == "tr") for text in (old, new))
+            old, new = mask(old, setting), mask(new, setting)
             yield name, old, new
 
 
@@ -151,8 +158,6 @@ def _filter_rotation(rows: list[Row]) -> None:
         run = list(group)
         if box == Filter.ROLLING_LIST:
             run = _rolled_ends(run)
-        elif box == Filter.SIDE_BOX:  # only a guess, so edits of its prose stay
-            run = [row for row in run if all(block.links for block in row.blocks)]
         if any(map(_is_newcomer, _live(run))):
             for change in list(_live(run)):
                 change.filter = box

@@ -31,7 +31,8 @@ class Layout:
         self._text = [0, *accumulate(len(block.text) for block in blocks)]
         self._linked = [0, *accumulate(block.linked for block in blocks)]
         self.main = root
-        self.unsure: list[Container] = []  # beside the main text, with nothing to say what they are
+        # Parts of the main content that may be side boxes. They are judged by how they change.
+        self.unsure: list[Container] = []
 
     def text_in(self, part: Container) -> int:
         return self._text[part.end] - self._text[part.start]
@@ -126,19 +127,24 @@ def _region_of(layout: Layout, part: Container, in_main: bool, in_article: bool)
     has_headline = part.holds(layout.headline)
     if has_headline and share > 0.6:
         return None
-    if Hint.NAVIGATION in hints or (Hint.MENU in hints and links > 0.5 and not has_headline):
+    if Hint.NAVIGATION in hints:
         return Region.NAVIGATION
+    if Hint.MENU in hints and links > 0.5 and not has_headline:
+        return None if in_main and _is_amid_text(layout, part) else Region.NAVIGATION
     if Hint.FOOTER in hints and not has_headline:
-        # Cards and tables have footers too, with downloads and sources in them.
-        is_part_of_text = (in_main or in_article) and part.tag != "footer"
-        if not is_part_of_text and _ends_page(layout, part):
+        if in_main or in_article:  # tags and bylines, but also sources and downloads
+            layout.unsure.append(part)
+        elif _ends_page(layout, part):
             return Region.FOOTER
-    if Hint.HEADER in hints and not (in_main or in_article) and _starts_page(layout, part):
-        return Region.HEADER
+    is_title_block = has_headline and not links
+    if Hint.HEADER in hints and not (in_main or in_article or is_title_block):
+        return Region.HEADER if _starts_page(layout, part) else None
     if Hint.ASIDE in hints or Hint.SIDEBAR in hints:
-        is_callout = in_article and links < 0.2 and layout.prose_in(part) > 0
-        is_wrapper = (has_headline and share > 0.2) or (Hint.ASIDE not in hints and share > 0.85)
-        return None if is_callout or is_wrapper else Region.SIDE
+        if (has_headline and share > 0.2) or (Hint.ASIDE not in hints and share > 0.85):
+            return None
+        if not (in_article and links < 0.2):
+            return Region.SIDE
+        layout.unsure.append(part)  # perhaps the article's own box of key facts
     if Hint.COLUMN in hints and not has_headline and part.end - part.start > 1:
         is_beside_text = share < 0.35 and not (in_main or in_article)
         return Region.SIDE if is_beside_text and part.tag not in ("ul", "tr") else None
@@ -156,6 +162,12 @@ def _mark_narrow_columns(layout: Layout) -> None:
             for part in narrow:
                 if layout.link_share(part) > 0.2 and not part.holds(layout.headline):
                     _mark_unclaimed(layout.blocks_in(part), Region.SIDE)
+
+
+def _is_amid_text(layout: Layout, part: Container) -> bool:
+    before = layout.blocks[max(layout.main.start, part.start - 3) : part.start]
+    after = layout.blocks[part.end : min(layout.main.end, part.end + 3)]
+    return any(map(_is_content, before)) and any(map(_is_content, after))
 
 
 def _starts_page(layout: Layout, part: Container) -> bool:
@@ -211,7 +223,7 @@ def _mark_around_core(layout: Layout) -> None:
     for part in around:
         if region := _guess_region(layout, part, core):
             _mark_unclaimed(layout.blocks_in(part), region)
-        elif core.holds(layout.headline):
+        elif core.holds(layout.headline) and layout.link_share(part) > 0.2:
             layout.unsure.append(part)
     _mark_edges(layout)
 
@@ -249,13 +261,15 @@ def _mark_edges(layout: Layout) -> None:
     if layout.headline is not None:
         first = min(first, layout.headline) if first else layout.headline
     for block in layout.blocks[:first]:
-        if block.region == Region.MAIN and block.is_heading:
-            break
-        if block.region == Region.MAIN and block.is_mostly_links and block.text:
+        if block.region != Region.MAIN or not block.text:
+            continue
+        if block.is_mostly_links or (len(block.links) > 1 and not _is_content(block)):
             block.region = Region.NAVIGATION
+        elif block.is_heading or layout.headline is None:
+            break
     for block in layout.blocks[max(first + 1, len(layout.blocks) - 3) :]:
-        is_small_print = block.is_mostly_links or len(block.text) < 2 * _SENTENCE
-        if block.region == Region.MAIN and is_small_print and _FOOTER_TEXT.search(block.text):
+        is_link_bar = block.is_mostly_links and _FOOTER_TEXT.search(block.text)
+        if block.region == Region.MAIN and is_link_bar:
             block.region = Region.FOOTER
 
 

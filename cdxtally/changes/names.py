@@ -59,18 +59,20 @@ _ROLES = {
 _NAMES = {
     Hint.ARCHIVE: r"^wm (ipp|disclaim)|^wb (top |frame top )?banner|^wayback|^donato$|^pywb"
     r"|^pagefreezer|^pf (banner|toolbar)|^archive ?it\b|^ukwa banner",
-    Hint.CAROUSEL: r"carousel|slider|slide ?show|\bslides\b|rotat(or|ing)|\b(slick|swiper|orbit)\b"
-    r"|^cycle$|\bnivo"
-    r"|\brandom($| ?(image|img|photo|pic|fact|quote|tip|banner|feature))",
-    Hint.FEATURE: r"\b(hero|featured(?! (image|img|media))|spotlight|promos?|billboard|showcase|banner)\b|of ?the ?day"
-    r"|did ?you ?know",
-    Hint.FEED: r"ticker|\b(twitter|tweets?|rss|trending|popular|headlines)\b|\bnews ?(feed|box)"
+    Hint.CAROUSEL: r"carousel|slider|slide ?show|\bslides\b|rotat(or|ing)|\b(slick|swiper|nivo)"
+    r"|^(cycle|orbit|random)$|\brandom ?(image|img|photo|pic|fact|quote|tip|banner|feature)"
+    r"|of ?the ?(day|week)|did ?you ?know",
+    Hint.FEATURE: r"\b(hero|spotlight|promos?|billboard|showcase|banner)\b"
+    r"|\bfeatured\b(?! (image|img|media))",
+    Hint.FEED: r"\b(ticker|twitter|tweets?|rss|trending|popular|headlines)\b"
+    r"|\bnews ?(feed|box|ticker)"
     r"|\b(social|facebook|instagram) (feed|stream)|\bmost (read|viewed)|\bwhats ?new"
     r"|\b(latest|recent|upcoming) ?(news|posts?|blog|stor|articles|events|press|comments|videos)",
     Hint.NEWS: r"\b(news|latest|recent|blog|events|feed|press releases?|announcements)\b",
     Hint.WIDGET: r"\b(share|sharing|sharethis|addthis|addtoany|cookies?|captcha|recaptcha"
     r"|newsletter|subscribe|feedback|disqus|advert\w*|ads|translate|login|skip|skipnav|countdown"
     r"|social( (links?|icons?|media|bar|buttons?))?$|search ?(box|form|bar)|usa banner"
+    r"|^weather$|mini ?cal(endar)?|calendar (widget|block)"
     r"|weather ?(widget|box)|current (weather|conditions)|page tools|rating (widget|stars))\b",
     Hint.MENU: r"nav(bar|igation|box|list|links)?\b|menu\b|bread ?crumb|\b(crumbs|pager|pagination"
     r"|toc|toolbar|tag ?cloud)\b",

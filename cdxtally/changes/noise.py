@@ -6,6 +6,7 @@ number is never noise by itself: the words around it must say that it is a stamp
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from cdxtally.changes.model import Filter
 from cdxtally.changes.words import fold
@@ -32,7 +33,7 @@ _CALENDAR_DATE = (
     rf"|\d\d?\.\d\d?\.{_YEAR})"
 )
 _AGO = (
-    r"(?:(?:about\s)?(?:\d+|an?|one)\s(?:sec(?:ond)?|min(?:ute)?|hour|day|week|month|year)s?\s)+ago"
+    r"(?:(?:about\s)?(?:\d+|an?|one)\s(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|month|year)s?\s)+ago"
     r"|yesterday|just now"
 )
 _MOMENT = rf"\b(?:(?:{_WEEKDAY},?\s)?{_CALENDAR_DATE}|{_TIME}|{_AGO})"
@@ -57,13 +58,14 @@ _WEAK_CUE = (
 _GLUE = r"(?:\s(?:on|at|in|el|le))?[\s:|-]{0,4}"
 _STAMP = re.compile(rf"\b(?:{_STAMP_CUE}){_GLUE}(?:{_WHEN}|{_YEAR})", re.IGNORECASE)
 _WEAK_STAMP = re.compile(
-    rf"(?:^|(?<=[.|(\[·•/-])\s?)(?:(?:data|information|content)\s)?(?:{_WEAK_CUE})"
-    rf"(?:\sby\s[\w .]{{1,30}}?)?{_GLUE}{_WHEN}(?!,?\s(?-i:[a-z]+\s[a-z]))",
+    rf"(?:^|(?<=[.|(\[·•/-])\s?)(?:(?:data|information|content|(?:web\s?)?site)\s)?(?:{_WEAK_CUE})"
+    rf"(?:\sby\s[\w .]{{1,30}}?)?{_GLUE}{_WHEN}(?!,?\s(?!by)(?-i:[a-z]+\s[a-z]))",
     re.IGNORECASE,
 )
 _COPYRIGHT = re.compile(
     rf"(?:©|\(c\)|\bcopyright)[\s©]*{_YEAR}(?:\s?[-,]\s?(?:{_YEAR}|\d\d\b))?", re.IGNORECASE
 )
+_RIGHTS = re.compile(r"^©|all rights reserved", re.IGNORECASE)
 # Under such a label, a line with nothing but a date is the point of the page.
 _DEADLINE = re.compile(
     r"deadline|effective|expir|hearing|meeting|compliance|schedule|period|timeline"
@@ -73,20 +75,20 @@ _DEADLINE = re.compile(
 _STAMP_COLUMN = re.compile(r"(?:last\s|date\s)?(?:updated?|modified|refreshed|checked)", re.I)
 
 _COUNT = r"\(?\d[\d,.]*\s?[km]?\)?(?!\w)"
-_TALLIED = r"(?:page\s?)?(?:views?|hits?)|likes?|shares?|tweets?|retweets?|followers|ratings?"
-_ALSO_DATA = (
-    r"visits?|visitors?|downloads?|comments?|votes?|reads?|replies|subscribers|users online"
-)
+_TALLIED = r"(?:page\s?)?(?:views?|hits?)|likes?|shares?|tweets?|retweets?|followers"
+_ALSO_DATA = r"visits?|visitors?|downloads?|comments?|reads?|replies|subscribers|users online"
 _COUNTER_PHRASE = re.compile(
     rf"(?:(?:viewed|visited|accessed|downloaded|read|shared)\s{_COUNT}\stimes?"
     rf"|visitor\s(?:number|no\.?|#)\s?:?\s?{_COUNT}|you\sare\s(?:the\s|our\s)?(?:visitor\s)?\d[\w,]*"
-    rf"|(?:generated|rendered|loaded|served|took)\s(?:in\s)?{_COUNT}\s?(?:ms|sec(?:ond)?s?)"
+    rf"|(?:generated|rendered|loaded|served)\sin\s{_COUNT}\s?(?:ms|sec(?:ond)?s?)"
     rf"|(?:generated|rendered|loaded|served)\sin\s\d[\d.]*m?s"
-    rf"|{_COUNT}\s(?:out\sof\s{_COUNT}\s)?(?:people|users|readers)\s(?:found|like|are\sviewing)"
+    rf"|{_COUNT}\s(?:out\sof\s{_COUNT}\s)?(?:people|users|readers)\s(?:found|like)\sthis"
+    rf"|(?:page|site)\shas\s(?:had|received)\s{_COUNT}\s(?:visitors|visits|views|hits)"
+    rf"|^{_COUNT}\s(?:(?:datasets|records|documents|items)\sfound|results\b(?=\sfound|\sfor|$))"
     rf"|(?:showing|displaying)\s(?:\w+\s)?\d+\s?(?:-|to)\s?\d+\sof\s{_COUNT}"
     rf"|\bpage\s\d+\sof\s\d+|\b\d+\smin(?:ute)?s?\sread"
     rf"|(?:average\s)?rating:?\s{_COUNT}(?=\s?(?:stars|/\s?5|\())"
-    r"|\d[\d.,]*\s?(?:[km]b|k|pp|pages)\b(?=[^()\[\]]{0,30}[)\]]))",
+    r"|(?<![$\d.,])\d[\d.,]*\s?(?:[km]b|k|pp|pages)\b(?=[^()\[\]]{0,30}[)\]]))",
     re.IGNORECASE,
 )
 
@@ -105,7 +107,8 @@ _BYLINE_WORDS = frozenset(fold("by posted in on at author category categories ta
 
 _TOKEN = re.compile(
     r"\b(?:session|request|ray|trace|visitor|correlation|transaction|support|build|server|node)"
-    r"(?:\s?(?:id|token|key)\s?(?:is)?[:#]?|:)\s?(?=[\w.-]*\d)[\w.-]{2,}"
+    r"\s?(?:id|token|key)\s?(?:is)?[:#]?\s?(?=[\w.-]*\d)[\w.-]{2,}"
+    r"|\b(?:session|token|server|node|build):\s?(?!\d+(?:st|nd|rd|th))(?=[a-z.-]*\d)[\w.-]{4,}"
     r"|\byour\sip(?:\saddress)?(?:\sis)?:?\s[\da-f.:]+|\bserved\sby:?\s[\w.-]*\d[\w.-]*"
     r"|(?<![\w/-])(?=[a-f-]*\d)(?=[\d-]*[a-f])[\da-f][\da-f-]{19,}\b"
     r"|\b(?:what\sis\s)?\d\d?\s?[+x*]\s?\d\d?\s?[=?]\s?$",
@@ -119,39 +122,55 @@ _CONTROL = re.compile(
     r"(?:print|e-?mail|share|bookmark)(?: this)?(?: page| article)?|(?:back|return|go) to top"
     r"|top(?: of page)?|new|updated|loading|skip to .*|printer friendly(?: version)?|tweet"
     r"|exit(?: disclaimer| epa)?|(?:expand|collapse)(?: all)?|close|previous|next|search|go"
+    r"|(?:read|learn|see|show) (?:more|less)|more|continue reading"
 )
 _MASK_LIMIT = 5000  # stamps and counters stand in short lines
 _MASKED_WORDS = 20
+
+
+class Setting(NamedTuple):
+    """What a mask knows about the text besides its words."""
+
+    label: str = ""  # the line or heading above it, or in a table the first row
+    in_table: bool = False
+    is_link: bool = False
 
 
 def has_date(text: str) -> bool:
     return bool(_FULL_DATE.search(text))
 
 
+def is_copyright_line(text: str) -> bool:
+    return len(text) < 160 and bool(_COPYRIGHT.search(text) or _RIGHTS.search(text))
+
+
 def is_control(text: str) -> bool:
     """A label such as "Back to top", which is there to be clicked and not read."""
+    if text.lstrip("«‹← ").startswith(("Previous:", "Next:")):
+        return True
     return len(text) < 40 and bool(_CONTROL.fullmatch(" ".join(fold(text))))
 
 
-def mask_dates(text: str, label: str, in_table: bool) -> str:
-    """`label` is the line or heading above the text, or in a table the first row."""
+def mask_dates(text: str, setting: Setting) -> str:
     text = _WEAK_STAMP.sub(" ", _STAMP.sub(" ", _COPYRIGHT.sub(" ", text)))
-    if in_table:
-        return _without_columns(text, label, _STAMP_COLUMN)
-    if _DEADLINE.search(label):
+    if setting.in_table:
+        return _without_columns(text, setting.label, _STAMP_COLUMN)
+    if _DEADLINE.search(setting.label):
         return text
     undated = _DATE.sub(" ", text)
     return undated if _says_nothing(_TALLY.sub(" ", undated)) else text
 
 
-def mask_counters(text: str, label: str, in_table: bool) -> str:
-    if in_table:
-        text = _without_columns(text, label, _COUNTER_LABEL)
-    elif re.fullmatch(_COUNT, text) and _COUNTER_LABEL.fullmatch(label):
+def mask_counters(text: str, setting: Setting) -> str:
+    if setting.in_table:
+        text = _without_columns(text, setting.label, _COUNTER_LABEL)
+    elif re.fullmatch(_COUNT, text) and _COUNTER_LABEL.fullmatch(setting.label):
         return ""
+    elif setting.is_link:  # a filter of a search page: "Oceans (120)"
+        text = re.sub(rf"\((?!{_YEAR})[\d,]+\)$", " ", text)
     text = _COUNTER_PHRASE.sub(" ", text)
     # "1,200 comments" is a counter between separators, and a fact inside a sentence.
-    tally = _TALLY_IN_TABLE if in_table else _TALLY
+    tally = _TALLY_IN_TABLE if setting.in_table else _TALLY
     if _says_nothing(_DATE.sub(" ", rest := tally.sub(" ", text))):
         return rest
     parts = re.split(r"\s?[|·•/]\s?|\s-\s|(?<=[a-z\d])\.\s(?=[A-Z])", text)
@@ -167,11 +186,11 @@ def _without_columns(row: str, titles: str, wanted: re.Pattern[str]) -> str:
     return " | ".join("" if wanted.fullmatch(name) else cell for cell, name in pairs)
 
 
-def mask_tokens(text: str, label: str, in_table: bool) -> str:
+def mask_tokens(text: str, setting: Setting) -> str:
     return _TOKEN.sub(" ", text)
 
 
-def mask_contacts(text: str, label: str, in_table: bool) -> str:
+def mask_contacts(text: str, setting: Setting) -> str:
     if _HOTLINE.search(text):
         return text
     return _CONTACT.sub(" contact ", text)
@@ -193,7 +212,7 @@ def is_maskable(old: str, new: str) -> bool:
     return len(set(old.split()) ^ set(new.split())) <= _MASKED_WORDS
 
 
-MASKS: dict[Filter, Callable[[str, str, bool], str]] = {
+MASKS: dict[Filter, Callable[[str, Setting], str]] = {
     Filter.SESSION_TOKEN: mask_tokens,
     Filter.DATE: mask_dates,
     Filter.COUNTER: mask_counters,

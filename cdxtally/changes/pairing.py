@@ -7,6 +7,7 @@ from cdxtally.changes import scoring, urls
 from cdxtally.changes.captures import NOT_MODIFIED, Capture, load
 from cdxtally.changes.catalog import Catalog, capture_by_id, with_body
 from cdxtally.changes.compare import appearance, compare, unreadable
+from cdxtally.changes.containment import contained
 from cdxtally.changes.events import page_change
 from cdxtally.changes.model import Action, Comparison, Filter, Unreadable, Version
 from cdxtally.changes.rules import RuleBook
@@ -73,13 +74,12 @@ def compare_pair(pair: Pair, book: RuleBook) -> Comparison:
     capture = pair.new or pair.old
     assert capture is not None
     try:
-        if pair.old and pair.new:
-            return _compare_versions(pair.old, pair.new, book)
-        return _compare_stray(capture, pair, book)
+        with contained():
+            if pair.old and pair.new:
+                return _compare_versions(pair.old, pair.new, book)
+            return _compare_stray(capture, pair, book)
     except Unreadable as error:
         comparison = unreadable(capture.url, error)
-    except Exception as error:  # whatever one page does to the parsers, the run goes on
-        comparison = unreadable(capture.url, f"{type(error).__name__}: {error}")
     if urls.is_asset(capture.url, capture.media_type):
         scoring.demote(comparison.page_changes[0], Filter.ASSET)
     return comparison

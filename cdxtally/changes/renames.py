@@ -14,6 +14,7 @@ from cdxtally.changes import urls, words
 from cdxtally.changes.captures import Capture, load
 from cdxtally.changes.catalog import Catalog, capture_by_id
 from cdxtally.changes.compare import page_of
+from cdxtally.changes.containment import contained
 from cdxtally.changes.model import Region, Unreadable
 from cdxtally.changes.rules import RuleBook
 from cdxtally.runtime.workers import Pool
@@ -73,8 +74,9 @@ def _candidates(catalog: Catalog) -> Iterator[_Page]:
 def _sketch(task: _Page, book: RuleBook) -> tuple[int, int, list[int]]:
     crawl, stray, capture = task
     try:
-        version = load(capture)
-        page = page_of(version, book)
+        with contained():
+            version = load(capture)
+            page = page_of(version, book)
     except Unreadable:  # its own row will say so
         return crawl, stray, []
     runs: set[str] = set()

@@ -88,7 +88,7 @@ def _list_captures(
 def _list_archive(name: str, scratch: str) -> str | InputError:
     """The path of a file that lists the archive's captures, or what is wrong with the archive."""
     try:
-        return set_aside(map(pickle.dumps, read_archive(name, scratch)), scratch).path
+        return set_aside(map(pickle.dumps, read_archive(name, scratch)), scratch)
     except InputError as error:
         return error
 

@@ -19,6 +19,7 @@ _WEIGHTS = {
     ("text", "removed"): 0.6,
     ("text", "replaced"): 0.55,
     ("text", "added"): 0.52,
+    ("text", "moved"): 0.52,
     ("title", "replaced"): 0.65,
     ("link", "removed"): 0.62,
     ("link", "replaced"): 0.53,
@@ -124,7 +125,8 @@ def _raised(weight: float, boost: float, ceiling: float = 1.0) -> float:
 
 def _restore_furniture(rows: list[Row], terms: Terms, page_url: str) -> None:
     """Menus and side boxes churn, but what is taken out and not replaced is no churn."""
-    furniture = [c for row in rows for c in row.changes if c.filter in _FURNITURE]
+    unboxed = [row for row in rows if row.changes and row.blocks[0].box in (None, Filter.SIDE_BOX)]
+    furniture = [c for row in unboxed for c in row.changes if c.filter in _FURNITURE]
     if not furniture:
         return
     churning = {change.region for change in furniture if change.action != "removed"}
@@ -149,7 +151,7 @@ def _is_a_loss(change: Change, terms: Terms, targets: set[str], own_key: str) ->
     if key in targets:
         return False
     if change.kind == "image":
-        return change.region == Region.SIDE
+        return change.region != Region.FOOTER
     if key == own_key:
         change.summary += ", the menus' link to this page"
         return True

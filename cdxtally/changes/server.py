@@ -37,7 +37,9 @@ def create_app(folder: str | None, allow_private: bool, is_local: bool = True) -
     @app.get("/<any(diffs, lists):subfolder>/<name>")
     def results(name: str, subfolder: str = "") -> Response:
         if folder is None:
-            abort(404, f"no results are served; name a scan's folder, or POST to {COMPARE_ROUTE}")
+            if request.path != "/":
+                abort(404, "no results are served; name a scan's folder")
+            return jsonify(status="ok", compare=COMPARE_ROUTE)
         return send_from_directory(os.path.abspath(os.path.join(folder, subfolder)), name)
 
     @app.post(COMPARE_ROUTE)

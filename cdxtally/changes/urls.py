@@ -86,7 +86,9 @@ def _key(url: str, loose: bool) -> str:
         return url
     if parts.scheme not in ("http", "https", ""):
         return url.lower()
-    path = _INDEX_FILE.sub("", _PATH_SESSION.sub("", unquote(parts.path))).rstrip("/")
+    path = _INDEX_FILE.sub(
+        "", _PATH_SESSION.sub("", unquote(parts.path, errors="backslashreplace"))
+    ).rstrip("/")
     key = _site(parts.netloc) + (path or "/")
     if parts.query:
         fields = parse_qsl(parts.query, keep_blank_values=True, errors="backslashreplace")

@@ -77,11 +77,11 @@ def read_in_place(name: str, path: str, start: int, length: int) -> Iterator[Cap
 
         def locate(record: Any, capture: Capture) -> Capture:
             digest = capture.digest or _sha1(iter(lambda: record.raw_stream.read(CHUNK), b""))
-            location = Location("warc", path, records.get_record_offset())
+            location = Location(path, record=records.get_record_offset())
             return capture._replace(digest=digest, location=location)
 
         for capture in _captures(name, records, locate):
-            last = capture.location.offset if capture.location else last
+            last = (capture.location and capture.location.record) or last
             yield capture
     # warcio takes a gzip member that is cut off for the end of the file.
     for _ in unpack(name, stored_chunks(path, last, start + length)):
@@ -98,7 +98,7 @@ def read_stream(name: str, chunks: Iterable[bytes], scratch: str) -> Iterator[Ca
             return capture._replace(problem=str(error))
         # Other files are compared by hash, so their first bytes are enough to keep.
         body = version.body if is_html(version.body, capture.media_type) else version.body[:256]
-        location = set_aside([body], scratch)._replace(sha256=version.digest)
+        location = Location(set_aside([body], scratch), sha256=version.digest)
         is_whole = len(version.body) <= PAGE_LIMIT
         digest = capture.digest or (_sha1([version.body]) if is_whole else version.digest)
         return capture._replace(digest=digest, location=location)

@@ -8,42 +8,28 @@ from rapidfuzz.distance import OSA
 from cdxtally.changes import words
 
 # Not "not", "all", "or", "may" or "will": small words often carry the whole change.
-_FILLER = frozenset(words.fold("a an the please also that which this these here our its"))
-_SAME_MEANING = {
-    word: group[0]
-    for group in map(
-        str.split,
-        (
-            "is are",
-            "was were",
-            "has have",
-            "in on at of",
-            "percent %",
-            "us unitedstates",
-            "among amongst",
-            "while whilst",
-            "see visit view",
-            "about regarding",
-            "more further additional",
-            "information info",
-            "department dept",
-            "street st",
-            "avenue ave",
-        ),
-    )
-    for word in group
-}
+_FILLER = frozenset(words.fold("a an the to of please also that which this these here our its"))
+_FILLER |= {"pdf", "exit"}  # notes beside links
+_SYNONYMS = """is are, was were, has have, in on at, percent %, among amongst, while whilst,
+    see visit view, about regarding, more further additional, information info, department dept,
+    street st, avenue ave, january jan, february feb, march mar, april apr, august aug,
+    september sep sept, october oct, november nov, december dec,
+    1 one, 2 two, 3 three, 4 four, 5 five, 6 six, 7 seven, 8 eight, 9 nine, 10 ten"""
+_SAME_MEANING = {word: group[0] for group in map(str.split, _SYNONYMS.split(",")) for word in group}
 # A letter apart, and not the same thing.
 _TECHNICAL_ENDING = re.compile(r"(?:[ai]te|ide|[aeiy]ne|ol|al|ium)s?$")
 
 
 def is_copy_edit(old: str, new: str, vocabulary: Container[str]) -> bool:
     """`vocabulary` has the words of the new page. A word that is still there was no typo."""
-    before, after = _essence(old), _essence(new)
-    for run in words.align(before, after):
-        if not (run.equal or _is_respelling(before[run.old], after[run.new], vocabulary)):
-            return False
-    return True
+    # Both ways, since a typo may have hidden one of the words that `_essence` leaves out.
+    return any(
+        all(
+            run.equal or _is_respelling(before[run.old], after[run.new], vocabulary)
+            for run in words.align(before, after)
+        )
+        for before, after in ((_essence(old), _essence(new)), (words.fold(old), words.fold(new)))
+    )
 
 
 def _essence(text: str) -> list[str]:
@@ -74,6 +60,11 @@ def _is_variant(old: str, new: str, vocabulary: Container[str]) -> bool:
     if sorted(old) == sorted(new):  # two letters swapped
         return len(old) > 2
     if len(long) < 5 or old in vocabulary:
+        return False
+    if long[:-1] == short:  # a letter at the end makes another tense, or another acronym
+        return long[-1] == short[-1]
+    swapped = {letter for a, b in zip(old, new, strict=False) if a != b for letter in (a, b)}
+    if len(old) == len(new) and not (swapped <= set("aeiouy") or swapped == set("sz")):
         return False
     endings = _TECHNICAL_ENDING.search(old), _TECHNICAL_ENDING.search(new)
     return not (endings[0] and endings[1] and endings[0][0] != endings[1][0])

@@ -46,7 +46,17 @@ def wacz(path, name, data, compression):
     return write_zip(path, {"datapackage.json": b"{}", name: data, "z": b"WARC/1.0"}, compression)
 
 
+def zip64(path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(zipfile, "ZIP64_LIMIT", 9)
+        write_zip(path, both_exports())
+    with zipfile.ZipFile(path) as archive:
+        assert archive.infolist()[-1].extra
+    return path
+
+
 ARCHIVES = {
+    "zip64": zip64,
     "zip": lambda path: write_zip(path, both_exports()),
     "stored zip": lambda path: write_zip(path, both_exports(), zipfile.ZIP_STORED),
     "zip from Windows": lambda path: write_zip(
@@ -159,6 +169,14 @@ def test_a_monstrous_page_costs_one_row(tmp_path, body, cause):
     assert cause in rows[-1]["reasons"]
 
 
+def test_a_page_that_takes_too_long_costs_one_row(tmp_path, monkeypatch):
+    monkeypatch.setattr("cdxtally.changes.containment.CPU_SECONDS", 1)
+    rules = write(tmp_path / "rules.toml", b"patterns = ['(x+x+)+y']")
+    later = NEW | {"/": article("home", "x" * 90)}
+    rows = scan(tmp_path, *exports(tmp_path, OLD, later), "--rules", rules)
+    assert reasons(rows) == ["not compared: it took more than 1 seconds", *EXPECTED]
+
+
 def test_a_damaged_zip_entry_costs_one_row(tmp_path):
     path = write_zip(tmp_path / "a.zip", both_exports(), zipfile.ZIP_STORED)
     write(path, path.read_bytes().replace(b"Two wells", b"Six wells"))
@@ -201,6 +219,7 @@ def flipped(data, at):
         (lambda path: write(path, warc(False), b"WARC/1.0\r\nWARC-Type: resp"), "cut off"),
         (lambda path: write(path, warc(False), b"junk\n"), "record 7 is damaged"),
         (lambda path: write(path, flipped(warc(True), 900)), "fetch the file again"),
+        (lambda path: write_zip(path, both_exports(), zipfile.ZIP_BZIP2), "unzip it"),
         (bad_export(lambda xml: xml[:-20]), ".xml:5: the XML is damaged"),
         (bad_export(lambda xml: b'<!DOCTYPE s [<!ENTITY a "aa">]><site>&a;</site>'), "entities"),
         (bad_export(lambda xml: b"<site a='" + b"x" * (6 << 20)), "too long"),

@@ -157,6 +157,12 @@ def test_key_terms_raise_priority(tmp_path):
     assert "key terms: Algal bloom" in raised.reasons
 
 
+def test_stored_rules_of_version_1_load():
+    rules = load_rules(str(ROOT / "tests/stored/changes-rules-1.toml")).for_url(URL)
+    assert (rules.selectors, rules.main, rules.key_terms) == ((".box",), ("#text",), ("otter",))
+    assert (rules.known, rules.patterns[0].pattern) == ((("a", "b"),), r"\d+ ms")
+
+
 def test_the_example_rules_load():
     rules = load_rules(str(ROOT / "examples/changes/rules.toml"))
     assert "aside.list_view_module" in rules.for_url("https://climate.nasa.gov/news").selectors
