@@ -43,6 +43,7 @@ class Scanner:
         self._reader, self._counting = reader, counting
         self._to_row = hosts.row_rule(counting.host_rule)
         self._by_second_level = counting.host_rule == "lvl2"
+        self._suspects = _suffix_suspects() if self._by_second_level else frozenset()
         self._periods = _periods(counting.monthly)
         self._cells: dict[tuple[str, str], list[int]] = {}
         self._rows: dict[str, str] = {}
@@ -168,8 +169,10 @@ class Scanner:
         """For C: the row, from the start of the key alone if that settles it."""
         if url is None:
             if self._by_second_level and (plain := _SECOND_LEVEL.match(key)):
-                row = plain[2] + b"." + plain[1]  # the usual case, in a third of the time
-                if not suffixes.is_shared_row(row.decode()):
+                ending, label = plain.groups()  # the usual case, in a third of the time
+                if (
+                    row := label + b"." + ending
+                ) not in self._suspects and ending not in self._suspects:
                     return row
             host = hosts.key_host(_text(key))
         else:
@@ -207,6 +210,12 @@ class Scanner:
 @cache
 def _periods(monthly: bool) -> dict[str, str]:
     return {month: month if monthly else month[:4] for month in rules.valid_months()}
+
+
+@cache
+def _suffix_suspects() -> frozenset[bytes]:
+    """The rows that are public suffixes, and the endings under which any row may be one."""
+    return frozenset(rule.removeprefix("*.").encode() for rule in suffixes.short_rules())
 
 
 def _text(data: bytes) -> str:

@@ -29,7 +29,7 @@ def registrable_domain(host: str) -> str | None:
 
 def is_shared_row(row: str) -> bool:
     """Whether a row of two labels, such as `co.uk`, is a suffix that many owners share."""
-    rules = _short_rules()
+    rules = short_rules()
     if row in rules:
         return True
     return "*" + row[row.find(".") :] in rules and "!" + row not in rules
@@ -50,7 +50,7 @@ def _matcher() -> Any:
 
 
 @cache
-def _short_rules() -> frozenset[str]:
+def short_rules() -> frozenset[str]:
     """Every run asks, so this takes a fraction of the time that the full matcher needs to load."""
     with open(list_path(), encoding="utf-8") as file:
         rules = re.findall(r"\n([^\s./]++\.[^\s.]++)(?=\s)", file.read())

@@ -1,5 +1,5 @@
 /* Cell lines (`host period counter...`): parsed from summaries and totals, added up, formatted. */
-#include "fields.h"
+#include "marks.h"
 #include "table.h"
 
 #define PERIOD_LIMIT 6
@@ -233,23 +233,50 @@ static PyObject *fold(PyObject *Py_UNUSED(module), PyObject *cells) {
 }
 
 #define LABEL_ROOM 16
+#define DIGIT_ROOM 24
 #define PUT(out, text) put(out, (Span){text, sizeof(text) - 1})
+
+typedef struct {
+    char text[LABEL_ROOM];
+    size_t size;
+} Label;
+
+/* Writes `"n_html": 1, ...}}` and a newline. Every copy has a fixed size and may write past the
+ * text's end, since numbers of uneven length would make a loop's end hard to predict. */
+static char *put_counters(char *out, Span counters, const Label *labels, int count, bool compact) {
+    char padded[COUNTER_LIMIT * NUMBER_ROOM + 64], *opened = out;
+    const char *start[COUNTER_LIMIT + 2 + CUT_SLACK], **last = start;
+    if (counters.size >= COUNTER_LIMIT * NUMBER_ROOM) return NULL;
+    memset(put(padded, counters), 0, 64);
+    const char *stop = find_cuts(padded, padded + counters.size + 64, ' ', 0, &last, start + count + 1);
+    if (!stop || last - start != count) return NULL;
+    last[1] = stop + 1;
+    for (int i = 0; i < count; i++) {
+        size_t digits = (size_t)(start[i + 2] - start[i + 1] - 1);
+        if (digits > DIGIT_ROOM) return NULL;
+        memcpy(out, labels[i].text, LABEL_ROOM);
+        memcpy(out + labels[i].size, start[i + 1], DIGIT_ROOM);
+        char *next = PUT(out + labels[i].size + digits, ", ");
+        out = compact & (*start[i + 1] == '0') ? out : next;
+    }
+    return PUT(out == opened ? out : out - 2, "}}\n");
+}
 
 static PyObject *format_summary(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *cells, *names;
-    Span labels[COUNTER_LIMIT];
-    char padded[COUNTER_LIMIT][LABEL_ROOM] = {{0}}; /* so that each is one fixed-size copy */
+    Span texts[COUNTER_LIMIT];
+    Label labels[COUNTER_LIMIT] = {0};
     int count, compact;
     Cell cell, before = {0};
     if (!PyArg_ParseTuple(args, "O!Op", &PyList_Type, &cells, &names, &compact) ||
-        !read_names(names, labels, &count))
+        !read_names(names, texts, &count))
         return NULL;
     for (int i = 0; i < count; i++) {
-        if (labels[i].size > LABEL_ROOM) return give_up(NULL);
-        put(padded[i], labels[i]);
+        if ((labels[i].size = texts[i].size) > LABEL_ROOM) return give_up(NULL);
+        put(labels[i].text, texts[i]);
     }
     Py_ssize_t size = PyList_Size(cells);
-    size_t room = LABEL_ROOM;
+    size_t room = LABEL_ROOM + DIGIT_ROOM;
     for (Py_ssize_t i = 0; i < size; i++) {
         Py_ssize_t length = PyBytes_Size(PyList_GetItem(cells, i));
         if (length < 0) return NULL;
@@ -257,25 +284,13 @@ static PyObject *format_summary(PyObject *Py_UNUSED(module), PyObject *args) {
     }
     char *text = malloc(room), *out = text;
     if (!text) return PyErr_NoMemory();
-    for (Py_ssize_t i = 0; i < size && cell_at(cells, i, &cell); i++, before = cell) {
+    for (Py_ssize_t i = 0; out && i < size && cell_at(cells, i, &cell); i++, before = cell) {
         if (i && equal(cell.host, before.host)) out = PUT(out - 2, ", \""); /* reopen the row */
         else out = PUT(put(out, cell.host), " {\"");
         out = PUT(put(out, cell.period), "\": {");
-        const char *at = cell.counters.at, *end = at + cell.counters.size, *opened = out;
-        for (int j = 0; j < count && end - at > 1; j++) {
-            if (*++at == '0' && compact) {
-                at++;
-                continue;
-            }
-            memcpy(out, padded[j], LABEL_ROOM);
-            out += labels[j].size;
-            do *out++ = *at++;
-            while (at < end && *at != ' ');
-            out = PUT(out, ", ");
-        }
-        out = PUT(out == opened ? out : out - 2, "}}\n");
+        out = put_counters(out, cell.counters, labels, count, compact);
     }
-    PyObject *result = PyBytes_FromStringAndSize(text, out - text);
+    PyObject *result = out ? PyBytes_FromStringAndSize(text, out - text) : give_up(NULL);
     free(text);
     return result;
 }

@@ -12,25 +12,26 @@
 #include <emmintrin.h>
 #endif
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+/* Inlined always, so that sizes become constants and each build of the loop gets its own copy. */
+#define HOT static inline __attribute__((always_inline))
 
 typedef struct {
     const char *at;
     size_t size;
 } Span;
 
-static inline Span span(const char *from, const char *to) {
+HOT Span span(const char *from, const char *to) {
     return (Span){from, (size_t)(to - from)};
 }
 
-static inline uint64_t load8(const char *at) {
+HOT uint64_t load8(const char *at) {
     uint64_t word;
     memcpy(&word, at, 8);
     return word;
 }
 
 /* Inlined, because the texts are too short for a call to memcmp to pay. */
-ALWAYS_INLINE bool same(const char *a, const char *b, size_t size) {
+HOT bool same(const char *a, const char *b, size_t size) {
     if (size < 8) {
         while (size--)
             if (a[size] != b[size]) return false;
@@ -41,13 +42,13 @@ ALWAYS_INLINE bool same(const char *a, const char *b, size_t size) {
     return load8(a + size - 8) == load8(b + size - 8);
 }
 
-ALWAYS_INLINE bool equal(Span a, Span b) { return a.size == b.size && same(a.at, b.at, a.size); }
+HOT bool equal(Span a, Span b) { return a.size == b.size && same(a.at, b.at, a.size); }
 
-static inline bool is_digit(char c) { return (unsigned char)(c - '0') < 10; }
+HOT bool is_digit(char c) { return (unsigned char)(c - '0') < 10; }
 
 /* The first eight bytes of a text, or all of a shorter one, with the first in the lowest bits.
  * Reading past a short text, where `end` allows it, saves a branch that cannot be predicted. */
-static inline uint64_t word_of(Span text, const char *end) {
+HOT uint64_t word_of(Span text, const char *end) {
     uint64_t word = 0;
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
     size_t half = 4 * (text.size < 8 ? text.size : 8);
@@ -57,7 +58,7 @@ static inline uint64_t word_of(Span text, const char *end) {
     return word;
 }
 
-static inline const char *skip_digits(const char *at, const char *end) {
+HOT const char *skip_digits(const char *at, const char *end) {
 #if defined(__SSE2__)
     if (end - at >= 16) {
         __m128i value = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8('0'));
@@ -70,7 +71,7 @@ static inline const char *skip_digits(const char *at, const char *end) {
 }
 
 /* False unless the text is 1 to 18 digits, which always fit. */
-static inline bool read_number(Span text, const char *end, uint64_t *number) {
+HOT bool read_number(Span text, const char *end, uint64_t *number) {
     if (text.size - 1 >= 18) return false;
     uint64_t value = 0;
     if (text.size <= 8) { /* all digits at once: in pairs, then fours, then the eight */
@@ -92,7 +93,7 @@ static inline bool read_number(Span text, const char *end, uint64_t *number) {
 
 #define NUMBER_ROOM 21 /* a space and twenty digits */
 
-static inline char *put_number(char *out, uint64_t number) {
+HOT char *put_number(char *out, uint64_t number) {
     *out++ = ' ';
     if (number < 10) {
         *out = (char)('0' + number);
@@ -103,19 +104,19 @@ static inline char *put_number(char *out, uint64_t number) {
     return out;
 }
 
-static inline char *put(char *out, Span text) {
+HOT char *put(char *out, Span text) {
     memcpy(out, text.at, text.size);
     return out + text.size;
 }
 
-static inline bool append_bytes(PyObject *list, const char *from, const char *to) {
+HOT bool append_bytes(PyObject *list, const char *from, const char *to) {
     PyObject *item = PyBytes_FromStringAndSize(from, to - from);
     bool done = item && PyList_Append(list, item) == 0;
     Py_XDECREF(item);
     return done;
 }
 
-static inline bool bytes_span(PyObject *bytes, Span *text) {
+HOT bool bytes_span(PyObject *bytes, Span *text) {
     char *at;
     Py_ssize_t size;
     if (!bytes || PyBytes_AsStringAndSize(bytes, &at, &size) < 0) return false;

@@ -4,6 +4,8 @@
 
 #define OUTCOME_LIMIT 8 /* outcome 0 is the one that counts */
 
+#define RARE static __attribute__((noinline))
+
 typedef struct {
     uint8_t outcome, group_count, groups[6];
 } Verdict;
@@ -27,7 +29,7 @@ typedef struct {
 
 /* Calls Python with up to three texts; one with no address is None. The answer is copied to
  * `answer`, which is left empty for None. */
-static bool ask(Scanner *self, PyObject *function, const Span *texts, int count, char *room,
+RARE bool ask(Scanner *self, PyObject *function, const Span *texts, int count, char *room,
                 Span *answer) {
     static const char *formats[] = {"", "(y#)", "y#y#", "y#y#y#"};
     Span t[3] = {0}, reply_text = {room, 0};
@@ -45,7 +47,7 @@ static bool ask(Scanner *self, PyObject *function, const Span *texts, int count,
 }
 
 /* Asks for a row or period, and remembers it under `key`. Returns the memo's entry. */
-static uint32_t learn_name(Scanner *self, Table *memo, Span key, PyObject *function,
+RARE uint32_t learn_name(Scanner *self, Table *memo, Span key, PyObject *function,
                            const Span *texts, int count) {
     char room[TEXT_LIMIT];
     Span answer;
@@ -56,11 +58,11 @@ static uint32_t learn_name(Scanner *self, Table *memo, Span key, PyObject *funct
     return entry;
 }
 
-static inline Span words(const uint64_t *first, size_t count) {
+HOT Span words(const uint64_t *first, size_t count) {
     return (Span){(const char *)first, count * sizeof *first};
 }
 
-static inline uint32_t find_period(Scanner *self, Span date, const char *end) {
+HOT uint32_t find_period(Scanner *self, Span date, const char *end) {
     if (date.size < 6) return 0;
     Span month = {date.at, 6};
     uint64_t key = word_of(month, end);
@@ -70,7 +72,7 @@ static inline uint32_t find_period(Scanner *self, Span date, const char *end) {
 }
 
 /* As much of a URL as can tell its scheme: through the first colon, dot or slash. */
-static inline Span url_start(Span url, const char *end) {
+HOT Span url_start(Span url, const char *end) {
     if (url.size < 2) return (Span){NULL, 0};
     uint64_t found = marks(16, url.at, end, ':', '.', false) | marks(16, url.at, end, '/', '/', false);
     size_t last = (size_t)__builtin_ctzll(found | 1 << 16);
@@ -81,14 +83,14 @@ static inline Span url_start(Span url, const char *end) {
 }
 
 /* A text as `count` words, padded with zeros, which no field holds. */
-static inline void put_words(uint64_t *out, size_t count, Span text, const char *end) {
+HOT void put_words(uint64_t *out, size_t count, Span text, const char *end) {
     for (size_t i = 0; i < count; i++) {
         size_t from = 8 * i < text.size ? 8 * i : text.size;
         out[i] = word_of((Span){text.at + from, text.size - from}, end);
     }
 }
 
-static inline bool find_verdict(Scanner *self, const Span *field, const char *end,
+HOT bool find_verdict(Scanner *self, const Span *field, const char *end,
                                 Verdict *verdict) {
     Span texts[3] = {url_start(field[URL], end), field[MIME], field[STATUS]}, answer;
     if (!texts[0].at || texts[1].size > TEXT_LIMIT || texts[2].size > 7) return false;
@@ -120,12 +122,12 @@ static inline bool find_verdict(Scanner *self, const Span *field, const char *en
     return true;
 }
 
-static inline const char *slash_or_end(const char *at, const char *end) {
+HOT const char *slash_or_end(const char *at, const char *end) {
     const char *slash = memchr(at, '/', (size_t)(end - at));
     return slash ? slash : end;
 }
 
-static uint32_t find_row_by_url(Scanner *self, Span head, Span url) {
+RARE uint32_t find_row_by_url(Scanner *self, Span head, Span url) {
     const char *end = url.at + url.size, *cut = slash_or_end(url.at, end);
     if (end - cut > 1 && cut[1] == '/') cut = slash_or_end(cut + 2, end);
     Span texts[2] = {head, span(url.at, cut)};
@@ -138,7 +140,7 @@ static uint32_t find_row_by_url(Scanner *self, Span head, Span url) {
     return entry ? (uint32_t)*table_value(&self->hosts, entry) : 0;
 }
 
-static inline uint32_t find_row(Scanner *self, Span key, Span url) {
+HOT uint32_t find_row(Scanner *self, Span key, Span url) {
     uint32_t entry = self->last_host;
     Span head = entry ? table_key(&self->hosts, entry) : key;
     if (head.size >= key.size || key.at[head.size] != '/' || !same(key.at, head.at, head.size)) {
@@ -154,7 +156,7 @@ static inline uint32_t find_row(Scanner *self, Span key, Span url) {
 }
 
 /* False declines the line, and then no counter has changed. */
-static inline bool count_line(Scanner *self, const Span *field, const char *end) {
+HOT bool count_line(Scanner *self, const Span *field, const char *end) {
     Verdict verdict;
     uint32_t period = find_period(self, field[DATE], end);
     if (!period || !find_verdict(self, field, end, &verdict)) return false;
@@ -179,6 +181,33 @@ static inline bool count_line(Scanner *self, const Span *field, const char *end)
     return true;
 }
 
+/* Counts lines, and returns the start of the first that it declines. */
+HOT const char *count_lines(Scanner *self, const char *line, const char *end,
+                                      Py_ssize_t *taken) {
+    for (const char *next; line < end; line = next, ++*taken) {
+        Span field[FIELD_COUNT];
+        if (!self->may_start[(unsigned char)*line] ||
+            !(next = line_fields(&self->dialect, line, end, field)) ||
+            !count_line(self, field, end))
+            break;
+    }
+    return line;
+}
+
+/* The same code once more, for processors with the newer bit instructions. */
+#if defined(__x86_64__) && defined(__SSE2__)
+#define NEWER __attribute__((target("avx2,bmi,bmi2")))
+#define HAS_NEWER (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+#else
+#define NEWER
+#define HAS_NEWER false
+#endif
+
+NEWER static const char *count_lines_faster(Scanner *self, const char *line, const char *end,
+                                            Py_ssize_t *taken) {
+    return count_lines(self, line, end, taken);
+}
+
 static bool is_idle(Scanner *self) {
     if (self->busy) PyErr_SetString(PyExc_RuntimeError, "the scanner is in use");
     return !self->busy;
@@ -193,13 +222,8 @@ static PyObject *scan(Scanner *self, PyObject *args) {
     self->busy = true;
     self->failed = false;
     self->thread = PyEval_SaveThread();
-    for (; line < end; line = next, taken++) {
-        Span field[FIELD_COUNT];
-        if (!self->may_start[(unsigned char)*line] ||
-            !(next = line_fields(&self->dialect, line, end, field)) ||
-            !count_line(self, field, end))
-            break;
-    }
+    line = HAS_NEWER ? count_lines_faster(self, line, end, &taken)
+                     : count_lines(self, line, end, &taken);
     PyEval_RestoreThread(self->thread);
     self->busy = false;
     next = line < end ? memchr(line, '\n', (size_t)(end - line)) : NULL;

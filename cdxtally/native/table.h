@@ -40,7 +40,7 @@ static inline void table_clear(Table *table) {
     *table = (Table){.value_words = table->value_words};
 }
 
-ALWAYS_INLINE uint32_t hash_of(Span key) {
+HOT uint32_t hash_of(Span key) {
     const uint64_t odd = 0x9E3779B97F4A7C15u;
     uint64_t hash = key.size, last = 0;
     for (size_t i = 0; i + 8 < key.size; i += 8) /* no product waits for the one before */
@@ -52,7 +52,7 @@ ALWAYS_INLINE uint32_t hash_of(Span key) {
     return (uint32_t)((hash ^ hash >> 32) * odd >> 32);
 }
 
-ALWAYS_INLINE uint32_t table_find(const Table *table, Span key) {
+HOT uint32_t table_find(const Table *table, Span key) {
     if (!table->slot_count) return 0;
     uint32_t hash = hash_of(key);
     for (size_t at = hash;; at++) {
@@ -99,7 +99,7 @@ static inline uint32_t table_add(Table *table, Span key) {
     return entry;
 }
 
-ALWAYS_INLINE uint32_t table_get(Table *table, Span key) {
+HOT uint32_t table_get(Table *table, Span key) {
     uint32_t entry = table_find(table, key);
     return entry ? entry : table_add(table, key);
 }

@@ -1,0 +1,80 @@
+/* Finds delimiters, many bytes at a time. */
+#ifndef CDXTALLY_MARKS_H
+#define CDXTALLY_MARKS_H
+
+#include "native.h"
+
+#if defined(__SSE2__)
+HOT uint64_t vector_marks(const char *at, char a, char b, bool controls) {
+    __m128i text = _mm_loadu_si128((const __m128i *)at);
+    __m128i found = _mm_or_si128(_mm_cmpeq_epi8(text, _mm_set1_epi8(a)),
+                                 _mm_cmpeq_epi8(text, _mm_set1_epi8(b)));
+    if (controls)
+        found = _mm_or_si128(found, _mm_cmpeq_epi8(_mm_min_epu8(text, _mm_set1_epi8(31)), text));
+    return (uint32_t)_mm_movemask_epi8(found);
+}
+#endif
+
+/* A bit for each of the next 16 or 64 bytes that is `a`, `b` or, if asked, a control character. */
+HOT uint64_t marks(int width, const char *at, const char *end, char a, char b,
+                             bool controls) {
+    uint64_t bits = 0;
+#if defined(__SSE2__)
+    if (__builtin_expect(end - at >= width, 1)) {
+        bits = vector_marks(at, a, b, controls);
+        if (width == 64)
+            bits |= vector_marks(at + 16, a, b, controls) << 16 |
+                    vector_marks(at + 32, a, b, controls) << 32 |
+                    vector_marks(at + 48, a, b, controls) << 48;
+        return bits;
+    }
+#endif
+    for (int i = 0; i < width && i < end - at; i++)
+        bits |= (uint64_t)(at[i] == a || at[i] == b || (controls && (uint8_t)at[i] < 32)) << i;
+    return bits;
+}
+
+/* The first `a`, `b` or control character, or `end`. */
+HOT const char *next_mark(const char *at, const char *end, char a, char b) {
+    for (;; at += 16) {
+        uint32_t bits = (uint32_t)marks(16, at, end, a, b, true);
+        if (bits) return at + __builtin_ctz(bits);
+        if (end - at <= 16) return end;
+    }
+}
+
+#define CUT_SLACK 72 /* `find_cuts` may write this many positions beyond its limit */
+
+/* Appends to `*last` the position after each `cut`, up to the first `stop` or control character,
+ * which it returns. NULL if there is none, or if the cuts pass `limit`. */
+HOT const char *find_cuts(const char *at, const char *end, char cut, char stop,
+                                    const char ***last, const char **limit) {
+    for (const char **out = *last; out < limit; at += 64) {
+        uint64_t cuts = marks(64, at, end, cut, cut, false);
+        uint64_t stops = marks(64, at, end, stop, stop, true) & ~cuts;
+        cuts &= (stops - 1) & ~stops;
+        do /* some at a time, needed or not: testing each would cost more in wrong guesses */
+            for (int i = 0; i < 6; i++, cuts &= cuts - 1) {
+                out[1] = (const char *)((uintptr_t)at + 1 + __builtin_ctzll(cuts | 1ull << 63));
+                out += cuts != 0;
+            }
+        while (cuts);
+        *last = out;
+        if (stops) return at + __builtin_ctzll(stops);
+        if (end - at <= 64) break;
+    }
+    return NULL;
+}
+
+/* The start of the next line, if a line ends at `at`. */
+HOT const char *after_line_end(const char *at, const char *end) {
+    if (at < end && *at == '\r') at++;
+    return at < end && *at == '\n' ? at + 1 : NULL;
+}
+
+HOT const char *skip_spaces(const char *at, const char *end) {
+    while (at < end && *at == ' ') at++;
+    return at;
+}
+
+#endif
