@@ -22,10 +22,16 @@ def choose(snapshot: Snapshot, crawls: Sequence[str], url: str, at: str | None) 
     """The capture nearest to `at`, or the latest. Other spellings count if the URL has none."""
     target = search.parse_target(url, snapshot.domains)
 
-    def rank(hit: Hit) -> tuple[bool, float, bool, bool, bool]:
+    def rank(hit: Hit) -> tuple[float, ...]:
         revisit = hit.mime == REVISIT
-        failure = not (revisit or hit.status.startswith("2"))
-        return not is_located(hit), distance(hit.timestamp, at), hit.url != url, failure, revisit
+        return (
+            not _is_located(hit),
+            not hit.timestamp.startswith(at or ""),  # for `2020`, any day of it beats the eve
+            distance(hit.timestamp, at),
+            hit.url != url,
+            not (revisit or hit.status.startswith("2")),
+            revisit,
+        )
 
     for hits in _spellings(snapshot, crawls, target):
         if best := min(hits, key=rank, default=None):
@@ -42,7 +48,7 @@ def originals(snapshot: Snapshot, url: str, digest: str, date: str) -> list[Hit]
     wanted = bare_digest(digest)
 
     def could_be(hit: Hit) -> bool:
-        if hit.mime == REVISIT or not is_located(hit):
+        if hit.mime == REVISIT or not _is_located(hit):
             return False
         if wanted:  # an index may have no digests, or other ones: then the record must tell
             given = bare_digest(hit.digest)
@@ -58,7 +64,7 @@ def originals(snapshot: Snapshot, url: str, digest: str, date: str) -> list[Hit]
     return []
 
 
-def is_located(hit: Hit) -> bool:
+def _is_located(hit: Hit) -> bool:
     return hit.filename != "-" and whole_number(hit.offset) is not None
 
 
@@ -80,6 +86,7 @@ def _spellings(
     yield hits(search.by_page(target, f"{path}\t"))
     stem, mark, _ = path.partition("?")
     bare = stem.rstrip("/")
+    # The same path with any query, or with none, and with or without a closing slash.
     starts = [variant + (mark or "\t") for variant in (bare, f"{bare}/") if variant]
     near = chain(*(islice(hits(search.by_page(target, start)), _NEIGHBOURS) for start in starts))
     wanted = url_key("-", f"{target.origin}{path}")

@@ -1,9 +1,7 @@
 """cdx-lookup: its verbs and their options."""
 
 import argparse
-import os
 from collections.abc import Sequence
-from typing import Any
 
 from cdxtally.index.finding import add_index_arguments
 from cdxtally.lookup import answers, commands, dates, locations
@@ -14,27 +12,12 @@ PORT = 8080
 CONNECTIONS = 8
 
 
-class _Parser(Parser):
-    """Lets a verb's options stand between its other arguments: `STORE --crawl NAME INDEX`."""
-
-    _mixing = False
-
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        if self._verbs or self._mixing or "_ARGCOMPLETE" in os.environ:
-            return super().parse_known_args(args, namespace)
-        self._mixing = True  # the intermixed parser calls this method again
-        try:
-            return self.parse_known_intermixed_args(args, namespace)
-        finally:
-            self._mixing = False
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     return run(make_parser(), argv=argv, extra="lookup")
 
 
 def make_parser() -> Parser:
-    parser = _Parser(
+    parser = Parser(
         "cdx-lookup",
         "Find where a page is stored in a web archive, and get it.",
         "cdx-lookup build store --crawl 2024 --warc-prefix warcs/ index.cdx\n"

@@ -40,6 +40,8 @@ def site(tmp_path_factory):
     old.response(URL, b"2012", "20121231000000")
     old.response("https://www.example.com/", b"secure", "20110101000000")
     old.response(f"{URL}find/?a=1&b=2", b"found")
+    old.response(f"{URL}eve", b"before", "20191231000000")
+    old.response(f"{URL}eve", b"in the year", "20200601000000")
     old.response(f"{URL}moved", b"", status=301, http="Location: /new\r\n")
     old.add("resource", f"{URL}resource", "20200101000000", b"HTTP/1.1 as text\r\n\r\n", "-")
     new.revisit(URL, b"2010", "20140101000000")
@@ -86,6 +88,7 @@ def test_a_record_takes_one_request_for_just_its_bytes(site):
         ([URL, "--crawl", "old"], b"2012"),
         ([URL, "--at", "1999"], b"2010"),
         ([URL, "--at", "2011"], b"2010"),
+        ([f"{URL}eve", "--at", "2020"], b"in the year"),
         ([URL, "--at", "2011-12-31"], b"2012"),
         ([URL, "--at", "2014", "--crawl", "new"], b"2010"),  # by digest, in another crawl
         ([URL, "--at", "2015"], b"2012"),  # not modified since
