@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from cdxtally.compare import overlap_forms as forms
 from cdxtally.compare.host_overlap import narrowed
-from cdxtally.compare.labels import Archive, check_not_an_input, parse_archives
+from cdxtally.compare.labels import Archive, parse_archives
 from cdxtally.compare.pairs import find_pairs
 from cdxtally.compare.scope import add_tld, scope_from
 from cdxtally.runtime import options
 from cdxtally.runtime.errors import UsageError
-from cdxtally.runtime.outputs import open_text_output
+from cdxtally.runtime.outputs import open_text_output, protect_inputs
 from cdxtally.runtime.runner import Parser, run
 from cdxtally.summary import flags
 from cdxtally.summary.regions import archive_sources, count_regions
@@ -26,7 +26,7 @@ def make_parser() -> Parser:
         "overlap --format table --pairs --tld lu ours=a.summary cc=b.summary ia=c.summary\n"
         "overlap --by url ours.sketch theirs.sketch",
     )
-    flags.add_summary_files(parser, "one for each archive, named by its path or by LABEL=FILE")
+    flags.add_summary_files(parser, "one for each archive, as FILE or LABEL=FILE")
     parser.add_argument(
         "--by",
         choices=("host", "url", "digest"),
@@ -78,7 +78,7 @@ def compare(args: argparse.Namespace) -> None:
 
 
 def check_usage(args: argparse.Namespace, archives: Sequence[Archive]) -> None:
-    check_not_an_input(args.output, [archive.name for archive in archives])
+    protect_inputs([archive.name for archive in archives], [args.output])
     if args.pairs and len(archives) < 2:
         raise UsageError("--pairs needs two archives or more")
     if args.by == "host" and (args.include or args.scheduler):

@@ -8,10 +8,10 @@ from fractions import Fraction
 from itertools import chain, islice
 
 from cdxtally.compare.gaps import Gap, find_gaps
-from cdxtally.compare.labels import check_not_an_input, parse_archives
+from cdxtally.compare.labels import parse_archives
 from cdxtally.compare.scope import add_tld, scope_from
 from cdxtally.runtime import inputs, messages, options
-from cdxtally.runtime.outputs import csv_row, open_text_output
+from cdxtally.runtime.outputs import csv_row, open_text_output, protect_inputs
 from cdxtally.runtime.runner import Parser, run
 from cdxtally.summary import flags
 
@@ -67,7 +67,7 @@ def ratio(text: str) -> Fraction:
 
 def list_gaps(args: argparse.Namespace) -> None:
     labels, names = zip(*parse_archives([args.ours, *args.others]), strict=True)
-    check_not_an_input(args.output, names)
+    protect_inputs(names, [args.output])
     with (
         open_text_output(args.output) as out,
         messages.progress(inputs.total_size(names)) as advance,

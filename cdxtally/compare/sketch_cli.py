@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator, Sequence
 
 from cdxtally.compare import contents
-from cdxtally.compare.labels import check_not_an_input
 from cdxtally.compare.scanning import reading_from
 from cdxtally.compare.scope import add_tld
 from cdxtally.compare.sketch_file import read_sketch, write_sketch
@@ -14,7 +13,7 @@ from cdxtally.index.account import Account
 from cdxtally.index.finding import add_index_arguments, find_indexes
 from cdxtally.runtime import inputs, lines, messages, options
 from cdxtally.runtime.errors import InputError, UsageError
-from cdxtally.runtime.outputs import open_output
+from cdxtally.runtime.outputs import open_output, protect_inputs
 from cdxtally.runtime.runner import Parser, run
 from cdxtally.summary import flags
 
@@ -53,7 +52,7 @@ def write(args: argparse.Namespace) -> None:
 
 def from_indexes(args: argparse.Namespace) -> Sketch:
     names = find_indexes(args.files, args.files_from)
-    check_not_an_input(args.output, names)
+    protect_inputs(names, [args.output])
     if contents.is_sketch(contents.head_of(names[0])):
         raise InputError(f"{names[0]}: a sketch, and not an index; add --merge to join sketches")
     account = Account()

@@ -1,6 +1,8 @@
 """Sketches: for each year, a sample of the hashes of an archive's URL keys and digests."""
 
+import signal
 from collections.abc import Iterable
+from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -26,8 +28,16 @@ class Sketch(NamedTuple):
     include: tuple[str, ...] = ()  # the rules that were switched off
 
 
+@cache
 def library() -> ModuleType:
-    return require("datasketches", "sketch")
+    """It swallows a Ctrl-C or SIGTERM that comes while it loads, so those wait until it has."""
+    before = signal.pthread_sigmask(
+        signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    )
+    try:
+        return require("datasketches", "sketch")
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def sketch_indexes(

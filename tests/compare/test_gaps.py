@@ -177,7 +177,7 @@ def test_a_closed_pipe_leaves_no_file(folder):
         ("--thin 0 us x", 2, "above 0"),
         ("--thin nan us x", 2, "above 0"),
         ("--stale 20 us x", 2, "not a year"),
-        ("us x -o us", 2, "replace the input"),
+        ("us x -o us", 2, "both an input and an output"),
         ("--stale 2020 registry x", 1, "no years for --stale"),
         ("--thin 1 registry x", 1, "no counts for --thin"),
         ("us nowhere", 1, "nowhere: No such file"),

@@ -164,7 +164,7 @@ def test_pairs_of_ten_archives_equal_a_calculation_with_sets(tmp_path):
         (["--from", "2021", "--to", "2020", "a"], 2, "later than"),
         (["--tld", "", "a"], 2, "not an ending"),
         (["-csv", "--format", "tidy", "a"], 2, "not allowed"),
-        (["a", "b", "-o", "b"], 2, "replace the input"),
+        (["a", "b", "-o", "b"], 2, "both an input and an output"),
         (["--include", "revisit", "a"], 2, "--by url"),
         (["x=nowhere"], 1, "nowhere: No such file"),
         (["a", "index"], 1, "a capture index"),

@@ -240,7 +240,7 @@ def test_the_stored_sketch_opens_and_its_hashes_still_match():
         ("cdx-sketch A", 1, "add --merge"),
         ("cdx-sketch --merge a", 1, "a: not a sketch"),
         ("cdx-sketch --merge --tld lu A", 2, "cannot go with --merge"),
-        ("cdx-sketch -o a a", 2, "replace the input"),
+        ("cdx-sketch -o a a", 2, "both an input and an output"),
         ("cdx-sketch a nowhere", 1, "nowhere: No such file"),
     ],
 )
@@ -256,3 +256,10 @@ def test_without_the_extra_only_sketches_fail(small, tmp_path):
     for words in ("cdx-sketch a", "overlap --by url A B"):
         assert "pip install '.[sketch]'" in run(*words.split(), cwd=small, env=env, status=1).err
     assert overlap(small, "--by", "url", "b", env=env) == {"b": {"2020": exactly(2)}}
+
+
+def test_a_signal_is_not_lost_while_the_library_loads(small, tmp_path):
+    swallowing = "import contextlib, signal\nwith contextlib.suppress(BaseException):\n"
+    write(tmp_path, **{"datasketches.py": swallowing + "    signal.raise_signal(signal.SIGTERM)"})
+    done = sketch(small, "a", env={"PYTHONPATH": str(tmp_path)}, status=143)
+    assert (done.stdout, done.err) == (b"", "")
