@@ -1,5 +1,6 @@
 """What the page shows about one archive."""
 
+import time
 from collections.abc import Iterable, Sequence
 
 from cdxtally.compare.report import charts, units
@@ -216,13 +217,15 @@ def _turnover(profile: Profile) -> Panel:
         Series("Returned", returned, charts.SKY),
         Series("New", new, charts.YELLOW),
     ]
+    open_year = f" {year} is not over yet, so fewer may be lost in the end."
     return Panel(
         "domains-per-year",
         "Domains per year",
         f"In {year} there were {units.count(last.held)}, with {units.count(last.new)} new and "
         f"{units.count(last.lost)} lost.",
         "Above the line are the year's domains: kept from the year before, returned after a "
-        "break, or new. Below it are those of the year before that were not captured again.",
+        "break, or new. Below it are those of the year before that were not captured again."
+        + (open_year if year >= time.gmtime().tm_year else ""),
         Table(
             ["year", "domains", "new", "returned", "kept", "lost"],
             [[year, each.held, *each] for year, each in profile.turnover.items()],

@@ -71,7 +71,7 @@ def sides(
     """The three kinds of overlap, which have the same names and colours in every chart."""
     return [
         Series(f"Only {units.shorten(ours)}", only_ours, ONLY_OURS),
-        Series("Shared", shared, SHARED),
+        Series("Shared with others", shared, SHARED),
         Series("Only others", only_others, ONLY_OTHERS),
     ]
 
@@ -90,10 +90,12 @@ def as_svg(figure: Figure) -> str:
     unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
     figure.savefig(text, format="svg", metadata=unsigned, transparent=True)
     svg = text.getvalue()
-    svg = svg[svg.index("<svg") :]
-    # Every chart numbers its groups from 1, and one page must not repeat an id.
-    svg = re.sub(r'<g id="[^"]*"', "<g", svg)
-    return re.sub(r"\s*\n\s*", " ", svg)
+    return re.sub(r"\s*\n\s*", " ", svg[svg.index("<svg") :])
+
+
+def with_own_ids(svg: str, prefix: str) -> str:
+    """matplotlib uses the same ids in every chart, and one page must not repeat any."""
+    return re.sub(r'<[^<>]*?(?: id="|href="#|url\(#)', lambda start: f"{start[0]}{prefix}-", svg)
 
 
 def year_bars(

@@ -7,6 +7,7 @@ from cdxtally.compare.labels import check_not_an_input
 from cdxtally.compare.report import terminal
 from cdxtally.compare.report.findings import gather, sort_inputs
 from cdxtally.compare.scope import add_tld, scope_from
+from cdxtally.index import suffixes
 from cdxtally.runtime import inputs, messages, options
 from cdxtally.runtime.outputs import open_text_output
 from cdxtally.runtime.runner import Parser, run
@@ -58,6 +59,9 @@ def write_report(args: argparse.Namespace) -> None:
         )
         for caveat in findings.caveats:
             messages.warn(caveat)
+        if suffix := findings.lumped_suffix:
+            advice = suffixes.shared_row_warning(suffix)
+            messages.warn(f"{advice}, if cdx-summarize is given it too", once="suffix")
         out.write(render(findings, messages.printable(args.title or findings.title)))
 
 

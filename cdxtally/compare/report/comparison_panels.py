@@ -148,7 +148,7 @@ def _gaps(labels: Sequence[str], comparison: Comparison) -> Panel:
         rows.append([gap.domain, gap.holders, *numbers])
     titles = [f"{label}_{what}" for label in others for what in ("captures", "last_year")]
     each = [f"Captures in {units.shorten(label)}" for label in others]
-    columns = each if has_room else ["Captures", "Best source"]
+    columns = each if has_room else ["Captures", "Largest holder"]
     return Panel(
         "top-gaps",
         "Top gaps",

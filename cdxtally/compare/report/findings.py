@@ -50,18 +50,31 @@ class Findings:
     @property
     def coverage(self) -> str:
         """The years and the part of the web that the numbers are for."""
-        endings = ", ".join(f".{tld}" for tld in self.scope.tlds)
-        under = f" under {endings}" if endings else ""
+        under = f" under {_endings(self.scope.tlds)}" if self.scope.tlds else ""
         if not self.years:
             return f"No captures{under}"
-        first = _limit(self.years[0], self.scope.start)
-        last = _limit(self.years[-1], self.scope.end)
+        first, last = self.years[0], self.years[-1]
         return f"Captures{under} " + (f"in {first}" if first == last else f"from {first} to {last}")
 
     @property
     def caveats(self) -> list[str]:
         """What a reader must know before quoting a number."""
-        return [f"{each.label}: {text}" for each in self.profiles for text in _caveats(each)]
+        caveats = [f"{each.label}: {text}" for each in self.profiles for text in _caveats(each)]
+        for verb, date in (("starts", self.scope.start), ("ends", self.scope.end)):
+            if date and len(date) > 4:
+                caveats.append(
+                    f"The count {verb} with {date[:4]}-{date[4:6]}, "
+                    f"but an input that goes by years counts all of {date[:4]}"
+                )
+        for label, tlds in self.urls.tlds.items() if self.urls else ():
+            if tlds != self.scope.tlds:
+                caveats.append(f"{label}: its sketch covers only {_endings(tlds)}")
+        return caveats
+
+    @property
+    def lumped_suffix(self) -> str | None:
+        """One of the public suffixes that are counted as a single domain, if there are any."""
+        return min((suffix for each in self.profiles for suffix in _lumped(each)), default=None)
 
 
 def sort_inputs(words: Sequence[str]) -> tuple[list[Archive], list[Archive]]:
@@ -116,11 +129,6 @@ def gather(
     return Findings(profiles, comparison, urls, host_rule, scope)
 
 
-def _limit(year: int, date: str | None) -> str:
-    """The year, with the month if --from or --to falls inside it."""
-    return f"{year}-{date[4:6]}" if date and date[4:] and int(date[:4]) == year else str(year)
-
-
 def _lumped(ours: Profile) -> set[str]:
     """Where no row has three labels, `co.uk` stands for every domain below it."""
     return set() if ours.has_long_hosts else ours.bare_suffixes
@@ -155,7 +163,7 @@ def _labelled(words: Sequence[str]) -> list[Archive]:
 
 def _short_label(archive: Archive) -> str:
     if archive.name == inputs.STDIN:
-        return "standard input"
+        return "this archive"
     return _ENDINGS.sub("", os.path.basename(archive.label)) or archive.label
 
 
@@ -168,9 +176,8 @@ def _caveats(profile: Profile) -> list[str]:
     if profile.misdated:
         captures = units.counted(profile.misdated, "capture")
         caveats.append(f"left out: {captures} dated before {FIRST_YEAR} or after next year")
-    if lumped := sorted(_lumped(profile)):
-        caveats.append(
-            f"a public suffix such as {lumped[0]} counts as one domain, however many sites share "
-            "it; --aggregatehosts publicsuffixlist, here and in cdx-summarize, keeps them apart"
-        )
     return caveats
+
+
+def _endings(tlds: Sequence[str]) -> str:
+    return ", ".join(f".{tld}" for tld in tlds)

@@ -34,7 +34,7 @@ def render(findings: Findings, title: str) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters["cell"] = _cell
+    templates.filters.update(cell=_cell, with_own_ids=charts.with_own_ids)
     with charts.house_style():
         sections = list(_sections(findings))
     return templates.get_template("page.html").render(

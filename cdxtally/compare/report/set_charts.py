@@ -103,6 +103,7 @@ def heat_map(rows: Sequence[Series]) -> str:
         axes.set_xticks(range(count), names)
     else:
         axes.set_xticks(range(count), names, rotation=35, ha="right", rotation_mode="anchor")
+        figure.set_figheight(max(3.6, figure.get_figheight()))  # room for the slanted names
     axes.set_yticks(range(count), names)
     axes.set_xlim(-0.5, count - 0.5)
     axes.set_ylim(count - 0.5, -0.5)

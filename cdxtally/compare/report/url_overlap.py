@@ -25,13 +25,10 @@ class Sides(NamedTuple):
 @dataclass
 class UrlOverlap:
     labels: list[str]
+    tlds: dict[str, tuple[str, ...]]  # what each label's sketch was limited to
     regions: list[Estimate]  # of URLs, over all years, largest first
     urls: dict[int, Sides]
     digests: dict[int, Sides]  # without the years whose digests cannot be compared
-
-    @property
-    def is_exact(self) -> bool:
-        return all(region.low == region.high for region in self.regions)
 
 
 def compare_sketches(archives: Sequence[Archive], scope: Scope) -> UrlOverlap:
@@ -54,7 +51,8 @@ def compare_sketches(archives: Sequence[Archive], scope: Scope) -> UrlOverlap:
     except CdxtallyError:
         messages.warn("the sketches' digests are not comparable, so the report shows URLs only")
         digests = {}
-    return UrlOverlap(labels, largest_first(regions), _by_year(two, names, URL), digests)
+    tlds = {label: sketch.tlds for label, sketch in zip(labels, sketches, strict=True)}
+    return UrlOverlap(labels, tlds, largest_first(regions), _by_year(two, names, URL), digests)
 
 
 def _by_year(two: Sequence[Sketch], names: Sequence[str], by: str) -> dict[int, Sides]:

@@ -15,11 +15,11 @@ def url_section(overlap: UrlOverlap) -> Section:
     by_url = "Each bar is the distinct URLs that any archive captured in that year."
     by_digest = (
         "Each bar is the distinct files captured in that year. A file is shared only if it is the "
-        "same byte for byte, whatever its URL."
+        "same byte for byte, whatever its URL. Captures with no comparable digest are left out."
     )
     if left_out := sorted(overlap.urls.keys() - overlap.digests.keys()):
         years = ", ".join(map(str, left_out))
-        by_digest += f" Left out, since the archives' digests are not comparable: {years}."
+        by_digest += f" So is all of {years}."
     panels = [
         upset_panel("url-upset", "Who holds which URLs", overlap.regions, overlap.labels, "URL"),
         _by_year("url-overlap", "URL overlap by year", ours, overlap.urls, "URLs", by_url),
