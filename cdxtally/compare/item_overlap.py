@@ -14,10 +14,10 @@ from cdxtally.compare.sketches import URL, Sketch, sketch_indexes
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening, text_section
 from cdxtally.index.finding import find_indexes
+from cdxtally.index.planning import is_shareable
 from cdxtally.runtime import inputs
 from cdxtally.runtime.errors import InputError, UsageError
 from cdxtally.runtime.options import DEFAULT_MEMORY
-from cdxtally.summary.tasks import is_shareable
 
 
 class _Opened(NamedTuple):

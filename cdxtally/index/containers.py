@@ -1,5 +1,6 @@
 """Opens whatever holds index lines: text, a JSON array, a WACZ package or a Parquet file."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,10 @@ class Opening(NamedTuple):
     encoding: str | None = None
     gzip: bool | None = None
     tmp_dir: str | None = None
+
+    def on_this_machine(self) -> "Opening":
+        """For a cluster's worker, which may lack the folder that the client named."""
+        return self if self.tmp_dir and os.path.isdir(self.tmp_dir) else self._replace(tmp_dir=None)
 
 
 class Section(NamedTuple):

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from cdxtally.index import kinds, rules
 from cdxtally.index.account import Account, Reject
 from cdxtally.index.capture import Capture
 from cdxtally.index.containers import HEAD, Opening, Section, open_sections
-from cdxtally.index.hosts import capture_host
+from cdxtally.index.hosts import capture_host, key_host
 from cdxtally.index.layouts import Layout
 from cdxtally.index.parser import Incomplete, LineParser, Malformed
 from cdxtally.index.parts import Part
@@ -38,6 +39,8 @@ class StrictError(LineError):
 
 
 class Counted(NamedTuple):
+    """A capture that a summary counts, with what it is counted under."""
+
     capture: Capture
     host: str
     month: str  # YYYYMM
@@ -109,6 +112,33 @@ class IndexReader:
         for block in self.blocks():
             yield from self.parse(str(block, "utf-8", "surrogateescape"))
 
+    def counted(self, include: Collection[str] = ()) -> Iterator[Counted]:
+        """The captures that a summary counts. Every line is booked under its outcome."""
+        months, outcomes = rules.valid_months(), self.account.outcomes
+        verdict = lru_cache(_MEMO_LIMIT)(partial(rules.verdict, include=include))
+        host_of_key = lru_cache(_MEMO_LIMIT)(key_host)
+        for capture in self.captures():
+            key, timestamp, url, mime, status = capture[:5]
+            is_web = url.startswith(("http://", "https://"))  # far quicker than parsing it
+            outcome = verdict("http" if is_web else rules.capture_scheme(capture), mime, status)
+            if status is None:
+                self.warn_no_status()
+            if (month := timestamp[:6]) not in months:
+                outcome = rules.with_bad_date(outcome)
+            if outcome in rules.REJECTED:
+                self.reject(outcome)
+            elif outcome != rules.COUNTED:
+                outcomes[outcome] += 1
+            elif host := host_of_key(key.partition("/")[0]) or capture_host(key, url):
+                outcomes[outcome] += 1
+                yield tuple.__new__(Counted, (capture, host, month))
+            else:
+                self.reject("no_host")
+
+    def close(self) -> None:
+        """Judge the input, once it has been read whole."""
+        close_input(self.account, self.place, self.head, self.number if self.ends_open else None)
+
 
 def part_sections(
     part: Part, opening: Opening, advance: Callable[[int], object] | None = None
@@ -162,28 +192,8 @@ def counted_captures(
     advance: Callable[[int], object] | None = None,
 ) -> Iterator[Counted]:
     """Like `read_captures`, but only the captures that a summary counts, with host and month."""
-    months = rules.valid_months()
-    verdicts: dict[tuple[str, str, str | None], str] = {}
     for reader in _whole_input(name, account, opening, advance):
-        for capture in reader.captures():
-            facts = (rules.capture_scheme(capture), capture.mime, capture.status)
-            if (outcome := verdicts.get(facts)) is None:
-                if len(verdicts) > _MEMO_LIMIT:
-                    verdicts.clear()
-                outcome = verdicts[facts] = rules.verdict(*facts, include)
-                if capture.status is None:
-                    reader.warn_no_status()
-            if (month := capture.timestamp[:6]) not in months:
-                outcome = rules.with_bad_date(outcome)
-            if outcome == rules.COUNTED:
-                if host := capture_host(capture.key, capture.url):
-                    yield Counted(capture, host, month)
-                else:
-                    outcome = "no_host"
-            if outcome in rules.REJECTED:
-                reader.reject(outcome)
-            else:
-                reader.account.outcomes[outcome] += 1
+        yield from reader.counted(include)
 
 
 def _whole_input(
@@ -198,7 +208,7 @@ def _whole_input(
     reader = IndexReader(open_sections(os.fspath(name), opening, advance), own, opening.format)
     try:
         yield reader
-        close_input(own, reader.place, reader.head, reader.number if reader.ends_open else None)
+        reader.close()
     finally:  # also when the caller stops early
         if account:
             account.add(own)

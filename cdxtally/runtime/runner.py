@@ -1,6 +1,7 @@
 """The runner of every command: its parser, its signals, its errors and its exit status."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -92,6 +93,7 @@ def run(
     args = parser.parse_args(argv)
     args.quiet = getattr(args, "quiet", False)
     messages.configure(parser.prog, args.quiet)
+    gc.set_threshold(20_000)  # our objects are many, short-lived and seldom in cycles
     restore = _catch_signals()
     try:
         status = (action or args.action)(args) or 0

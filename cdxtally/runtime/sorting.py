@@ -44,7 +44,7 @@ def merge(streams: Sequence[Stream]) -> Iterator[Batch]:
         for batch, source in heads:
             cut = bisect_right(batch, safe)
             merged += batch[:cut]
-            if rest := (batch[cut:] if cut else batch) or next(source, None):
+            if rest := (batch[cut:] if cut else batch) or next(source, []):
                 waiting.append((rest, source))
         heads = waiting
         merged.sort()

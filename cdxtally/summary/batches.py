@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from cdxtally.index import planning
 from cdxtally.index.fingerprint import (
     SAMPLES,
     Fingerprint,
@@ -19,7 +20,6 @@ from cdxtally.runtime.errors import InputError, explain
 from cdxtally.runtime.outputs import writing
 from cdxtally.runtime.scratch import new_path
 from cdxtally.runtime.workers import open_pool
-from cdxtally.summary import tasks
 from cdxtally.summary.ledger import Batch, Ledger, stamp
 
 _BYTES_PER_WORKER = 64 << 20
@@ -49,9 +49,9 @@ def examine(
     names: Sequence[str], folder: str, jobs: int
 ) -> Iterator[tuple[str, Arrival | InputError]]:
     """Each input with its fingerprint, or with the reason why it has none."""
-    shared = [name for name in names if tasks.is_shareable(name)]
-    pipes = [name for name in names if not tasks.is_shareable(name)]
-    worth_it = 1 + sum(map(tasks.weight, shared)) // _BYTES_PER_WORKER
+    shared = [name for name in names if planning.is_shareable(name)]
+    pipes = [name for name in names if not planning.is_shareable(name)]
+    worth_it = 1 + sum(map(planning.weight, shared)) // _BYTES_PER_WORKER
     step = 1 + len(shared) // (16 * jobs)
     bundles = (shared[at : at + step] for at in range(0, len(shared), step))
     with open_pool(min(jobs, len(shared), worth_it)) as pool:

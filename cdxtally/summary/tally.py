@@ -2,27 +2,28 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from itertools import groupby
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import accumulate, chain, islice
 from typing import BinaryIO, NamedTuple, Self
 
-from cdxtally.index import reader
+from cdxtally.index import reader, scans
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening, Section, open_sections, text_section
 from cdxtally.index.finding import find_indexes
 from cdxtally.index.parts import Part
 from cdxtally.index.scanner import Counting
+from cdxtally.index.scans import Scan, Step, Task
 from cdxtally.runtime import inputs, messages
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.options import DEFAULT_MEMORY, usable_cores
 from cdxtally.runtime.outputs import open_output
 from cdxtally.runtime.scratch import scratch_folder
 from cdxtally.runtime.sorting import Batch, Sorter
-from cdxtally.runtime.workers import Pool, open_pool
 from cdxtally.summary import cells, tasks
 from cdxtally.summary.rows import Row, as_rows
 from cdxtally.summary.summary_file import write_cells
-from cdxtally.summary.tasks import Result, Scan, Setup, Task
+from cdxtally.summary.tasks import Counts, Setup
 
 
 class Options(NamedTuple):
@@ -71,7 +72,6 @@ class Tally:
             stop_at_reject=options.strict and not options.rejects,
             keep_rejects=bool(options.rejects),
             keep_going=options.keep_going,
-            read_ahead=self._jobs > 1,
         )
         return self
 
@@ -80,17 +80,13 @@ class Tally:
 
     def add_indexes(self, indexes: Iterable[inputs.Name]) -> None:
         """Count files, URLs or `-`."""
-        names = list(map(os.fspath, indexes))
-        try:
-            total = inputs.total_size(names)
-        except InputError:
-            if not self.options.keep_going:  # fail now, and not after hours of work
-                raise
-            total = None
-        with messages.progress(total) as bar:
-            advance = bar if messages.shows_progress() else None
-            for shareable, some in groupby(names, tasks.is_shareable):
-                self._add_group(list(some), shareable, advance)
+        names = [os.fspath(name) for name in indexes]
+        if not self.options.keep_going:
+            inputs.total_size(names)  # a missing file fails now, and not after hours of work
+        work = partial(tasks.count_task, self._setup)
+        where = (self._jobs, self.options.scheduler)
+        with closing(scans.scan_inputs(names, work, self._setup.opening, *where)) as steps:
+            self._book(steps)
 
     def add_stream(self, place: str, chunks: Iterable[bytes]) -> None:
         """Count index text that arrives in chunks of any size. `place` names it in messages."""
@@ -130,67 +126,35 @@ class Tally:
         write_cells(out, self.cells(), compact)
 
     def _add_sections(self, name: str, sections: Iterable[Section]) -> None:
-        own = Sorter(self.sorter.folder, self.sorter.memory)
-        if self._accept([tasks.scan_part(Part(name), sections, self._setup, own)]):
-            self.sorter.absorb(own)
+        task = Task((Part(name),), read_ahead=self._jobs > 1)
+        done = tasks.count_sections(self._setup, task, [sections])
+        self._book([Step(done.result, [done.scans])])
 
-    def _add_group(
-        self, names: list[str], shareable: bool, advance: messages.Advance | None
-    ) -> None:
-        scheduler = self.options.scheduler if shareable else None
-        if scheduler:
-            names = [name if inputs.is_url(name) else os.path.abspath(name) for name in names]
-            with open_pool(1, scheduler, advance) as pool:
-                self._run(pool, tasks.plan(names, pool.width, self._setup), advance)
-            return
-        planned = tasks.plan(names, self._jobs if shareable else 1, self._setup)
-        if sum(map(tasks.weight, names)) < 2 * tasks.SMALLEST_PART:  # not worth a process
-            jobs, read_ahead = 1, False
-        else:
-            jobs = min(self._jobs, len(planned)) if shareable else 1
-            read_ahead = self._jobs > jobs
-        setup = self._setup._replace(memory=self.options.memory // jobs, read_ahead=read_ahead)
-        with open_pool(jobs, None, advance) as pool:
-            self._run(pool, [task._replace(setup=setup) for task in planned], None)
-
-    def _run(self, pool: Pool, planned: list[Task], advance: messages.Advance | None) -> None:
-        local = tasks.run_in_worker if pool.executor else tasks.run_here
-        work = tasks.run_remotely if pool.remote else local
-        split: list[Result] = []  # the parts so far of one big file
-        for position, result in enumerate(pool.map(work, planned)):
-            task, part = planned[position], planned[position].parts[0]
-            if advance:
-                advance(sum(map(_stored_size, task.parts)))
-            if split and (legend := split[-1].scans[0].last_legend) != part.legend:
-                # A legend inside the file has proved the guess wrong.
-                [result] = pool.map(work, [task._replace(parts=(part._replace(legend=legend),))])
-            result = tasks.unpacked(result, self.sorter.folder)
-            if part.end is None:
-                for scan in result.scans:
-                    self._accept([scan])
-                self.sorter.absorb(result.cells)
+    def _book(self, steps: Iterable[Step[Counts]]) -> None:
+        """Take the counts of each input once all its parts are known to be sound."""
+        waiting: list[Counts] = []
+        for counts, finished in steps:
+            waiting.append(tasks.unpacked(counts, self.sorter.folder))
+            if not finished:
                 continue
-            split.append(result)
-            is_last = position + 1 == len(planned) or not planned[position + 1].parts[0].start
-            if is_last or (result.scans[0].error and not self.options.keep_going):
-                if self._accept([piece.scans[0] for piece in split]):
-                    for piece in split:
-                        self.sorter.absorb(piece.cells)
-                split = []
+            files = chain.from_iterable(part.rejects for part in waiting)
+            sound = [self._accept(parts, list(islice(files, len(parts)))) for parts in finished]
+            # A task with several whole inputs has itself dropped the cells of those that failed.
+            if any(sound):
+                for part in waiting:
+                    self.sorter.absorb(part.cells)
+            waiting = []
 
-    def _accept(self, scans: list[Scan]) -> bool:
-        """Book one input from the scans of its parts, or fail, or leave it out."""
+    def _accept(self, parts: list[Scan], rejects: list[str]) -> bool:
         try:
-            account = _joined(scans)
+            self.account.add(scans.joined(parts))
         except InputError as error:
-            self.leave_out(scans[0].part.name, error)
+            self.leave_out(parts[0].part.name, error)
             return False
-        self.account.add(account)
-        lines_before = 0
-        for scan in scans:
-            if self._rejects and scan.rejects:
-                _copy_rejects(scan.rejects, lines_before, self._rejects)
-            lines_before += scan.lines
+        if self._rejects:
+            starts = accumulate((scan.lines for scan in parts), initial=0)
+            for path, lines_before in zip(rejects, starts, strict=False):
+                _copy_rejects(path, lines_before, self._rejects)
         return True
 
 
@@ -201,28 +165,11 @@ def summarize(
     compact: bool = False,
 ) -> Account:
     """Write the summary of files, folders or URLs to a file or (None) to standard output."""
-    names = list(map(os.fspath, indexes))
+    names = [os.fspath(name) for name in indexes]
     with open_output(output) as out, Tally(options) as tally:
         tally.add_indexes(find_indexes(names) if names else [])
         tally.write(out, compact)
     return tally.account
-
-
-def _joined(scans: list[Scan]) -> Account:
-    account, lines = Account(), 0
-    for scan in scans:
-        if scan.error:
-            raise (
-                scan.error.shifted(lines)
-                if isinstance(scan.error, reader.LineError)
-                else scan.error
-            )
-        account.add(scan.account, lines)
-        lines += scan.lines
-    if scans[0].part.end is not None:  # a whole input was judged where it was read
-        open_line = lines if scans[-1].ends_open else None
-        reader.close_input(account, scans[0].place, scans[0].head, open_line)
-    return account
 
 
 def _copy_rejects(path: str, lines_before: int, out: BinaryIO) -> None:
@@ -232,9 +179,3 @@ def _copy_rejects(path: str, lines_before: int, out: BinaryIO) -> None:
             name, _, number = place.rpartition(b":")
             out.write(b"%b:%d\t%b" % (name, int(number) + lines_before, rest))
     os.unlink(path)
-
-
-def _stored_size(part: Part) -> int:
-    if part.end is not None:
-        return part.end - part.start
-    return os.path.getsize(part.name) if os.path.isfile(part.name) else 0

@@ -9,9 +9,8 @@ import subprocess
 import pytest
 
 from cdxtally import Options, Tally, summarize
-from cdxtally.index import parts
+from cdxtally.index import parts, planning
 from cdxtally.index.containers import Opening
-from cdxtally.summary import tasks
 from tests.samples import LEGEND, Sample, expected, parsed, some_samples, summarized
 from tests.support import environment, run, shell
 
@@ -21,8 +20,8 @@ SAMPLES = some_samples(3000, domains=400)
 @pytest.fixture
 def small_parts(monkeypatch):
     """Files of some kilobytes get split as big ones do. Workers inherit this when they fork."""
-    monkeypatch.setattr(tasks, "SMALLEST_PART", 10_000)
-    monkeypatch.setattr(tasks, "_FILE_COST", 0)
+    monkeypatch.setattr(planning, "SMALLEST_TASK", 10_000)
+    monkeypatch.setattr(planning, "_FILE_COST", 0)
 
 
 def changing_legends():

@@ -1,0 +1,57 @@
+"""Cuts the reading of many indexes into tasks of about equal size."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from cdxtally.index import parts
+from cdxtally.index.containers import Opening
+from cdxtally.index.parts import Part
+from cdxtally.runtime import inputs
+from cdxtally.runtime.errors import InputError
+
+SMALLEST_TASK = 4 << 20
+LARGEST_TASK = 1 << 30
+_FILE_COST = 200 << 10  # opening a file takes as long as scanning this much
+
+
+def is_shareable(name: str) -> bool:
+    """Whether another process can read this input. A pipe is ours alone."""
+    try:
+        return inputs.is_url(name) or inputs.file_size(name) is not None
+    except InputError:
+        return True
+
+
+def weight(name: str) -> int:
+    """About how much work an input is, in bytes."""
+    try:
+        size = inputs.file_size(name)
+    except InputError:  # it fails when its turn comes
+        return 0
+    return LARGEST_TASK if size is None else _FILE_COST + size
+
+
+def plan(
+    names: Sequence[str], width: int, opening: Opening, largest: int = LARGEST_TASK
+) -> list[tuple[Part, ...]]:
+    """For each task, one part of a big file or a bundle of whole ones."""
+    weights = [weight(name) for name in names]
+    # More tasks than workers, so that none waits long for the last.
+    target = min(largest, max(SMALLEST_TASK, sum(weights) // (2 * width)))
+    tasks: list[tuple[Part, ...]] = []
+    bundle: list[Part] = []
+    load = 0
+    for name, work in zip(names, weights, strict=True):
+        pieces = [Part(name)]
+        if width > 1 and work > target and (size := inputs.file_size(name)):
+            with suppress(InputError):
+                pieces = parts.split(name, size, round(work / target), opening)
+        if bundle and (len(pieces) > 1 or load + work > target // 2):
+            tasks.append(tuple(bundle))
+            bundle, load = [], 0
+        if len(pieces) > 1:
+            tasks += [(piece,) for piece in pieces]
+        else:
+            bundle += pieces
+            load += work
+    return [*tasks, tuple(bundle)] if bundle else tasks
