@@ -1,10 +1,16 @@
-"""The one public suffix list: that of the publicsuffixlist package, with private suffixes."""
+"""The one public suffix list: that of the publicsuffixlist package, with private suffixes.
+
+tldextract is given the same file, so both libraries put a host under the same domain.
+"""
 
 import os
 import re
 from functools import cache
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
 
 
 def list_path() -> str:
@@ -25,6 +31,36 @@ def registrable_domain(host: str) -> str | None:
     """None for a bare suffix, and for a top-level domain that the list does not know."""
     domain: str | None = _matcher().privatesuffix(host)
     return domain
+
+
+def split_domain(host: str) -> tuple[str, str]:
+    """A normalised host's label before its public suffix, and that suffix, by tldextract.
+
+    A bare suffix has no label, and an unknown top-level domain has no suffix.
+    """
+    parts = splitter().extract_str(host)
+    return parts.domain, parts.suffix
+
+
+@cache
+def splitter() -> "TLDExtract":
+    """Left alone, tldextract downloads a list, caches it, and skips the private suffixes."""
+    from pathlib import Path
+
+    from tldextract import TLDExtract
+
+    path = Path(list_path())
+    # publicsuffixlist takes the rule `*.a.b` to make `a.b` a suffix too. tldextract must be told.
+    wildcard_roots = re.findall(r"\n\*\.(\S+)", path.read_text(encoding="utf-8"))
+    extractor = TLDExtract(
+        cache_dir=None,
+        suffix_list_urls=[path.absolute().as_uri()],
+        fallback_to_snapshot=False,
+        include_psl_private_domains=True,
+        extra_suffixes=wildcard_roots,
+    )
+    extractor("")  # loads the list now, so that forked workers share it
+    return extractor
 
 
 def is_shared_row(row: str) -> bool:
