@@ -1,0 +1,1 @@
+"""cdx-corpus: the domains, URLs and terms of a whole crawl."""

@@ -1,0 +1,152 @@
+"""Cuts a list of URLs into chunks for workers, and proves on --resume that it is the same list."""
+
+import argparse
+import hashlib
+import re
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
+
+from cdxtally.index import containers
+from cdxtally.runtime import inputs, messages
+from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.lines import read_blocks
+from cdxtally.runtime.workers import open_pool
+
+Result = TypeVar("Result")
+
+_SMALLEST_CHUNK = 32 << 10
+_LARGEST_CHUNK = 32 << 20
+_WORTH_A_PROCESS = 1 << 20
+
+
+class Chunk(NamedTuple):
+    place: str
+    first_line: int
+    text: bytes  # whole lines, each with its newline
+
+
+class Position(NamedTuple):
+    """How far a list has been read, after decompression."""
+
+    size: int = 0
+    lines: int = 0
+    digest: str = hashlib.sha256().hexdigest()
+
+
+START = Position()
+
+
+def map_chunks(
+    work: Callable[[Chunk], Result], args: argparse.Namespace, room: int, start: Position = START
+) -> Generator[tuple[Result, Position], None, None]:
+    """Each chunk's result, in order, under a command's --jobs, --scheduler and --total-lines.
+
+    `room` is the size of one chunk for each worker, taken together.
+    """
+    ends: deque[Position] = deque()
+
+    def noted(pairs: Iterator[tuple[Chunk, Position]]) -> Iterator[Chunk]:
+        for chunk, end in pairs:
+            ends.append(end)
+            yield chunk
+
+    by_lines = bool(args.total_lines)
+    total = args.total_lines or inputs.file_size(args.input)
+    with (
+        messages.progress(total, " lines" if by_lines else "B") as advance,
+        open_pool(args.jobs, args.scheduler) as pool,
+    ):
+        size = _chunk_size(args.input, room, pool.width)
+        chunks = noted(_read_chunks(args.input, size, None if by_lines else advance, start))
+        first = deque(islice(chunks, 2))
+        apply = pool.map if len(first) > 1 or pool.remote else map  # one chunk needs no process
+        lines = 0
+        for result in apply(work, chain((first.popleft() for _ in range(len(first))), chunks)):
+            end = ends.popleft()
+            if by_lines:
+                advance(end.lines - lines)
+            lines = end.lines
+            yield result, end
+
+
+def _chunk_size(name: str, room: int, width: int) -> int:
+    """As much as there is room for, unless a worker would then get none."""
+    limit = min(room // width, _LARGEST_CHUNK)
+    if size := inputs.file_size(name):
+        limit = min(limit, max(_WORTH_A_PROCESS, size // width + _SMALLEST_CHUNK))
+    return max(_SMALLEST_CHUNK, limit)
+
+
+def _read_chunks(
+    name: str, size: int, advance: messages.Advance | None, start: Position
+) -> Iterator[tuple[Chunk, Position]]:
+    """The chunks after `start`, each with the position at its end.
+
+    What lies before `start` is read and compared, since a pipe has no size or date to go by.
+    """
+    place = inputs.shown(name)
+    blocks = _text_blocks(name, advance)
+    digest = hashlib.sha256()
+    rest, left = b"", start.size
+    while left and (block := next(blocks, b"")):
+        digest.update(block[:left])
+        rest, left = block[left:], max(0, left - len(block))
+    if digest.hexdigest() != start.digest:
+        raise InputError(
+            f"{place}: this is not the input that the interrupted run read; "
+            "give that input, or leave out --resume to start again"
+        )
+    position = start
+    for text in _regrouped(rest, blocks, size):
+        digest.update(text)
+        chunk = Chunk(place, position.lines + 1, text)
+        position = Position(
+            position.size + len(text), position.lines + text.count(b"\n"), digest.hexdigest()
+        )
+        yield chunk, position
+
+
+def slices(text: bytes, size: int) -> Iterator[bytes]:
+    """Whole lines, about `size` bytes at a time."""
+    start = 0
+    while start < len(text):
+        end = text.find(b"\n", start + size) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _regrouped(start: bytes, blocks: Iterator[bytes], size: int) -> Iterator[bytes]:
+    pieces, length = [start], len(start)
+    for block in blocks:
+        for piece in slices(block, max(_SMALLEST_CHUNK, size // 8)):
+            if length >= size:
+                yield b"".join(pieces)
+                pieces, length = [], 0
+            pieces.append(piece)
+            length += len(piece)
+    if length:
+        yield b"".join(pieces)
+
+
+def _text_blocks(name: str, advance: messages.Advance | None) -> Iterator[bytes]:
+    place = inputs.shown(name)
+    for number, block in read_blocks(name, advance):
+        if number == 1 and (what := _not_a_list(block)):
+            raise InputError(f"{place}: not a list of hosts or URLs but {what}")
+        if not block.endswith(b"\n"):
+            messages.warn(f"{place}:{number}: the last line has no newline; it may be cut off")
+            block += b"\n"
+        yield block
+
+
+def _not_a_list(head: bytes) -> str | None:
+    """Files that are too big to reject line by line."""
+    if head.startswith((containers.PARQUET, *containers.ZIP)):
+        return "a Parquet or ZIP file; if it is an index, pipe it through cdx-corpus urls"
+    if re.match(rb" ?CDX \w |[^\s/]+\)/\S* \d{14} ", head):
+        return "a capture index; pipe it through cdx-corpus urls"
+    if re.match(rb"WARC/[01]\.", head):
+        return "a WARC file; pipe its index through cdx-corpus urls"
+    return None

@@ -1,0 +1,215 @@
+"""Hosts and URLs from Common Crawl's Parquet index, reading no column or row group in vain."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from cdxtally.corpus.outcomes import Outcomes
+from cdxtally.corpus.selection import EVERYTHING, SUCCESSES, Selection, subset_of
+from cdxtally.index import hosts
+from cdxtally.index.account import SHOWN_REJECTS
+from cdxtally.index.containers import PARQUET
+from cdxtally.runtime.errors import InputError
+
+URL, HOST, TLD, KEY, STATUS = "url", "url_host_name", "url_host_tld", "url_surtkey", "fetch_status"
+
+_HOST_ROWS, _URL_ROWS = 1 << 20, 1 << 14  # in a batch. A host's row is just a number
+_READ_AT_ONCE, _READ_FOR_A_SAMPLE = 8 << 20, 256 << 10
+_HOST_BLOCK = 6 << 20  # holds the hosts of most files
+_HOST_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789.-_"
+
+
+class Table:
+    """One Parquet file. Columns are chosen by name, since later crawls added some."""
+
+    def __init__(self, place: str, file: IO[bytes], selection: Selection) -> None:
+        self.place, self.selection = place, selection
+        self.column = URL if selection.wants_urls else HOST
+        # Where the path does not tell the subset, the rows must.
+        self.mixed = selection.subset != EVERYTHING and not subset_of(place)
+        with self._explained():
+            metadata = _footer(file)
+            self.names: list[str] = [column.path for column in metadata.schema]
+            self.file = pq.ParquetFile(
+                file,
+                metadata=metadata,
+                read_dictionary=[HOST] if HOST in self.names else None,
+                buffer_size=_READ_FOR_A_SAMPLE if selection.limit_rows else _READ_AT_ONCE,
+                pre_buffer=False,
+            )
+
+    def has_shortcut(self) -> bool:
+        """Otherwise the file has to be read as any other index is."""
+        if self.mixed and (self.selection.subset != SUCCESSES or self.selection.include):
+            return False
+        needed = {self.column, HOST} if self.selection.tlds else {self.column}
+        return needed <= set(self.names) and (not self.mixed or STATUS in self.names)
+
+    def blocks(self, outcomes: Outcomes) -> Iterator[bytes]:
+        """Whole lines. A block of hosts is sorted and has no repeats."""
+        with self._explained():
+            batches = self._limited_values(outcomes)
+            yield from map(_url_lines, batches) if self.column == URL else _host_blocks(batches)
+
+    def _limited_values(self, outcomes: Outcomes) -> Iterator[Any]:
+        left = self.selection.limit_rows
+        for values in self._kept_values(outcomes):
+            if left is not None:
+                values = values[:left]
+                left -= len(values)
+            outcomes.counted += len(values)
+            if len(values):
+                yield values
+            if left == 0:
+                return
+
+    def _kept_values(self, outcomes: Outcomes) -> Iterator[Any]:
+        rows_before = 0
+        for group in range(self.file.num_row_groups):
+            rows = self.file.metadata.row_group(group).num_rows
+            if self._may_hold_tlds(group):
+                for batch in self._batches(group, self._columns(group)):
+                    yield self._kept(batch, rows_before, outcomes)
+                    rows_before += len(batch)
+            elif rows:
+                outcomes.left_out["tld"] += rows
+                rows_before += rows
+
+    def _columns(self, group: int) -> list[str]:
+        columns = {self.column, HOST} if self.selection.tlds else {self.column}
+        if self.mixed and self._bounds(group, STATUS) != (200, 200):
+            columns.add(STATUS)
+        return sorted(columns)
+
+    def _batches(self, group: int, columns: list[str]) -> Any:
+        rows = _URL_ROWS if URL in columns or self.selection.limit_rows else _HOST_ROWS
+        return self.file.iter_batches(rows, [group], columns, use_threads=False)
+
+    def _kept(self, batch: Any, rows_before: int, outcomes: Outcomes) -> Any:
+        """The wanted column of the rows that are selected. The other rows are booked."""
+        values = batch[URL] if self.column == URL else _normalized(batch[HOST])
+        tests = []
+        if STATUS in batch.schema.names:
+            status = batch[STATUS].cast(pa.int64())
+            tests.append(("status", pc.equal(pc.divide(status, 100), 2)))
+        if self.selection.tlds:
+            tests.append(("tld", self._has_tld(batch[HOST])))
+        keep = pc.is_valid(values)
+        if values.null_count:
+            self._reject(pc.indices_nonzero(pc.invert(keep)), rows_before, outcomes)
+        for reason, passes in tests:
+            before, keep = keep.true_count, pc.and_(keep, passes.fill_null(False))
+            if before > keep.true_count:
+                outcomes.left_out[reason] += before - keep.true_count
+        return values if keep.true_count == len(values) else values.filter(keep)
+
+    def _reject(self, places: Any, rows_before: int, outcomes: Outcomes) -> None:
+        outcomes.rejected["no_host"] += len(places)
+        for place in places[: SHOWN_REJECTS - len(outcomes.first_rejects)].to_pylist():
+            reject = (
+                f"{self.place}:{rows_before + place + 1}: no_host, the row has no {self.column}"
+            )
+            if self.selection.strict:
+                raise InputError(f"{reject}; mend the row, or leave out --strict")
+            outcomes.first_rejects.append(reject)
+
+    def _has_tld(self, names: Any) -> Any:
+        names = _normalized(names)
+        pattern = rf"(^|\.)({'|'.join(map(re.escape, self.selection.tlds))})$"
+        return pc.match_substring_regex(names.dictionary, pattern).take(names.indices)
+
+    def _may_hold_tlds(self, group: int) -> bool:
+        if not self.selection.tlds:
+            return True
+        tops = [tld.rpartition(".")[2] for tld in self.selection.tlds]
+        for column in (TLD, KEY):  # both start with the last label
+            if bounds := self._bounds(group, column):
+                first, last = bounds
+                tops = [top for top in tops if first[: len(top)] <= top <= last[: len(top)]]
+        if not tops or self.column == HOST:
+            return bool(tops)
+        # Older files are not sorted, so their bounds say little. Hosts cost far less than URLs.
+        return any(self._has_tld(batch[HOST]).true_count for batch in self._batches(group, [HOST]))
+
+    def _bounds(self, group: int, column: str) -> tuple[Any, Any] | None:
+        """A column's least and greatest value, if the file tells and they cover every row."""
+        if column not in self.names:
+            return None
+        found = self.file.metadata.row_group(group).column(self.names.index(column)).statistics
+        if found is None or not found.has_min_max or (column == STATUS and found.null_count):
+            return None
+        if column == STATUS:
+            return found.min, found.max
+        # Writers may cut a bound short, even inside a character.
+        return found.min_raw.decode("latin-1"), found.max_raw.decode("latin-1")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(
+                f"{self.place}: the Parquet file is cut off or corrupt ({error}); fetch it again"
+            ) from error
+
+
+def _footer(file: IO[bytes]) -> Any:
+    """Exactly the table of contents. Arrow would fetch the last 64 KB, whatever its size."""
+    size = file.seek(0, 2)
+    file.seek(max(0, size - 8))
+    tail = file.read(8)
+    length = int.from_bytes(tail[:4], "little")
+    if not tail.endswith(PARQUET) or length + 12 > size:
+        raise pa.ArrowInvalid("its end is missing")
+    file.seek(size - 8 - length)
+    return pq.read_metadata(pa.BufferReader(PARQUET + file.read(length) + tail))
+
+
+def _normalized(names: Any) -> Any:
+    """A dictionary array of hosts, with null for each that is none."""
+    if _are_normal(names.dictionary):
+        return names
+    stored = names.dictionary.cast(pa.binary()).to_pylist()
+    texts = (name.decode(errors="surrogateescape") for name in stored)
+    normal = pa.array(map(hosts.normalize_host, texts), pa.string())
+    return normal.take(names.indices).dictionary_encode()
+
+
+def _are_normal(names: Any) -> bool:
+    lines = b"\n" + _lines(names)
+    if lines.translate(None, _HOST_BYTES) != b"\n" * (len(names) + 1):
+        return False
+    # An empty label, or `-` for a missing value.
+    return b".." not in lines.replace(b"\n", b".") and b"\n-\n" not in lines
+
+
+def _host_blocks(batches: Iterator[Any]) -> Iterator[bytes]:
+    """Repeats are removed here, where that costs far less than among lines."""
+    found: list[Any] = []
+    for names in batches:
+        found.append(names.dictionary.take(names.indices.unique()).cast(pa.binary()))
+        if sum(some.nbytes for some in found) > 2 * _HOST_BLOCK:
+            found = [pa.chunked_array(found).unique()]
+            if found[0].nbytes > _HOST_BLOCK:
+                yield _lines(found.pop().sort())
+    if found:
+        yield _lines(pa.chunked_array(found).unique().sort())
+
+
+def _url_lines(urls: Any) -> bytes:
+    urls = urls.cast(pa.binary())
+    lines = _lines(urls)
+    if b"\r" in lines or lines.count(b"\n") != len(urls):
+        return _lines(pc.replace_substring(pc.replace_substring(urls, "\n", "%0A"), "\r", "%0D"))
+    return lines
+
+
+def _lines(texts: Any) -> bytes:
+    whole = pa.ListArray.from_arrays([0, len(texts)], texts.cast(pa.binary()))
+    lines: bytes = pc.binary_join(whole, b"\n")[0].as_py()
+    return lines + b"\n"

@@ -1,0 +1,79 @@
+"""Small steps on Arrow and NumPy arrays, which keep Python from touching each term."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Texts = Any  # an Arrow array of binary
+Numbers = NDArray[np.int64]
+
+
+class Numbered(NamedTuple):
+    """Texts, as numbers that sort as they do."""
+
+    distinct: Texts  # in byte order
+    numbers: Numbers
+
+
+def numbers_of(array: Any) -> Numbers:
+    return np.asarray(array, dtype=np.int64)
+
+
+def numbered(texts: Texts) -> Numbered:
+    """For texts with many repeats, which are quicker to find by hashing than by sorting."""
+    encoded = texts.dictionary_encode()
+    distinct, numbers = numbered_by_sorting(encoded.dictionary)
+    return Numbered(distinct, numbers[numbers_of(encoded.indices)])
+
+
+def numbered_by_sorting(texts: Texts) -> Numbered:
+    order = _byte_order(texts)
+    ordered = texts.take(order)
+    is_new = np.ones(len(texts), bool)
+    is_new[1:] = pc.not_equal(ordered[1:], ordered[:-1])
+    numbers = np.empty_like(order)
+    numbers[order] = np.cumsum(is_new) - 1
+    return Numbered(ordered.filter(is_new), numbers)
+
+
+def _byte_order(texts: Texts) -> Numbers:
+    """Sorts by the first eight bytes as a number, and compares whole texts only where those tie."""
+    heads = pc.binary_slice(pc.binary_join_element_wise(texts, bytes(8), b""), 0, 8)
+    keys = np.frombuffer(heads.buffers()[2], ">u8", len(texts)).astype(np.uint64)
+    order = np.argsort(keys)
+    same = np.flatnonzero(np.diff(keys[order]) == 0)
+    tied = np.zeros(len(texts), bool)
+    tied[same] = tied[same + 1] = True
+    order[tied] = order[tied][numbers_of(pc.sort_indices(texts.take(order[tied])))]
+    return order
+
+
+def group_starts(keys: Numbers) -> Numbers:
+    """Where each stretch of equal keys starts."""
+    return np.flatnonzero(np.diff(keys, prepend=-1))
+
+
+def places_in_groups(keys: Numbers) -> Numbers:
+    """0, 1, 2... along each stretch of equal keys."""
+    starts = group_starts(keys)
+    return np.arange(len(keys)) - np.repeat(starts, np.diff(starts, append=len(keys)))
+
+
+def grouped(values: Any, starts: Numbers) -> Any:
+    """An array of lists, each from its start to the next."""
+    return pa.ListArray.from_arrays(np.append(starts, len(values)).astype(np.int32), values)
+
+
+def joined(texts: Texts, starts: Numbers, separator: bytes) -> Texts:
+    return pc.binary_join(grouped(texts, starts), separator)
+
+
+def as_texts(numbers: Numbers) -> Texts:
+    return pa.array(numbers).cast(pa.string()).view(pa.binary())
+
+
+def split(text: bytes, separator: bytes) -> Texts:
+    return pc.split_pattern(pa.array([text], pa.binary()), separator).flatten()

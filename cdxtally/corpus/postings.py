@@ -1,0 +1,137 @@
+"""Counts the terms in one chunk of URLs.
+
+The result is a sorted run of *postings*. A posting is a term, some of its domains, and the count
+for each, with tabs between the three and spaces inside the two lists. A term may have any number
+of postings, and a domain may come again: they add up.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cdxtally.corpus import columns, runs
+from cdxtally.corpus.chunks import Chunk
+from cdxtally.corpus.columns import Numbered, Numbers, Texts, numbers_of
+from cdxtally.corpus.lists import ListReader, Reading
+from cdxtally.corpus.outcomes import Outcomes
+from cdxtally.corpus.words import WORD_BYTES, Vocabulary
+from cdxtally.index import hosts, suffixes
+from cdxtally.runtime.sorting import merge
+
+WORD_COST, HOST_COST = 80, 300  # bytes of memory for a word in a table, and a remembered host
+_FRAGMENT = re.compile(rb"#.*")
+_BYTES_PER_WORD = 6
+_MOST_DOMAINS = 1000  # in one posting, so that no line grows with the input
+
+
+class Setup(NamedTuple):
+    """What every worker is told."""
+
+    vocabulary: Vocabulary
+    reading: Reading
+    most_words: int  # in one table
+    most_hosts: int
+
+
+class Counted(NamedTuple):
+    run: bytes
+    occurrences: int
+    outcomes: Outcomes
+    rejects: list[bytes]
+
+
+def count_chunk(setup: Setup, chunk: Chunk) -> Counted:
+    reader = ListReader(chunk, setup.reading)
+    tables, occurrences = [], 0
+    for names, paths in _tables(reader, setup.most_words):
+        domains, labels = _sites(names, _remembering(setup.most_hosts))
+        terms, urls = _terms(pc.binary_join_element_wise(labels, paths, b" "), setup.vocabulary)
+        tables.append(_postings(terms, domains._replace(numbers=domains.numbers[urls])))
+        occurrences += len(urls)
+    run = tables[0] if len(tables) == 1 else runs.pack(merge([runs.read(run) for run in tables]))
+    return Counted(run, occurrences, reader.outcomes, reader.rejects)
+
+
+def _tables(reader: ListReader, most_words: int) -> Iterator[tuple[Texts, Texts]]:
+    """Hosts, and their paths as words between spaces, as many as may be counted at once."""
+    names, paths, words = [], [], 0
+    for some_hosts, some_paths in reader.batches():
+        text = _FRAGMENT.sub(b"", b"\n".join(some_paths)).translate(WORD_BYTES)
+        names.append(pa.array(some_hosts, pa.binary()))
+        paths.append(columns.split(text, b"\n"))
+        words += len(text) // _BYTES_PER_WORD + len(some_hosts)
+        if words >= most_words:
+            yield pa.concat_arrays(names), pa.concat_arrays(paths)
+            names, paths, words = [], [], 0
+    if names:
+        yield pa.concat_arrays(names), pa.concat_arrays(paths)
+
+
+def _sites(names: Texts, site: Callable[[bytes], tuple[bytes, bytes]]) -> tuple[Numbered, Texts]:
+    """Each URL's domain and label."""
+    encoded = names.dictionary_encode()
+    domains, labels = zip(*map(site, encoded.dictionary.to_pylist()), strict=True)
+    distinct, numbers = columns.numbered(pa.array(domains, pa.binary()))
+    return (
+        Numbered(distinct, numbers[numbers_of(encoded.indices)]),
+        pa.array(labels, pa.binary()).take(encoded.indices),
+    )
+
+
+def _terms(texts: Texts, vocabulary: Vocabulary) -> tuple[Numbered, Numbers]:
+    """Each occurrence's term, and the place in `texts` of its URL."""
+    words = pc.split_pattern(texts, b" ")
+    encoded = words.flatten().dictionary_encode()
+    terms, owners = vocabulary.terms(encoded.dictionary)
+    distinct, numbers = columns.numbered_by_sorting(terms)
+    starts = np.searchsorted(owners, np.arange(len(encoded.dictionary)))
+    found = columns.grouped(numbers, starts).take(encoded.indices)
+    urls = pc.list_parent_indices(words).take(pc.list_parent_indices(found))
+    return Numbered(distinct, numbers_of(found.flatten())), numbers_of(urls)
+
+
+def _postings(terms: Numbered, domains: Numbered) -> bytes:
+    if not len(terms.numbers):
+        return b""
+    width = len(domains.distinct)
+    pairs, counts = np.unique(terms.numbers * width + domains.numbers, return_counts=True)
+    term, domain = np.divmod(pairs, width)
+    starts = np.flatnonzero(columns.places_in_groups(term) % _MOST_DOMAINS == 0)
+    lines = pc.binary_join_element_wise(
+        terms.distinct.take(term[starts]),
+        columns.joined(domains.distinct.take(domain), starts, b" "),
+        columns.joined(columns.as_texts(counts), starts, b" "),
+        b"\t",
+    )
+    run: bytes = columns.joined(lines, starts[:1], b"\n")[0].as_py()
+    return run + b"\n"
+
+
+@cache
+def _remembering(most_hosts: int) -> Callable[[bytes], tuple[bytes, bytes]]:
+    """`site_of`, with a memory that lasts from one chunk to the next."""
+    return lru_cache(most_hosts)(site_of)
+
+
+def site_of(ascii_host: bytes) -> tuple[bytes, bytes]:
+    """A host's domain, and the label that gives terms: `bbc.co.uk` and `bbc`."""
+    host = hosts.without_www(ascii_host.decode().lower())
+    labels = host.split(".")
+    label = labels[-2:][0]
+    if hosts.is_address(host):
+        label = ""
+    elif len(labels) > 2:  # a shorter host is its own domain, whatever the list says
+        registered, suffix = suffixes.split_domain(host)
+        if registered and suffix:
+            host, label = f"{registered}.{suffix}", registered
+    words = label.encode()
+    if label.startswith("xn--"):
+        with suppress(UnicodeError):
+            words = words[4:].decode("punycode").encode()
+    return host.encode(), words.translate(WORD_BYTES)

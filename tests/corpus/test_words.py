@@ -1,0 +1,86 @@
+"""Which terms a URL gives."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cdxtally.corpus import columns, postings, runs
+from cdxtally.corpus.chunks import Chunk
+from cdxtally.corpus.lists import Reading
+from cdxtally.corpus.words import load_vocabulary
+
+ENGLISH = load_vocabulary("english", 3, [])
+
+
+def terms_of(url, vocabulary=ENGLISH):
+    text = url if isinstance(url, bytes) else url.encode()
+    setup = postings.Setup(vocabulary, Reading(), 1000, 1000)
+    run = postings.count_chunk(setup, Chunk("test", 1, text + b"\n")).run
+    fields = (line.split("\t") for line in run.decode().split("\n")[:-1])
+    return " ".join(sorted(term for term, _, count in fields for _ in range(int(count))))
+
+
+@pytest.mark.parametrize(
+    ("url", "terms"),
+    [
+        ("https://www.bbc.co.uk/", "bbc"),
+        ("http://shop.Garden.com.au", "garden"),
+        ("http://red-wine.blogspot.com/", "red wine"),
+        ("http://xn--caf-dma.fr/", "café"),
+        ("http://192.168.1.20:8080/router", "router"),
+        ("a.lu/Running_runs+RUN?topic=energy#fragment", "energi run run run topic"),
+        ("http://user:secret@a.lu/wine#x", "wine"),
+        ("http://a.lu/caf%C3%A9/CAF%c3%89/café/cafe%CC%81/caf%E9", "café café café café café"),
+        (b"http://a.lu/caf\xe9", "café"),
+        ("http://a.lu/red%20wine%2Fcheese%2520bread–milk", "bread chees milk red wine"),
+        ("http://a.lu/%D0%9C%D0%BE%D1%81%D0%BA%D0%B2%D0%B0/%CC%EE%F1%EA%E2%E0", "москва"),
+        ("http://a.lu/हिन्दी", "हिन्दी"),
+        ("http://a.lu/100%/wine%/%zz%0Abeer", "beer wine"),
+        ("http://a.lu/covid19/euro2024/b2b/2024/300x200/ref123456", "b2b covid19 euro2024"),
+        ("http://a.lu/www2/d41d8cd98f00b204e9800a998ecf8427/" + "ab" * 20, ""),
+        ("http://a.lu/the/pages/paging/index.html?utm_source=with", ""),
+        ("http://a.lu/ox/éé/ads", ""),
+    ],
+)
+def test_terms(url, terms):
+    assert terms_of(url) == terms
+
+
+def test_languages():
+    url = "http://a.lu/les-maisons-pour-the-chevaux"
+    assert terms_of(url, load_vocabulary("fr", 3, [])) == "cheval maison the"
+    assert terms_of(url, load_vocabulary("none", 5, [])) == "chevaux maisons"
+
+
+def test_own_stop_words_drop_every_form(tmp_path):
+    (tmp_path / "stop").write_text("# ours\r\nEnergy, CAFÉ\r\n", encoding="utf-16")
+    files = [str(tmp_path / "stop")]
+    url = "http://a.lu/energies/caf%C3%A9/the/wine"
+    assert terms_of(url, load_vocabulary("english", 3, files)) == "wine"
+    assert terms_of(url, load_vocabulary("english", 3, files, with_shipped=False)) == "the wine"
+
+
+@given(st.binary(max_size=40) | st.text("%aCF2E9é/ #\r\t", max_size=30).map(str.encode))
+def test_any_path_gives_clean_terms(path):
+    for term in terms_of(b"http://a.lu/" + path.replace(b"\n", b"")).split():
+        assert len(term) >= 3
+        assert not set(term) & set('%,"=+-@')
+
+
+@given(st.lists(st.text("abé", max_size=12).map(str.encode), min_size=1))
+def test_texts_are_numbered_in_byte_order(texts):
+    distinct, numbers = columns.numbered_by_sorting(columns.split(b" ".join(texts), b" "))
+    assert distinct.to_pylist() == sorted(set(texts))
+    assert distinct.take(numbers).to_pylist() == texts
+
+
+@given(st.lists(st.lists(st.text("ab", min_size=1, max_size=3)), max_size=4), st.integers(1, 6))
+def test_ranges_cover_the_runs_and_divide_no_term(terms, count):
+    lines = [sorted(f"{term}\tx".encode() for term in some) for some in terms]
+    ranges = [
+        sorted(line for span in spans for batch in runs.read(*span) for line in batch)
+        for spans in runs.key_ranges([runs.pack([some]) for some in lines], count)
+    ]
+    everything = sorted(line for some in lines for line in some)
+    assert [line for some in ranges for line in some] == everything
+    assert sum(len(set(some)) for some in ranges) == len(set(everything))
