@@ -69,10 +69,10 @@ def _add_scan(parser: Parser) -> None:
 
 
 def _scan(args: argparse.Namespace) -> int:
-    from cdxtally.changes.archives import find_archives
-    from cdxtally.changes.catalog import Scope
+    from cdxtally.changes.archives.opening import find_archives
     from cdxtally.changes.rules import load_rules
-    from cdxtally.changes.scan import Settings, scan
+    from cdxtally.changes.scanning.catalog import Scope
+    from cdxtally.changes.scanning.scan import Settings, scan
 
     if args.start and args.end and args.start[: len(args.end)] > args.end:
         raise UsageError("--from is later than --to")
@@ -129,9 +129,10 @@ def _add_diff(parser: Parser) -> None:
 
 
 def _diff(args: argparse.Namespace) -> None:
-    from cdxtally.changes import api, single
+    from cdxtally.changes import single
     from cdxtally.changes.model import Unreadable
     from cdxtally.changes.rules import load_rules
+    from cdxtally.changes.web import api
 
     given = {name: value for name in _COMPARE_OPTIONS if (value := getattr(args, name)) is not None}
     _check_diff(args)
@@ -183,7 +184,7 @@ def _add_serve(parser: Parser) -> None:
 
 
 def _serve(args: argparse.Namespace) -> None:
-    from cdxtally.changes.server import REQUEST_LIMIT, create_app, is_loopback
+    from cdxtally.changes.web.server import REQUEST_LIMIT, create_app, is_loopback
 
     if args.folder and not os.path.isdir(args.folder):
         raise InputError(f"{args.folder}: no such folder; name the --out-dir of a scan")

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from cdxtally.changes import words
+from cdxtally.changes.comparing.scoring import Verdict
 from cdxtally.changes.model import Block, Change, Comparison, Region, Row
-from cdxtally.changes.scoring import Verdict
 from cdxtally.changes.templating import render
+from cdxtally.changes.text import words
 
 _ROW_LIMIT = 3000
 _SHORT_LINE = 150  # a change is shown with its neighbours, and with theirs if they are this short

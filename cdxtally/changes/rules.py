@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
-from cdxtally.changes import urls, words
-from cdxtally.changes.decoding import decode
-from cdxtally.changes.terms import DEFAULT_TERMS, Terms
+from cdxtally.changes import urls
+from cdxtally.changes.pages.decoding import decode
+from cdxtally.changes.text import words
+from cdxtally.changes.text.terms import DEFAULT_TERMS, Terms
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.inputs import read_chunks, shown
 
@@ -76,7 +77,7 @@ def load_rules(path: str | None) -> RuleBook:
             f"{place}{f':{line[1]}' if line else ''}: not valid TOML ({error}); "
             "correct it, and write patterns in 'single quotes'"
         ) from error
-    if table.get("version", _VERSION) != _VERSION:
+    if str(table.get("version", _VERSION)) != str(_VERSION):
         raise InputError(f"{place}: rules of version {table['version']}; upgrade cdxtally")
     with_defaults, sites = table.get("default_key_terms", True), table.get("sites", {})
     if not isinstance(with_defaults, bool):

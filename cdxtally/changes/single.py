@@ -3,14 +3,15 @@
 import json
 from typing import Any
 
-from cdxtally.changes import api, urls
-from cdxtally.changes.captures import Capture, hold
-from cdxtally.changes.compare import compare
+from cdxtally.changes import urls
+from cdxtally.changes.archives.captures import Capture, hold
+from cdxtally.changes.comparing.compare import compare
+from cdxtally.changes.comparing.scoring import judge
 from cdxtally.changes.diffpage import render_diff
-from cdxtally.changes.fetching import Document, fetch
 from cdxtally.changes.model import Change, Comparison
 from cdxtally.changes.rules import RuleBook
-from cdxtally.changes.scoring import judge
+from cdxtally.changes.web import api
+from cdxtally.changes.web.fetching import Document, fetch
 from cdxtally.runtime.inputs import read_chunks, shown
 
 

@@ -116,10 +116,10 @@ def _is_token(name: str, value: str, link_path: str | None) -> bool:
 
 
 def same_target(old: str, new: str) -> bool:
-    """Whether two keys agree. One has no host when the page's own address is unknown."""
-    if old == new:
-        return True
-    short, long = sorted((old, new), key=len)
+    """Whether two addresses agree. One stays relative when the page's own is unknown."""
+    short, long = sorted((resolve("", url)[1] for url in (old, new)), key=len)
+    if short == long or is_web(old) == is_web(new):
+        return short == long
     if short.startswith("/"):
         return short == "/" + long.partition("/")[2]
     return bool(short) and long.endswith("/" + short.lstrip("./"))

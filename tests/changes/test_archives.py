@@ -170,11 +170,18 @@ def test_a_monstrous_page_costs_one_row(tmp_path, body, cause):
 
 
 def test_a_page_that_takes_too_long_costs_one_row(tmp_path, monkeypatch):
-    monkeypatch.setattr("cdxtally.changes.containment.CPU_SECONDS", 1)
+    monkeypatch.setattr("cdxtally.changes.scanning.containment.CPU_SECONDS", 1)
     rules = write(tmp_path / "rules.toml", b"patterns = ['(x+x+)+y']")
     later = NEW | {"/": article("home", "x" * 90)}
     rows = scan(tmp_path, *exports(tmp_path, OLD, later), "--rules", rules)
     assert reasons(rows) == ["not compared: it took more than 1 seconds", *EXPECTED]
+
+
+def test_a_page_that_the_crawler_cut_short_is_flagged(tmp_path):
+    cut = response("/", "2020-02-01", OLD["/"][:200], gzip=False)
+    cut = cut.replace(b"WARC-Type", b"WARC-Truncated: length\r\nWARC-Type")
+    path = write(tmp_path / "a.warc", response("/", "2020-01-01", OLD["/"], gzip=False), cut)
+    assert reasons(scan(tmp_path, path)) == ["not compared: the crawler stored only its start"]
 
 
 def test_a_damaged_zip_entry_costs_one_row(tmp_path):

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from cdxtally.changes import urls
 from cdxtally.changes.cli import main
-from cdxtally.changes.decoding import decode
+from cdxtally.changes.comparing.scoring import judge
 from cdxtally.changes.diffpage import render_diff
+from cdxtally.changes.pages.decoding import decode
 from cdxtally.changes.rules import load_rules
-from cdxtally.changes.scoring import judge
 from tests.changes.pages import URL, compared, edited, page, verdict
 from tests.support import ROOT, run
 
@@ -114,6 +114,9 @@ def test_which_addresses_are_one_page(one, other, same):
 def test_links_compare_without_the_pages_address():
     absolute = edited(page(), '"/maps"', '"https://www.agency.example/maps"')
     assert verdict(page(), absolute, url="").filters == ["invisible"]
+    assert verdict('<a href="a.csv">A</a>', '<a href="2019/a.csv">A</a>', url="").filters != [
+        "invisible"
+    ]
 
 
 def book(tmp_path, text, encoding="utf-8"):

@@ -32,6 +32,8 @@ IMPORTANT_IN_MAIN = [
     "<p><a href='[a.pdf|#]'>Report</a></p>",
     "<ul class='related-links'>[<li><a href=/a>Viewer</a>|]<li><a href=/b>Tides</a></ul>",
     "<h2>Tools</h2><ul class='menu'>[<li><a href=/a>Viewer</a>|]<li><a href=/b>Tides</a></ul>",
+    "[<p><a href=/report>Learn more</a></p>|]",
+    "<meta http-equiv=refresh content='300; url=/live'><p>The river is at [4|9] feet.</p>",
     "[<form><label>Find a site</label><input name=q></form>|]",
     "[|<div class='usa-alert'>Applications are suspended.</div>]",
     "<a href='#t2'>Limits</a><div id=t2 style='display:none'>The limit is [5|9].</div>",

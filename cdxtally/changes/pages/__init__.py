@@ -1,0 +1,1 @@
+"""From the bytes of one version to its blocks, each in its region and box."""

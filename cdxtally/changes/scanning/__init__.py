@@ -1,0 +1,1 @@
+"""From many captures to a ranked and grouped report. Start at `scan`."""
