@@ -12,11 +12,11 @@ _FIELD_LETTERS = ("NA", "b", "a", "m", "s", "kc", "S", "V", "g")
 # What a column must look like for a line with no legend to be taken without doubt.
 # The native scanner knows the same six shapes.
 SHAPES = {
-    ".": r"[^ ]*",
-    "d": r"[0-9]+",
-    "n": r"[0-9]+|-",
-    "x": r"[0-9]*[^0-9 ][^ ]*",  # anything but a number
-    "w": r"(?!-(?: |\Z))[0-9]*[^0-9 ][^ ]*",  # nor a dash
+    ".": r"[^ ]*+",
+    "d": r"[0-9]++",
+    "n": r"[0-9]++|-",
+    "x": r"[0-9]*+[^0-9 ][^ ]*+",  # anything but a number
+    "w": r"(?!-(?: |\Z))[0-9]*+[^0-9 ][^ ]*+",  # nor a dash
     "f": r"[A-Z]+|-",  # robot flags
 }
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+from json.scanner import make_scanner
+from operator import itemgetter
 from typing import Any
 
 from cdxtally.index.capture import Capture
@@ -23,7 +25,10 @@ MEMBERS = {
 
 # Numbers stay text, as in a column.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+_scan = make_scanner(DECODER)  # type: ignore[arg-type]
 _BODY = tuple(MEMBERS.values())[2:]
+_usual_members = itemgetter(*(names[0] for names in _BODY))
+_WARC_FILE = re.compile(r"warcfile:(.*)#([0-9]+)")
 
 
 def too_deep(text: str) -> bool:
@@ -39,12 +44,12 @@ def too_deep(text: str) -> bool:
 
 def parse_object(line: str, start: int) -> dict[str, Any] | None:
     """The JSON object that runs from `start` to the end of the line."""
-    if len(line) > NESTING_LIMIT and too_deep(line[start:]):
+    if len(line) > 2 * NESTING_LIMIT and too_deep(line[start:]):
         return None
+    members: dict[str, Any]
     try:
-        members: dict[str, Any]
-        members, end = DECODER.raw_decode(line, start)
-    except ValueError:
+        members, end = _scan(line, start)
+    except (ValueError, StopIteration, RecursionError):
         return None
     return members if end == len(line) or line[end:].isspace() else None
 
@@ -52,15 +57,14 @@ def parse_object(line: str, start: int) -> dict[str, Any] | None:
 def from_members(key: str, timestamp: str, members: dict[str, Any]) -> Capture:
     if timestamp[4:5] == "-":  # ISO 8601
         timestamp = re.sub(r"[-T: ]", "", timestamp)[:14].rstrip("Z")
-    fields = [key, timestamp]
-    for names in _BODY:
-        value = members.get(names[0])
-        fields.append(value if value.__class__ is str else _text(members, names))
-    if fields[8] == "-" and (
-        place := re.fullmatch(r"warcfile:(.*)#(\d+)", _text(members, ["ref"]))
-    ):
-        fields[8], fields[7] = place.groups()
-    return tuple.__new__(Capture, fields)
+    try:  # most lines have every field, as text, under its usual name
+        "".join(usual := _usual_members(members))
+        return tuple.__new__(Capture, (key, timestamp, *usual))
+    except (KeyError, TypeError):
+        capture = Capture(key, timestamp, *[_text(members, names) for names in _BODY])
+    if capture.filename == "-" and (ref := _WARC_FILE.fullmatch(_text(members, ("ref",)))):
+        return capture._replace(filename=ref[1], offset=ref[2])
+    return capture
 
 
 def from_reply(members: dict[str, Any]) -> Capture | None:
@@ -72,7 +76,7 @@ def from_reply(members: dict[str, Any]) -> Capture | None:
     return None if capture.key == capture.url == "-" else capture
 
 
-def _text(members: dict[str, Any], names: tuple[str, ...] | list[str]) -> str:
+def _text(members: dict[str, Any], names: tuple[str, ...]) -> str:
     for name in names:
         if (value := members.get(name)) is not None:
             return str(value)

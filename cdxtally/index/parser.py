@@ -8,6 +8,7 @@ from cdxtally.index.layouts import FORMATS, SPACED_KEY, WITHOUT_LEGEND, Layout, 
 
 COMMENT_STARTS = "!@#"
 _RESUME_KEY = r"[\w%+=.~*!-]{12,}"
+_PLAIN_CDXJ = re.compile(r"([^ {][^ ]*+) ([^ {][^ ]*+) (?=\{)")
 _RECORD_TYPES_WITH_CONTENT = ("response", "resource")
 
 
@@ -82,8 +83,12 @@ class LineParser:
         return line[0] in COMMENT_STARTS
 
     def _record(self, line: str) -> Capture | None:
-        if "{" in line and (found := _json_start(line)):
-            return _from_json(line, *found) if self.takes_json else None
+        if "{" in line:
+            if self.takes_json and (plain := _PLAIN_CDXJ.match(line)):
+                found = members.parse_object(line, plain.end())
+                return None if found is None else members.from_members(plain[1], plain[2], found)
+            if place := _json_start(line):
+                return _from_json(line, *place) if self.takes_json else None
         if legend := self.legend:
             fields = line.split(legend.delimiter)
             if len(fields) == self._width:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from cdxtally.index import hosts, rules, suffixes
 from cdxtally.index.capture import Capture, whole_number
@@ -51,7 +51,11 @@ class Scanner:
         self._layouts: list[Layout] | None = None
         extension = native.load()
         self._native = extension and extension.Scanner(
-            len(GROUPS), _FIRST_BYTES, self._ask_verdict, self._ask_row, self._ask_period
+            len(GROUPS),
+            _FIRST_BYTES,
+            self._ask_verdict,
+            self._ask_row,
+            _coded_periods(counting.monthly).get,
         )
 
     def cells(self, memory: int, read_ahead: bool = False) -> Iterator[list[bytes]]:
@@ -85,18 +89,7 @@ class Scanner:
         assert self._native
         parser = self._reader.parser
         self._layouts = parser.layouts
-        delimiter = parser.layouts[0].delimiter if parser.layouts else " "
-        layouts = [
-            (layout.shapes.encode(), *(layout.columns[field] for field in _FIELDS))
-            for layout in parser.layouts
-            if layout.delimiter == delimiter and delimiter.isascii()
-        ]
-        names = [
-            (name.encode(), slot)
-            for slot, field in enumerate(_FIELDS)
-            for name in MEMBERS[Capture._fields[field]]
-        ]
-        self._native.configure(ord(delimiter) & 127, layouts, names if parser.takes_json else [])
+        self._native.configure(*_dialect(tuple(parser.layouts), parser.takes_json))
 
     def _count(self, block: memoryview) -> None:
         """The Python path. It is the hot loop where there is no compiler."""
@@ -158,12 +151,9 @@ class Scanner:
         return row
 
     def _ask_verdict(self, url: bytes, mime: bytes, status: bytes | None) -> bytes:
-        """For C: the outcome's position, then the groups that it counts in."""
-        scheme = hosts.url_scheme(_text(url))
-        outcome, groups = self._judge(
-            scheme, _text(mime), None if status is None else _text(status)
-        )
-        return bytes((_OUTCOMES.index(outcome), *groups))
+        if status is None:
+            self._reader.warn_no_status()
+        return _coded_verdict(url, mime, status, self._counting.include)
 
     def _ask_row(self, key: bytes, url: bytes | None) -> bytes | None:
         """For C: the row, from the start of the key alone if that settles it."""
@@ -178,10 +168,6 @@ class Scanner:
         else:
             host = hosts.url_host(_text(url)) and hosts.capture_host(_text(key), _text(url))
         return self._row(host).encode() if host else None
-
-    def _ask_period(self, month: bytes) -> bytes | None:
-        period = self._periods.get(_text(month))
-        return period.encode() if period else None
 
     def _memory(self) -> int:
         memos = len(self._rows) + len(self._verdicts)
@@ -205,6 +191,36 @@ class Scanner:
             cells += more
         cells.sort()  # while they are in the cache
         return cells
+
+
+@lru_cache(maxsize=64)
+def _dialect(layouts: tuple[Layout, ...], takes_json: bool) -> tuple[Any, ...]:
+    """For C: the delimiter, the layouts that use it, and the names of JSON members."""
+    delimiter = layouts[0].delimiter if layouts else " "
+    columns = [
+        (layout.shapes.encode(), *(layout.columns[field] for field in _FIELDS))
+        for layout in layouts
+        if layout.delimiter == delimiter and delimiter.isascii()
+    ]
+    names = [
+        (name.encode(), slot)
+        for slot, field in enumerate(_FIELDS)
+        for name in MEMBERS[Capture._fields[field]]
+    ]
+    return ord(delimiter) if columns else ord(" "), columns, names if takes_json else []
+
+
+@lru_cache(maxsize=4096)  # each of many small files asks the same questions
+def _coded_verdict(url: bytes, mime: bytes, status: bytes | None, include: frozenset[str]) -> bytes:
+    """For C: the outcome's position, then the groups that it counts in."""
+    scheme, media_type = hosts.url_scheme(_text(url)), _text(mime)
+    outcome = rules.verdict(scheme, media_type, None if status is None else _text(status), include)
+    return bytes((_OUTCOMES.index(outcome), *groups_of(media_type, scheme)))
+
+
+@cache
+def _coded_periods(monthly: bool) -> dict[bytes, bytes]:
+    return {month.encode(): period.encode() for month, period in _periods(monthly).items()}
 
 
 @cache
