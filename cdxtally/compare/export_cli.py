@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from cdxtally.compare import export
-from cdxtally.compare.labels import check_not_an_input, parse_archive
+from cdxtally.compare.labels import parse_archive
 from cdxtally.runtime import bulk, inputs, messages, options
 from cdxtally.runtime.errors import UsageError, require
-from cdxtally.runtime.outputs import open_output
+from cdxtally.runtime.outputs import open_output, protect_inputs
 from cdxtally.runtime.runner import Parser, run
 from cdxtally.summary import flags
 from cdxtally.summary.merging import Source, by_host_rule
@@ -55,7 +55,7 @@ def make_parser() -> Parser:
 def export_rows(args: argparse.Namespace) -> None:
     form = choose_format(args)
     archives, sources = labelled_sources(args)
-    check_not_an_input(args.output, [source.name for source in sources])
+    protect_inputs([source.name for source in sources], [args.output])
     with ExitStack() as stack:
         if form == "elasticsearch":
             stream = stack.enter_context(flags.merged_cells(sources, args))

@@ -35,10 +35,3 @@ def parse_archives(words: Iterable[str]) -> list[Archive]:
     if [archive.name for archive in archives].count(inputs.STDIN) > 1:
         raise UsageError("standard input is named twice; save one archive to a file")
     return archives
-
-
-def check_not_an_input(output: str | None, names: Iterable[str]) -> None:
-    if output and os.path.isfile(output):
-        for name in filter(os.path.isfile, names):
-            if os.path.samefile(name, output):
-                raise UsageError(f"-o would replace the input {name}; choose another name")

@@ -205,7 +205,7 @@ def test_a_plain_install_prints_the_text_and_names_the_extra_for_the_page(exampl
         ("national.sketch crawl.sketch", 2, "give a summary"),
         ("national.summary national.sketch", 2, "one sketch"),
         (" ".join(f"{n}=crawl.summary" for n in range(17)), 2, "up to 16 archives"),
-        ("crawl.summary -o crawl.summary", 2, "would replace"),
+        ("crawl.summary -o crawl.summary", 2, "both an input and an output"),
     ],
 )
 def test_one_line_errors(examples, words, status, message):

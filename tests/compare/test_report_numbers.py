@@ -46,7 +46,7 @@ def archive(path, text):
 
 @pytest.mark.parametrize("engine", ["native", "python"])
 def test_a_profile_equals_plain_sums(tmp_path, monkeypatch, engine):
-    monkeypatch.setattr(profiles, "_PENDING_HOSTS", 50)
+    monkeypatch.setattr(profiles, "_PENDING_CELLS", 50)
     if engine == "python":
         monkeypatch.setattr(native, "load", lambda: None)
     rows = made_up(1, domains=2000)
@@ -149,11 +149,13 @@ def test_estimated_url_overlap_brackets_the_truth(tmp_path):
         )
         run("cdx-sketch", "--tld", "test", "-o", tmp_path / f"{name}.sketch", stdin=index)
     ours = archive(tmp_path / "b.summary", "a.test 2020 1")
-    summaries, sketches = sort_inputs([*map(str, sorted(tmp_path.glob("*.sketch"))), ours.name])
+    summaries, sketches = sort_inputs(
+        [*map(str, sorted(tmp_path.glob("*.sketch"))), f"ours={ours.name}"]
+    )
     found = gather(summaries, sketches)
     assert "a: its sketch covers only .test" in found.caveats
     urls = found.urls
-    assert urls.labels == ["b", "a"]
+    assert urls.labels == ["ours", "a"]
     for side, truth in zip(urls.urls[2020], (10_000, 50_000, 100_000), strict=True):
         assert side.low < side.high
         assert side.estimate == pytest.approx(truth, rel=0.02)

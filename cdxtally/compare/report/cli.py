@@ -3,13 +3,12 @@
 import argparse
 from collections.abc import Sequence
 
-from cdxtally.compare.labels import check_not_an_input
 from cdxtally.compare.report import terminal
 from cdxtally.compare.report.findings import gather, sort_inputs
 from cdxtally.compare.scope import add_tld, scope_from
 from cdxtally.index import suffixes
 from cdxtally.runtime import inputs, messages, options
-from cdxtally.runtime.outputs import open_text_output
+from cdxtally.runtime.outputs import open_text_output, protect_inputs
 from cdxtally.runtime.runner import Parser, run
 from cdxtally.summary import flags
 
@@ -48,7 +47,7 @@ def make_parser() -> Parser:
 def write_report(args: argparse.Namespace) -> None:
     scope = scope_from(args)
     summaries, sketches = sort_inputs(args.files or [inputs.STDIN])
-    check_not_an_input(args.output, [archive.name for archive in summaries + sketches])
+    protect_inputs([archive.name for archive in summaries + sketches], [args.output])
     if args.output:  # a missing library must show before the reading, which may take minutes
         from cdxtally.compare.report.page import render
     else:

@@ -96,8 +96,7 @@ def sort_inputs(words: Sequence[str]) -> tuple[list[Archive], list[Archive]]:
             "join some with combine-summary, or use overlap --pairs"
         )
     archives = _labelled(summaries)
-    order = {archive.label: position for position, archive in enumerate(archives)}
-    return archives, sorted(_labelled(sketches), key=lambda each: order.get(each.label, len(order)))
+    return archives, _matched(_labelled(sketches), archives)
 
 
 def gather(
@@ -129,9 +128,9 @@ def gather(
     return Findings(profiles, comparison, urls, host_rule, scope)
 
 
-def _lumped(ours: Profile) -> set[str]:
+def _lumped(profile: Profile) -> set[str]:
     """Where no row has three labels, `co.uk` stands for every domain below it."""
-    return set() if ours.has_long_hosts else ours.bare_suffixes
+    return set() if profile.has_long_hosts else profile.bare_suffixes
 
 
 def _is_sketch(name: str) -> bool:
@@ -147,7 +146,7 @@ def _labelled(words: Sequence[str]) -> list[Archive]:
     """A file without a label goes by its name, less folder and ending if that is unambiguous."""
     given = list(map(parse_archive, words))
     short = [
-        _short_label(archive) if archive.name == word else archive.label
+        _stem(word) if archive.name == word else archive.label
         for word, archive in zip(words, given, strict=True)
     ]
     archives = [
@@ -161,10 +160,22 @@ def _labelled(words: Sequence[str]) -> list[Archive]:
     return archives
 
 
-def _short_label(archive: Archive) -> str:
-    if archive.name == inputs.STDIN:
+def _matched(sketches: list[Archive], summaries: Sequence[Archive]) -> list[Archive]:
+    """Sketches in their summaries' order. `a.sketch` takes the label that `a.summary` was given."""
+    order = {summary.label: position for position, summary in enumerate(summaries)}
+    taken = {sketch.label for sketch in sketches}
+    labels = {_stem(each.name): each.label for each in summaries if each.label not in taken}
+    named = [
+        Archive(label if label in order else labels.get(label, label), name)
+        for label, name in sketches
+    ]
+    return sorted(named, key=lambda sketch: order.get(sketch.label, len(order)))
+
+
+def _stem(name: str) -> str:
+    if name == inputs.STDIN:
         return "this archive"
-    return _ENDINGS.sub("", os.path.basename(archive.label)) or archive.label
+    return _ENDINGS.sub("", os.path.basename(inputs.shown(name))) or inputs.shown(name)
 
 
 def _caveats(profile: Profile) -> list[str]:

@@ -33,7 +33,7 @@ NO_TLD = "(none)"
 
 # The totals come first, so that reading them does not split the other 24 counters.
 _KEYS = ("n_total", "s_total", *(key for key in KEYS if not key.endswith("_total")))
-_PENDING_HOSTS = 20_000
+_PENDING_CELLS = 50_000
 _TOO_LARGE = 10**30  # beyond any archive, and well within what a chart can scale
 _NOT_TWO_LABELS = re.compile(rb"\n(?![a-z0-9_-]++\.[a-z0-9_-]++ )")
 
@@ -189,7 +189,7 @@ class _Tally:
                 by_year.append(b"%b %b:%d %b %b\n" % (name, year, position, n_total, s_total))
         if host:
             end_host()
-        if len(self._pending_hosts) > _PENDING_HOSTS:
+        if sum(map(len, pending.values())) > _PENDING_CELLS:
             self._settle()
         return by_year, by_domain
 
