@@ -5,12 +5,20 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cdxtally.runtime.options import usable_cores
+
 # Python, Arrow and the suffix list. A forked worker shares most of that.
 _FIRST_PROCESS, _EACH_WORKER = 90 << 20, 12 << 20
+_USEFUL_WORKER = 48 << 20  # with less, more workers only repeat each other's work
 _LEAN_LIBRARIES = {
     "ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own allocator hoards what is freed
     "OPENBLAS_NUM_THREADS": "1",  # NumPy would start a spinning thread for each core
 }
+
+
+def default_jobs(memory: int) -> int:
+    """One for each core, as far as the memory goes round."""
+    return max(1, min(usable_cores(), (memory - _FIRST_PROCESS) // _USEFUL_WORKER))
 
 
 def for_data(memory: int, jobs: int) -> int:

@@ -12,7 +12,7 @@ from cdxtally.index import containers
 from cdxtally.runtime import inputs, messages
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.lines import read_blocks
-from cdxtally.runtime.workers import open_pool
+from cdxtally.runtime.workers import Pool, open_pool
 
 Result = TypeVar("Result")
 
@@ -61,7 +61,7 @@ def map_chunks(
         size = _chunk_size(args.input, room, pool.width)
         chunks = noted(_read_chunks(args.input, size, None if by_lines else advance, start))
         first = deque(islice(chunks, 2))
-        apply = pool.map if len(first) > 1 or pool.remote else map  # one chunk needs no process
+        apply = _frugal(pool).map if len(first) > 1 or pool.remote else map  # else no process
         lines = 0
         for result in apply(work, chain((first.popleft() for _ in range(len(first))), chunks)):
             end = ends.popleft()
@@ -69,6 +69,11 @@ def map_chunks(
                 advance(end.lines - lines)
             lines = end.lines
             yield result, end
+
+
+def _frugal(pool: Pool) -> Pool:
+    """A local pool queues four tasks for each worker. Chunks are big, and two are enough."""
+    return pool if pool.remote else pool._replace(width=(pool.width + 1) // 2)
 
 
 def _chunk_size(name: str, room: int, width: int) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from cdxtally.corpus import crawls
-from cdxtally.corpus.budget import lean_imports
+from cdxtally.corpus.budget import default_jobs, lean_imports
 from cdxtally.corpus.selection import SUBSETS, SUCCESSES, Selection
 from cdxtally.index import suffixes
 from cdxtally.index.finding import add_index_arguments
@@ -19,6 +19,9 @@ from cdxtally.runtime.options import positive_int
 from cdxtally.runtime.runner import Parser, run
 from cdxtally.sources import services
 from cdxtally.summary.flags import add_include
+
+_JOBS = "-j --jobs --workers"
+_BY_CORES = "one a core, as far as --memory allows"
 
 
 def make_parser() -> Parser:
@@ -53,9 +56,7 @@ def _add_extractor(parser: Parser, name: str, description: str) -> None:
     options.add_output(verb, "the list")
     verb.add_argument("--unique", action="store_true", help="sort the list and remove repeats")
     _add_accounting(verb)
-    _add_number(
-        verb, "-j --jobs --workers", None, "files read at once (default: 4 URLs, or one a core)"
-    )
+    _add_number(verb, _JOBS, None, f"files read at once (default: 4 for URLs, else {_BY_CORES})")
     options.add_memory(verb)
     _add_resuming(verb)
 
@@ -193,7 +194,7 @@ def _add_list_arguments(verb: Parser, given: str, written: str) -> None:
     options.add_output(verb, written)
     _add_accounting(verb)
     verb.add_argument("--rejects", metavar="FILE", help="keep each rejected line, with its place")
-    options.add_jobs(verb, "--workers")
+    _add_number(verb, _JOBS, None, f"worker processes (default: {_BY_CORES})")
     options.add_scheduler(verb)
     options.add_memory(verb)
     _add_number(verb, "--total-lines", None, "about how many lines IN has, for the progress bar")
@@ -257,7 +258,7 @@ def extract(args: argparse.Namespace) -> None:
 
 
 def normalize(args: argparse.Namespace) -> None:
-    _settle_files(args)
+    _settle(args)
     with lean_imports():
         from cdxtally.corpus.normalize import write_domains
 
@@ -266,7 +267,7 @@ def normalize(args: argparse.Namespace) -> None:
 
 
 def terms(args: argparse.Namespace) -> None:
-    _settle_files(args, args.stopwords)
+    _settle(args, args.stopwords)
     if args.resume and args.rejects:
         raise UsageError("--rejects needs every line to be read, so leave out --resume")
     if args.input == inputs.STDIN and inputs.STDIN in args.stopwords:
@@ -278,10 +279,11 @@ def terms(args: argparse.Namespace) -> None:
     write_terms(args)
 
 
-def _settle_files(args: argparse.Namespace, other_inputs: Iterable[str] = ()) -> None:
+def _settle(args: argparse.Namespace, other_inputs: Iterable[str] = ()) -> None:
     if args.out and args.output:
         raise UsageError("give either OUT or --output")
     args.output = args.output or args.out
+    args.jobs = args.jobs or default_jobs(args.memory)
     if args.tmp_dir:
         os.makedirs(args.tmp_dir, exist_ok=True)
     _protect([args.input, *other_inputs], [args.output, args.stats, args.rejects])

@@ -14,7 +14,7 @@ from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.selection import Selection
 from cdxtally.corpus.values import Access, looks_like_parquet, read_values
 from cdxtally.index.reader import LineError
-from cdxtally.runtime import inputs, messages, options
+from cdxtally.runtime import inputs, messages
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.lines import line_blocks, split_lines
 from cdxtally.runtime.outputs import open_output
@@ -41,7 +41,8 @@ class Setup(NamedTuple):
 
 def write_values(args: argparse.Namespace, selection: Selection, names: list[str]) -> None:
     is_remote = any(map(inputs.is_url, names))
-    jobs = min(args.jobs or (_DOWNLOADS if is_remote else options.usable_cores()), len(names))
+    jobs = args.jobs or (_DOWNLOADS if is_remote else budget.default_jobs(args.memory))
+    jobs = min(jobs, len(names))
     if not all(inputs.is_url(name) or inputs.file_size(name) is not None for name in names):
         jobs = 1  # a pipe is ours alone
     if any(map(looks_like_parquet, names)):

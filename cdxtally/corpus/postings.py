@@ -87,12 +87,16 @@ def _sites(names: Texts, site: Callable[[bytes], tuple[bytes, bytes]]) -> tuple[
 def _terms(texts: Texts, vocabulary: Vocabulary) -> tuple[Numbered, Numbers]:
     """Each occurrence's term, and the place in `texts` of its URL."""
     words = pc.split_pattern(texts, b" ")
-    encoded = words.flatten().dictionary_encode()
-    terms, owners = vocabulary.terms(encoded.dictionary)
+    urls, words = pc.list_parent_indices(words), words.flatten()
+    # Much of a URL is short or a number. Those go before they cost a place in a hash table.
+    is_long = pc.greater_equal(pc.binary_length(words), min(vocabulary.min_length, 3))
+    keep = pc.and_not(is_long, pc.ascii_is_decimal(words.view(pa.string())))
+    urls, words = urls.filter(keep), words.filter(keep).dictionary_encode()
+    terms, owners = vocabulary.terms(words.dictionary)
     distinct, numbers = columns.numbered_by_sorting(terms)
-    starts = np.searchsorted(owners, np.arange(len(encoded.dictionary)))
-    found = columns.grouped(numbers, starts).take(encoded.indices)
-    urls = pc.list_parent_indices(words).take(pc.list_parent_indices(found))
+    starts = np.searchsorted(owners, np.arange(len(words.dictionary)))
+    found = columns.grouped(numbers, starts).take(words.indices)
+    urls = urls.take(pc.list_parent_indices(found))
     return Numbered(distinct, numbers_of(found.flatten())), numbers_of(urls)
 
 

@@ -5,7 +5,7 @@ tldextract is given the same file, so both libraries put a host under the same d
 
 import os
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -38,8 +38,24 @@ def split_domain(host: str) -> tuple[str, str]:
 
     A bare suffix has no label, and an unknown top-level domain has no suffix.
     """
-    parts = splitter().extract_str(host)
-    return parts.domain, parts.suffix
+    labels = host.split(".")
+    listed = _listed_labels()
+    # Labels that no rule names are all alike to the list, so one answer serves many hosts.
+    length = _suffix_length(".".join([label if label in listed else "_" for label in labels]))
+    cut = len(labels) - length
+    return labels[cut - 1] if cut else "", ".".join(labels[cut:])
+
+
+@lru_cache(maxsize=4096)
+def _suffix_length(host: str) -> int:
+    suffix = splitter().extract_str(host).suffix
+    return suffix.count(".") + 1 if suffix else 0
+
+
+@cache
+def _listed_labels() -> frozenset[str]:
+    rules = (rule if rule.isascii() else _punycode(rule) for rule in splitter().tlds)
+    return frozenset(".".join(rules).replace("!", "").split("."))
 
 
 @cache
