@@ -16,6 +16,7 @@ from cdxtally.index.hosts import normalize_host
 from cdxtally.runtime import inputs, options
 from cdxtally.runtime.errors import UsageError
 from cdxtally.runtime.options import positive_int
+from cdxtally.runtime.outputs import protect_inputs
 from cdxtally.runtime.runner import Parser, run
 from cdxtally.sources import services
 from cdxtally.summary.flags import add_include
@@ -253,7 +254,7 @@ def extract(args: argparse.Namespace) -> None:
         strict=args.strict,
     )
     names = crawls.find_files(args, selection)
-    _protect(names, [args.output, args.stats])
+    protect_inputs(names, [args.output, args.stats])
     write_values(args, selection, names)
 
 
@@ -286,14 +287,7 @@ def _settle(args: argparse.Namespace, other_inputs: Iterable[str] = ()) -> None:
     args.jobs = args.jobs or default_jobs(args.memory)
     if args.tmp_dir:
         os.makedirs(args.tmp_dir, exist_ok=True)
-    _protect([args.input, *other_inputs], [args.output, args.stats, args.rejects])
-
-
-def _protect(names: Sequence[str], outputs: Iterable[str | None]) -> None:
-    given = {os.path.realpath(name) for name in names if name != inputs.STDIN}
-    for path in filter(None, outputs):
-        if os.path.isfile(path) and os.path.realpath(path) in given:
-            raise UsageError(f"{path} is both an input and an output; choose another name")
+    protect_inputs([args.input, *other_inputs], [args.output, args.stats, args.rejects])
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -141,7 +141,7 @@ class Table:
         if column not in self.names:
             return None
         found = self.file.metadata.row_group(group).column(self.names.index(column)).statistics
-        if found is None or not found.has_min_max or (column == STATUS and found.null_count):
+        if found is None or not found.has_min_max or found.null_count:
             return None
         if column == STATUS:
             return found.min, found.max

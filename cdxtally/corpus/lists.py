@@ -23,6 +23,7 @@ _LINE = re.compile(
 _HOST = re.compile(r"(?:\*\.)?[a-z0-9_-]{1,255}(?:\.[a-z0-9_-]{1,255}){0,126}")
 _IPV6 = re.compile(r"(?i)([0-9a-f]*:){2}[0-9a-f:.]*")
 _WEB_SCHEMES = ("http", "https", "ftp", "")
+_INCOMPLETE = re.compile(rb"^(?:\xef\xbb\xbf)?!incomplete(.*)", re.MULTILINE)
 _HEADING = re.compile(r"(?i)sep=.|(url|uri|host|hostname|domain|domainname|url_host_name)s?")
 _CAUSES = {"malformed": "it is neither a host nor a URL", "no_host": "the URL has no valid host"}
 
@@ -45,6 +46,7 @@ class ListReader:
 
     def batches(self) -> Iterator[tuple[list[bytes], list[bytes]]]:
         """The good lines' hosts, in ASCII of either case, and what follows them."""
+        _refuse_incomplete(self.chunk)
         rate, first = self.reading.sample_rate, self.chunk.first_line
         for text in slices(self.chunk.text, _SLICE):
             lines = _LINE.findall(text)
@@ -64,11 +66,6 @@ class ListReader:
 
     def _unusual(self, line: bytes, number: int) -> tuple[bytes, bytes] | None:
         text = _bare_cell(line.decode(errors="surrogateescape"))
-        if text.startswith("!incomplete"):
-            raise InputError(
-                f"{self.chunk.place}:{number}: its producer failed "
-                f"({text.removeprefix('!incomplete').strip()}); run that command again"
-            )
         if not text or text[0] in "#!" or (number <= 2 and _HEADING.fullmatch(text)):
             return None
         if _IPV6.fullmatch(text) and (address := hosts.url_host(text)):
@@ -92,6 +89,16 @@ class ListReader:
             self.outcomes.first_rejects.append(f"{place}: {cause}")
         if self.reading.keep_rejects:
             self.rejects.append(f"{place}\t{reason}\t".encode() + line + b"\n")
+
+
+def _refuse_incomplete(chunk: Chunk) -> None:
+    """Looked for in the whole chunk, since a sample might pass over the line."""
+    if b"!incomplete" in chunk.text and (found := _INCOMPLETE.search(chunk.text)):
+        number = chunk.first_line + chunk.text.count(b"\n", 0, found.start())
+        cause = found[1].decode(errors="replace").strip()
+        raise InputError(
+            f"{chunk.place}:{number}: its producer failed ({cause}); run that command again"
+        )
 
 
 def _bare_cell(line: str) -> str:

@@ -107,14 +107,11 @@ def _postings(terms: Numbered, domains: Numbered) -> bytes:
     pairs, counts = np.unique(terms.numbers * width + domains.numbers, return_counts=True)
     term, domain = np.divmod(pairs, width)
     starts = np.flatnonzero(columns.places_in_groups(term) % _MOST_DOMAINS == 0)
-    lines = pc.binary_join_element_wise(
-        terms.distinct.take(term[starts]),
-        columns.joined(domains.distinct.take(domain), starts, b" "),
-        columns.joined(columns.as_texts(counts), starts, b" "),
-        b"\t",
-    )
-    run: bytes = columns.joined(lines, starts[:1], b"\n")[0].as_py()
-    return run + b"\n"
+    names = terms.distinct.take(term[starts])
+    lists = columns.joined(domains.distinct.take(domain), starts, b" ")
+    numbers = columns.joined(columns.as_texts(counts), starts, b" ")
+    lines = pc.binary_join_element_wise(names, b"\t", lists, b"\t", numbers, b"\n", b"")
+    return bytes(lines.buffers()[2][: lines.total_values_length])
 
 
 @cache

@@ -19,7 +19,7 @@ from cdxtally.runtime.lines import read_lines
 
 NO_LANGUAGE = "none"
 _WEB_LIST = "web"
-_STEMMED_AT_ONCE = 8192
+_AT_ONCE = 16384  # words; each step makes a copy of them
 _LANGUAGE_CODES = {
     "da": "danish",
     "de": "german",
@@ -56,6 +56,14 @@ class Vocabulary(NamedTuple):
 
         A word may give none, or like `red%20wine` several. The places ascend.
         """
+        terms, places = [pa.array([], pa.binary())], [np.empty(0, np.int64)]
+        for start in range(0, len(words), _AT_ONCE):
+            some, owners = self._some_terms(words.slice(start, _AT_ONCE))
+            terms.append(some)
+            places.append(owners + start)
+        return pa.concat_arrays(terms), np.concatenate(places)
+
+    def _some_terms(self, words: Texts) -> tuple[Texts, Numbers]:
         parts, owners = _parts(words)
         keep = pc.and_not(self._may_be_term(parts), pc.match_substring_regex(parts, _NOT_A_WORD))
         parts, owners = parts.filter(keep), owners[np.asarray(keep)]
@@ -99,11 +107,8 @@ def _stemmed(language: str, words: Any) -> Any:
         return words
     # A new one each time, since Dask runs tasks in threads. The words are distinct: no cache.
     stemmer = Stemmer.Stemmer(language, 0)
-    stems = [pa.array([], pa.binary())]
-    for start in range(0, len(words), _STEMMED_AT_ONCE):
-        some = words.slice(start, _STEMMED_AT_ONCE).view(pa.binary()).to_numpy(False).tolist()
-        stems.append(pa.array(stemmer.stemWords(some), pa.binary()))
-    return pa.concat_arrays(stems).view(pa.string())
+    stems = stemmer.stemWords(words.view(pa.binary()).to_numpy(False).tolist())
+    return pa.array(stems, pa.binary()).view(pa.string())
 
 
 def _parts(words: Texts) -> tuple[Any, Numbers]:

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.corpus.crawl import CRAWL, SCHEMA, host_of, make_urls, write_crawl, write_table
-from tests.servers import Files, file_server, process, serve, wait_until
+from tests.servers import Files, file_server, process, s3_server, serve, wait_until
 from tests.support import real_files, run, shell
 
 CDX = """\
@@ -294,3 +294,12 @@ def test_real_indexes_give_the_rows_of_their_summary():
 def test_errors(tmp_path, words, status, message):
     (tmp_path / "cut.parquet").write_bytes(b"PAR1 and no more")
     assert message in run("cdx-corpus", "domains", *words, cwd=tmp_path, status=status).err
+
+
+def test_a_crawl_in_an_s3_bucket(crawl):
+    with s3_server() as store:
+        store.client.create_bucket(Bucket="crawls")
+        for path in crawl.folder.rglob("*.*z*"):
+            store.client.upload_file(str(path), "crawls", str(path.relative_to(crawl.folder)))
+        flags = ["--base-url", "s3://crawls", "--unique", "-j", 1]
+        assert listed("domains", *flags, env=store.env) == hosts_in(crawl.urls)

@@ -101,6 +101,11 @@ def test_a_sample_does_not_depend_on_the_chunks(corpus):
     assert terms(corpus.path, "--sample-rate", 7, "--memory", "1M").out == terms(stdin=sample).out
 
 
+def test_a_sample_does_not_pass_over_a_failed_producer():
+    done = terms("--sample-rate", 100, stdin=FRUIT + "!incomplete disk full\n", status=1)
+    assert "<stdin>:4: its producer failed (disk full)" in done.err
+
+
 def test_no_input_gives_the_header():
     assert terms(stdin="").out == HEADER
 
