@@ -3,13 +3,15 @@
 import csv
 import json
 import random
+import re
 from collections import Counter
 
 import pytest
 
 from cdxtally.compare.labels import Archive
-from cdxtally.compare.report import findings, profiles, units
+from cdxtally.compare.report import charts, findings, profiles, units
 from cdxtally.compare.report.findings import gather, sort_inputs
+from cdxtally.compare.report.url_panels import url_section
 from cdxtally.compare.scope import Scope
 from cdxtally.runtime import native
 from mime_counter import MimeCounter
@@ -159,7 +161,11 @@ def test_estimated_url_overlap_brackets_the_truth(tmp_path):
     for side, truth in zip(urls.urls[2020], (10_000, 50_000, 100_000), strict=True):
         assert side.low < side.high
         assert side.estimate == pytest.approx(truth, rel=0.02)
-    assert urls.digests == {}
+    with charts.house_style():
+        upset, by_year = url_section(urls).panels  # there are no digests to compare
+    assert re.search(r"about [0-9]+,[0-9]00 URLs, is held by a alone", upset.finding)
+    assert upset.numbers.titles == ["urls", "low", "high", "in_ours", "in_a"]
+    assert "95% bounds" in by_year.reading
 
 
 def test_labels_are_short_unless_that_makes_them_alike(tmp_path, monkeypatch):

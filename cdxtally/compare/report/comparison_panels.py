@@ -34,7 +34,9 @@ def upset_panel(
         f"Each bar counts the {noun}s held by exactly the archives with a dark dot below it, "
         f"in any year. Every {noun} is in one bar only."
     )
+    size = units.counted(largest.members, noun)
     if not is_exact:
+        size = f"about {units.counted(units.roughly(largest.members), noun)}"
         reading += " These are estimates, and the thin lines are their 95% bounds."
     if hidden := regions[set_charts.UPSET_COLUMNS :]:
         members = units.counted(sum(region.members for region in hidden), noun)
@@ -42,8 +44,7 @@ def upset_panel(
     return Panel(
         name,
         title,
-        f"The largest group, {'' if is_exact else 'about '}{units.counted(largest.members, noun)}, "
-        f"is held by {units.holders(largest.archives, labels)}.",
+        f"The largest group, {size}, is held by {units.holders(largest.archives, labels)}.",
         reading,
         _region_table(regions, labels, noun, is_exact),
         set_charts.upset(regions, labels, f"{noun[0].upper()}{noun[1:]}s"),

@@ -64,6 +64,11 @@ def counted(value: int, noun: str) -> str:
     return f"{count(value)} {noun}{'' if value == 1 else 's'}"
 
 
+def roughly(estimate: int) -> int:
+    """To three digits, since more would claim a precision that an estimate lacks."""
+    return round(estimate, 3 - len(str(estimate)))
+
+
 def _three_digits(value: float) -> str:
     return f"{value:.3g}" if value < 999.5 else f"{value:,.0f}"
 
