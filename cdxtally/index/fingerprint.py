@@ -2,12 +2,16 @@
 
 import hashlib
 import re
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 from zlib import adler32, crc32
 
-from cdxtally.runtime import inputs, lines
+from cdxtally.index.containers import Opening, open_sections
+from cdxtally.runtime import lines
 
 SAMPLES = 4
 _WINDOW = 64 << 10
@@ -25,22 +29,35 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprint(name: str) -> Fingerprint:
+    return search(name, ())[0]
+
+
+def search(name: str, samples: Collection[str]) -> tuple[Fingerprint, set[str]]:
+    """An input's fingerprint, and which samples of other fingerprints occur anywhere in it."""
     digest, size, head, tail = hashlib.sha256(), 0, b"", b""
-    for chunk in inputs.read_chunks(name):
-        digest.update(chunk)
-        size += len(chunk)
-        head += chunk[: _WINDOW - len(head)]
-        tail = (tail + chunk[-_WINDOW:])[-_WINDOW:]
+
+    def hashed() -> Iterator[bytes]:
+        nonlocal size, head, tail
+        for chunk in _content(name):
+            digest.update(chunk)
+            size += len(chunk)
+            head += chunk[: _WINDOW - len(head)]
+            tail = (tail + chunk[-_WINDOW:])[-_WINDOW:]
+            yield chunk
+
+    chunks = hashed()
+    found = _samples_in(chunks, samples) if samples else set()
+    deque(chunks, maxlen=0)
     first, last = head.split(b"\n"), tail.split(b"\n")[::-1]
     if size > _WINDOW:  # the windows end inside a line
         del first[-1], last[-1]
-    return Fingerprint(digest.hexdigest(), size, _samples(first), _samples(last))
+    return Fingerprint(digest.hexdigest(), size, _samples(first), _samples(last)), found
 
 
 def prefix_hashes(name: str, sizes: Collection[int]) -> Iterator[str]:
     """The SHA-256 of the content's start, for each of these sizes that it reaches."""
     digest, at, wanted = hashlib.sha256(), 0, sorted(sizes, reverse=True)
-    for chunk in inputs.read_chunks(name) if wanted else ():
+    for chunk in _content(name) if wanted else ():
         while wanted and (missing := wanted[-1] - at) <= len(chunk):
             digest.update(chunk[:missing])
             chunk, at = chunk[missing:], wanted.pop()
@@ -51,27 +68,31 @@ def prefix_hashes(name: str, sizes: Collection[int]) -> Iterator[str]:
         at += len(chunk)
 
 
-def samples_present(name: str, samples: Collection[str]) -> set[str]:
-    """Which of another fingerprint's records occur anywhere in this input."""
-    quick = {int(sample[:8], 16) for sample in samples}
+def _content(name: str) -> Iterator[bytes]:
+    """The index lines, so that a package equals what it holds, however it was packed."""
+    for section in open_sections(name, Opening()):
+        yield from section.chunks
+
+
+def _samples_in(chunks: Iterable[bytes], samples: Collection[str]) -> set[str]:
+    quick = _quick_checksums(frozenset(samples))
     found: set[str] = set()
-    try:
-        for block in lines.line_blocks(inputs.read_chunks(name)):
+    with suppress(lines.LineTooLong):  # counting it will fail, and say why
+        for block in lines.line_blocks(chunks):
             records = _plain(bytes(block)).split(b"\n")
             if not quick.isdisjoint(map(crc32, records)):
-                found.update(
-                    checksum for checksum in map(_checksum, records) if checksum in samples
-                )
-    except lines.LineTooLong:
-        pass  # not made of lines, so it has no such records
+                found.update(filter(samples.__contains__, map(_checksum, records)))
     return found
+
+
+@lru_cache(maxsize=1)
+def _quick_checksums(samples: frozenset[str]) -> frozenset[int]:
+    return frozenset(int(sample[:8], 16) for sample in samples)
 
 
 def _plain(text: bytes) -> bytes:
     """Without what differs between ways of saving the same lines."""
-    for noise in (lines.BOM, b"\xff\xfe", b"\xfe\xff", b"\r", b"\0"):
-        text = text.replace(noise, b"")
-    return text
+    return (text if text.isascii() else text.replace(lines.BOM, b"")).replace(b"\r", b"")
 
 
 def _samples(texts: Iterable[bytes]) -> tuple[str, ...]:

@@ -30,6 +30,11 @@ def excerpt(text: str | bytes, width: int = 60) -> str:
     return f"'{start}{'...' if len(text) > width else ''}'"
 
 
+def some(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 file`, `1,200 files`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def say(text: str) -> None:
     """Print one line, even with --quiet."""
     line = f"{_command}: {printable(text)}"

@@ -32,7 +32,11 @@ class _NamedFile(io.FileIO):
 @contextmanager
 def writing(target: str | int, place: str, mode: str = "w") -> Iterator[BinaryIO]:
     """A buffered file that is not flushed once its block has failed."""
-    raw = _NamedFile(target, mode, closefd=isinstance(target, str))
+    try:
+        raw = _NamedFile(target, mode, closefd=isinstance(target, str))
+    except OSError as error:
+        error.filename = error.filename or place
+        raise
     raw.place = place
     with raw:
         file = io.BufferedWriter(raw, 64 << 10)
@@ -103,8 +107,11 @@ def _encoded(file: BinaryIO, path: str, compress: bool) -> AbstractContextManage
 
 
 def protect_inputs(names: Sequence[str], outputs: Iterable[str | None]) -> None:
-    """Refuse an output that would replace an input with a file of another kind."""
-    for path in filter(None, outputs):
+    """Refuse an output that would replace an input, or another output."""
+    paths = [path for path in outputs if path and path != "-" and not path.startswith("/dev/")]
+    for position, path in enumerate(paths):
+        if os.path.realpath(path) in map(os.path.realpath, paths[:position]):
+            raise UsageError(f"{path} is named for two outputs; choose another name for one")
         if os.path.isfile(path) and any(
             os.path.isfile(name) and os.path.samefile(name, path) for name in names
         ):

@@ -8,13 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from cdxtally.index import planning
-from cdxtally.index.fingerprint import (
-    SAMPLES,
-    Fingerprint,
-    fingerprint,
-    prefix_hashes,
-    samples_present,
-)
+from cdxtally.index.fingerprint import SAMPLES, Fingerprint, prefix_hashes, search
 from cdxtally.runtime import inputs
 from cdxtally.runtime.errors import InputError, explain
 from cdxtally.runtime.outputs import writing
@@ -32,6 +26,7 @@ class Arrival(NamedTuple):
     path: str  # a copy, if the input is a pipe or URL
     stamp: str
     content: Fingerprint
+    holds: set[str]  # the samples of known batches that occur in it
 
     @property
     def place(self) -> str:
@@ -46,37 +41,40 @@ def is_unchanged(name: str, ledger: Ledger) -> bool:
 
 
 def examine(
-    names: Sequence[str], folder: str, jobs: int
+    names: Sequence[str], samples: frozenset[str], folder: str, jobs: int
 ) -> Iterator[tuple[str, Arrival | InputError]]:
     """Each input with its fingerprint, or with the reason why it has none."""
     shared = [name for name in names if planning.is_shareable(name)]
     pipes = [name for name in names if not planning.is_shareable(name)]
     worth_it = 1 + sum(map(planning.weight, shared)) // _BYTES_PER_WORKER
+    examine_all = partial(_examine_all, samples, folder)
     step = 1 + len(shared) // (16 * jobs)
     bundles = (shared[at : at + step] for at in range(0, len(shared), step))
     with open_pool(min(jobs, len(shared), worth_it)) as pool:
-        results = list(chain.from_iterable(pool.map(partial(_examine_all, folder), bundles)))
-    return zip(shared + pipes, results + _examine_all(folder, pipes), strict=True)
+        results = list(chain.from_iterable(pool.map(examine_all, bundles)))
+    return zip(shared + pipes, results + examine_all(pipes), strict=True)
 
 
-def _examine_all(folder: str, names: Sequence[str]) -> list[Arrival | InputError]:
+def _examine_all(
+    samples: frozenset[str], folder: str, names: Sequence[str]
+) -> list[Arrival | InputError]:
     results: list[Arrival | InputError] = []
     for name in names:
         try:
-            results.append(_examine(name, folder))
+            results.append(_examine(name, samples, folder))
         except InputError as error:
             results.append(error)
     return results
 
 
-def _examine(name: str, folder: str) -> Arrival:
+def _examine(name: str, samples: frozenset[str], folder: str) -> Arrival:
     path = name
     if inputs.file_size(name) is None:  # it is read twice, and must be the same both times
         path = new_path(folder)
         with writing(path, f"{path} (see --tmp-dir)", "x") as copy:
             copy.writelines(inputs.stored_chunks(name))
     try:
-        return Arrival(name, path, stamp(path), fingerprint(path))
+        return Arrival(name, path, stamp(path), *search(path, samples))
     except OSError as error:
         raise InputError(f"{name}: {explain(error)}") from error
     except InputError as error:
@@ -88,34 +86,37 @@ class Relatives:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._by_first_record: dict[str, list[Batch]] = defaultdict(list)
+        self._by_sample: dict[str, list[Batch]] = defaultdict(list)
         for batch in ledger.batches.values():
             self.add(batch)
 
     def add(self, batch: Batch) -> None:
-        if batch.content.first:  # a file with no records is the start of any other
-            self._by_first_record[batch.content.first[0]].append(batch)
+        for sample in {*batch.content.first, *batch.content.last}:
+            self._by_sample[sample].append(batch)
+
+    def samples(self) -> frozenset[str]:
+        return frozenset(self._by_sample)
 
     def check(self, arrival: Arrival) -> None:
         new = arrival.content
-        if not new.first:
-            return
-        alike = self._by_first_record.get(new.first[0], [])
-        before = self._last_at(arrival.place)
-        known = {batch.content.sha256: batch for batch in [*alike, *filter(None, [before])]}
-        sizes = {batch.content.size for batch in known.values() if batch.content.size < new.size}
+        held = {*arrival.holds, *new.first, *new.last}
+        alike = [batch for sample in sorted(held) for batch in self._by_sample.get(sample, ())]
+        alike += filter(None, [self._last_at(arrival.place)])
+        known = {batch.content.sha256: batch for batch in alike}
+        sizes = {batch.content.size for batch in alike if batch.content.size < new.size}
         if starts := [known[sha] for sha in prefix_hashes(arrival.path, sizes) if sha in known]:
             added = f"tail -c +{starts[-1].content.size + 1} of its uncompressed content"
             raise _refusal(arrival, starts[-1], "has grown since it was counted as", added)
-        for batch in alike:
+        for batch in known.values():
             old = batch.content
-            cut_short = new.size < old.size and new.first == old.first[: len(new.first)]
-            if cut_short or (len(new.first) == SAMPLES and new.first == old.first):
-                raise _refusal(arrival, batch, "is a changed or partial copy of")
-        if before:
-            samples = {*before.content.first, *before.content.last}
-            if 2 * len(samples_present(arrival.path, samples)) > len(samples):
-                raise _refusal(arrival, before, "has changed, and still holds records of")
+            samples = {*old.first, *old.last}
+            shared, is_smaller = len(held & samples), new.size < old.size
+            if is_smaller and new.first and new.first == old.first[: len(new.first)]:
+                raise _refusal(arrival, batch, "is a partial copy of")
+            # The new end of a grown file may come after that file was marked as seen.
+            is_its_end = is_smaller and not batch.counted and held.isdisjoint(old.first[:1])
+            if (shared >= SAMPLES or 2 * shared > len(samples)) and not is_its_end:
+                raise _refusal(arrival, batch, "holds records of")
 
     def _last_at(self, place: str) -> Batch | None:
         _, sha256 = self._ledger.files.get(place, ("", ""))

@@ -73,6 +73,8 @@ def file_sha256(path: str) -> str | None:
 @contextmanager
 def locked(paths: Paths) -> Iterator[None]:
     """Wait for other updates, and settle a commit that was cut short, before and after."""
+    if not os.path.isdir(os.path.dirname(paths.summary) or "."):
+        raise CdxtallyError(f"{paths.summary}: its folder does not exist; check the path")
     with open(paths.lock, "ab") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

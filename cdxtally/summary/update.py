@@ -9,8 +9,9 @@ from typing import Any
 from cdxtally.index import hosts, suffixes
 from cdxtally.runtime import inputs, messages
 from cdxtally.runtime.errors import CdxtallyError, InputError
+from cdxtally.runtime.messages import some
 from cdxtally.runtime.options import usable_cores
-from cdxtally.runtime.outputs import drafting
+from cdxtally.runtime.outputs import drafting, protect_inputs
 from cdxtally.runtime.sorting import Sorter
 from cdxtally.summary import batches, cells, summarizer
 from cdxtally.summary import ledger as ledgers
@@ -24,6 +25,7 @@ from cdxtally.summary.tally import Options, Tally
 
 def update_command(args: argparse.Namespace, names: Sequence[str]) -> int:
     paths = ledgers.paths_for(args.update)
+    protect_inputs([], [paths.ledger, args.stats, args.rejects])
     with ledgers.locked(paths), Tally(summarizer.tally_options(args)) as tally:
         ledger, changed = _open_ledger(paths, tally, args.adopt)
         unread = [name for name in names if not batches.is_unchanged(name, ledger)]
@@ -38,19 +40,15 @@ def update_command(args: argparse.Namespace, names: Sequence[str]) -> int:
             ledgers.commit(paths, ledger)
     status = summarizer.conclude(tally)
     known = len(names) - len(new) - len(tally.failed)
-    done = f"marked {_some(len(new), 'batch', 'batches')} as seen"
+    done = f"marked {some(len(new), 'batch', 'batches')} as seen"
     if not args.mark_seen:
         done = (
-            f"added {_some(len(new), 'batch', 'batches')}, "
-            f"{_some(tally.account.counted, 'capture', 'captures')}, "
-            f"{_some(ledger.hosts - hosts_before, 'new domain', 'new domains')}"
+            f"added {some(len(new), 'batch', 'batches')}, "
+            f"{some(tally.account.counted, 'capture')}, "
+            f"{some(ledger.hosts - hosts_before, 'new domain')}"
         )
     messages.note(f"{args.update}: {done}; {known:,} already seen")
     return status
-
-
-def _some(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
 
 
 def _open_ledger(paths: Paths, tally: Tally, adopt: bool) -> tuple[Ledger, bool]:
@@ -140,7 +138,7 @@ def _sort_out(names: Sequence[str], ledger: Ledger, tally: Tally, count: bool) -
     new, relatives = [], batches.Relatives(ledger)
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     jobs = tally.options.jobs or usable_cores()
-    for name, arrival in batches.examine(names, tally.sorter.folder, jobs):
+    for name, arrival in batches.examine(names, relatives.samples(), tally.sorter.folder, jobs):
         try:
             if isinstance(arrival, InputError):
                 raise arrival

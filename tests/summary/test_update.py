@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -84,11 +85,12 @@ def test_known_files_are_not_opened_again(folder):
     [
         ("a", text(A + B), "has grown"),
         ("renamed", text(A + B), "has grown"),
-        ("a", text(B + A), "still holds records"),
+        ("merged", text(B + A + B[::-1]), "holds records"),
+        ("reversed", text(A[::-1]), "holds records"),
         ("partial", text(A[:9]), "partial copy"),
-        ("windows", text(A).replace("\n", "\r\n"), "changed or partial copy"),
+        ("windows", text(A).replace("\n", "\r\n"), "holds records"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_relative_of_a_counted_batch_is_refused(folder, name, content, said):
     update(folder, "a")
@@ -99,6 +101,22 @@ def test_a_relative_of_a_counted_batch_is_refused(folder, name, content, said):
     update(folder, "--mark-seen", name)
     update(folder, name, "c")
     assert total(folder) == expected(A + C)
+
+
+def test_a_batch_is_what_its_package_holds(folder):
+    def pack(samples, comment):
+        with zipfile.ZipFile(folder / "a.wacz", "w") as package:
+            package.writestr("indexes/index.cdx", text(samples))
+            package.comment = comment
+
+    for comment in (b"first", b"again"):
+        pack(A, comment)
+        update(folder, "a.wacz", "a")
+    pack(A + B, b"")
+    assert "has grown" in update(folder, "a.wacz", status=1)
+    update(folder, "--mark-seen", "a.wacz")
+    update(folder, "b")
+    assert total(folder) == expected(A + B)
 
 
 def test_a_rotated_or_once_empty_file_is_a_new_batch(folder):
