@@ -78,7 +78,7 @@ class Account:
         }
 
     def tally(self) -> str:
-        parts = [f"{self.read:,} lines read", f"{self.counted:,} counted"]
+        parts = [f"{messages.some(self.read, 'line')} read", f"{self.counted:,} counted"]
         for title, reasons in (("left out", LEFT_OUT), ("rejected", REJECTED)):
             counts = {reason: count for reason in reasons if (count := self.outcomes[reason])}
             details = ", ".join(f"{reason} {count:,}" for reason, count in counts.items())
@@ -92,7 +92,7 @@ class Account:
         for reject in self.first_rejects:
             messages.warn(f"{reject.place}:{reject.number}: {reject.cause}")
         if (more := self.rejected - len(self.first_rejects)) > 0:
-            messages.warn(f"{more:,} more lines were rejected")
+            messages.warn(f"{messages.some(more, 'more line')} rejected")
         for kind in sorted(self.warnings):
             messages.warn(self.warnings[kind], once=kind)
 

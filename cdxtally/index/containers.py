@@ -33,6 +33,7 @@ class Section(NamedTuple):
 
     place: str
     chunks: Iterator[bytes]
+    is_member: bool = False  # of a package, whose other indexes must not cover for it
 
 
 def is_array(head: bytes) -> bool:
@@ -85,7 +86,7 @@ def _package(place: str, head: bytes, file: BinaryIO, opening: Opening) -> Itera
     import zipfile
 
     with _zip_errors(place), zipfile.ZipFile(file) as package:
-        members = [member for member in package.infolist() if _holds_captures(member.filename)]
+        members = [member for member in package.infolist() if holds_captures(member.filename)]
         if not members:
             what = "a ZIP file with no indexes/ folder; unpack it, or give a WACZ package"
             raise InputError(kinds.refusal(place, what))
@@ -93,14 +94,15 @@ def _package(place: str, head: bytes, file: BinaryIO, opening: Opening) -> Itera
             inner = f"{place}!{member.filename}"
             with package.open(member) as stored:
                 if not member.filename.endswith(".wacz"):
-                    yield text_section(inner, inputs.unpack(inner, _chunks(inner, stored)), opening)
+                    text = inputs.unpack(inner, _chunks(inner, stored))
+                    yield text_section(inner, text, opening)._replace(is_member=True)
                 elif ".wacz!" not in inner.partition("!")[2]:  # a package of packages
                     yield from _package(inner, ZIP[0], cast(BinaryIO, stored), opening)
                 else:
                     raise InputError(f"{inner}: packages are nested too deeply; unpack them")
 
 
-def _holds_captures(path: str) -> bool:
+def holds_captures(path: str) -> bool:
     *folders, name = path.split("/")
     if not name or name.startswith(".") or name.endswith((".idx", ".loc")):
         return False

@@ -14,6 +14,11 @@ from cdxtally.runtime.errors import CdxtallyError, InputError, explain
 _INDEX_NAME = r"(?i).*\.(cdxj?|wacz)(\.(gz|bz2|xz|zst))?|cdx-\d+\.gz|.*\.parquet"
 # Copies under way and editors' backups would count a batch twice.
 _UNFINISHED_NAME = r"(?is)\..*|.*(~|\.(tmp|part|partial|open|bak|crdownload))"
+# Files that lie beside indexes as a rule, and so draw no warning.
+_OTHER_NAME = (
+    _UNFINISHED_NAME + r"|readme.*|.*sums|"
+    r".*\.(w?arc|idx|loc|summary|ledger|totals|sketch|md|yaml|log|md5|sha\d*)(\.\w{2,3})?"
+)
 _SNIFFED = 64 << 10
 
 
@@ -58,17 +63,24 @@ def _unquoted(line: str) -> str:
 
 
 def _indexes_in(folder: str) -> list[str]:
-    indexes: list[str] = []
-    others: list[str] = []
-    for path in _walk(folder, {_identity(os.stat(folder))}):
-        (indexes if _is_index(path) else others).append(path)
-    if others and indexes:
-        examples = ", ".join(os.path.relpath(path, folder) for path in others[:3])
-        messages.note(
-            f"{folder}: skipped {len(others):,} files that are not indexes or not finished "
-            f"({examples}{', ...' if len(others) > 3 else ''})"
+    paths = list(_walk(folder, {_identity(os.stat(folder))}))
+    indexes = set(filter(_is_index, paths))
+    # If part-00000.gz is an index, part-00001.gz should be one too, and must fail if it is not.
+    series = {_series(path) for path in indexes}
+    indexes.update(path for path in paths if _series(path) in series)
+    others = [os.path.relpath(path, folder) for path in paths if path not in indexes]
+    doubtful = [path for path in others if not re.fullmatch(_OTHER_NAME, os.path.basename(path))]
+    if skipped := doubtful or others:
+        (messages.warn if doubtful else messages.note)(
+            f"{folder}: skipped {messages.some(len(others), 'file')} that held no finished index "
+            f"({', '.join(skipped[:3])}{', ...' if len(others) > 3 else ''})"
         )
-    return indexes
+    return [path for path in paths if path in indexes]
+
+
+def _series(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, re.sub("[0-9]+", "0", name))
 
 
 def _walk(folder: str, seen: set[tuple[int, int]]) -> Iterator[str]:
@@ -88,7 +100,7 @@ def _walk(folder: str, seen: set[tuple[int, int]]) -> Iterator[str]:
             seen.add(identity)
         if entry.is_file():
             yield entry.path
-        elif not entry.name.startswith("."):
+        elif not re.fullmatch(_UNFINISHED_NAME, entry.name):
             yield from _walk(entry.path, seen)
 
 
@@ -107,11 +119,23 @@ def _is_index(path: str) -> bool:
         head, _ = inputs.peek(lines.as_utf8(path, inputs.read_chunks(path)), _SNIFFED)
     except InputError:  # it may be one, so let it fail in the open
         return not re.search(r"(?i)\.w?arc(\.gz)?$", name)
-    if kinds.certainly_other(head) or head.startswith(containers.ZIP):
+    if head.startswith(containers.ZIP):
+        return _is_package(path)
+    if kinds.certainly_other(head):
         return False
     if containers.is_array(head):
         return b'"timestamp"' in head[: containers.HEAD]
     return any(map(_is_index_line, head[:_SNIFFED].decode(errors="replace").split("\n")[:20]))
+
+
+def _is_package(path: str) -> bool:
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(path) as package:
+            return any(map(containers.holds_captures, package.namelist()))
+    except zipfile.BadZipFile:
+        return False
 
 
 def _is_index_line(line: str) -> bool:

@@ -12,10 +12,14 @@ _PLAIN_SURT = re.compile(r"([a-z][a-z0-9-]*+(?:,[a-z0-9_-]++)*+)\)")
 _PLAIN_HOST = re.compile(r"[a-z0-9_-]++(?:\.[a-z0-9_-]++)*+")
 _IPV4 = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}")
 # `a.lu:80/x` has a port, not a scheme.
-_SCHEME = re.compile(r"<?([A-Za-z][A-Za-z0-9+-]*):(?![0-9]+(?:[/?#>]|\Z))")
+_SCHEME = re.compile(
+    r"<?((?i:tel|sms|fax|callto)(?=:)"
+    r"|[A-Za-z][A-Za-z0-9+.-]*+(?=://)"
+    r"|[A-Za-z][A-Za-z0-9+-]*+(?!:[0-9]+(?:[/?#>]|\Z))):"
+)
 _AUTHORITY = re.compile(r"[^/?#\\]*")
 _WWW = re.compile(r"www[0-9]*\.")
-_HOSTLESS_SCHEMES = ("file", "filedesc", "data", "javascript", "about", "mailto", "tel")
+_HOSTLESS_SCHEMES = ("file", "filedesc", "data", "javascript", "about", "mailto", "tel", "sms")
 
 
 def url_scheme(url: str) -> str:

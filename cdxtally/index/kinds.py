@@ -18,6 +18,10 @@ _CERTAIN = (
     (rb"(?s).{257}ustar[\0 ]", "a tar archive; unpack it and give the folder"),
     (rb"\x1f\x8b", "gzip data; leave out --nogz"),
     (rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|\x1f\x9d", "packed in an unknown way; unpack it"),
+    (
+        rb"[^\t\n]+:\d+\t(?:malformed|bad_date|no_host)\t",
+        "a list of rejects; cut -f3- gives its lines",
+    ),
     (rb"SQLite format 3\0", "a database; give the indexes that it was built from"),
 )
 # Asked only when no line of the file was a record.
@@ -28,6 +32,10 @@ _LIKELY = (
     (rb'\s*\{\s*"(?:message|error)"|[^\n]*Exception', "a server's error message; fetch it again"),
     (rb"[^\t\n ]+\t[^\n ]+\n", f"a ZipNum location list; {_SHARDS}"),
     (rb"(?:https?://\S+\s+)+", "a list of URLs; give a list of indexes with --files-from"),
+    (rb"\S+ \d{14} \S+ \S+ (?:\d{3}|-)\s", "columns of no known layout; add --format cdxNbams"),
+    (rb"\s*\[\s*\[", "a JSON array with no header row; fetch the reply again"),
+    (rb'\{"[^\n]*"warc-', f"a listing of WARC headers; {_NOT_FOR_INDEXING}"),
+    (rb"\d{4}-\S+Z +-?\d+ ", "a crawl log; give the index of the crawl's WARC files"),
     (rb"[^\0]*\0", "binary data; check the file"),
     (rb".?CDX\W", "text that does not fit its legend, which needs b and N or a; check the file"),
 )

@@ -10,7 +10,7 @@ from cdxtally.index.capture import Capture
 _FIELD_LETTERS = ("NA", "b", "a", "m", "s", "kc", "S", "V", "g")
 
 # What a column must look like for a line with no legend to be taken without doubt.
-# The native scanner knows the same six shapes.
+# The native scanner knows the same shapes.
 SHAPES = {
     ".": r"[^ ]*+",
     "d": r"[0-9]++",
@@ -18,10 +18,11 @@ SHAPES = {
     "x": r"[0-9]*+[^0-9 ][^ ]*+",  # anything but a number
     "w": r"(?!-(?: |\Z))[0-9]*+[^0-9 ][^ ]*+",  # nor a dash
     "f": r"[A-Z]+|-",  # robot flags
+    "u": r"(?![a-z]++/|[0-9]++(?: |\Z))[^ ]*+",  # no type or status that spaces have moved here
 }
 
 # A key with spaces in its path, and not the remains of another line before the real key.
-SPACED_KEY = r"[^ \t]*/(?!.* .*(?:\)[/:]|://))(?!.* [0-9]{14})[^\t]*"
+SPACED_KEY = r"[^ \t]*/(?!.* .*\)[/:])(?!.* [0-9]{14})[^\t]*"
 
 _LEGEND = re.compile(r"[^A-Za-z0-9]* ?CDX([^A-Za-z0-9])(.*)")
 
@@ -79,7 +80,7 @@ def parse_legend(line: str) -> Layout | None:
 
 
 _REVISITED = ("???", "nn.")  # the length, offset and file of a revisit's original
-_SHORT = [("NbamskrVg", ".d..n..dw"), ("NbamskrMVg", ".d..n..fdw"), ("NbamskrMSVg", ".d..n..fndw")]
+_SHORT = [("NbamskrVg", ".d..nuudw"), ("NbamskrMVg", ".d..nuufdw"), ("NbamskrMSVg", ".d..nuufndw")]
 
 # No line fits two of these.
 WITHOUT_LEGEND = (
@@ -89,6 +90,10 @@ WITHOUT_LEGEND = (
     Layout("aebmSgV", "wxd.nwd"),  # NetarchiveSuite
     Layout("aebmSgVc", "wxd.nwd."),
 )
+
+# Files with no legend get joined to files with one. There, seven columns that end in a dash are
+# more likely a longer line that was cut short.
+AFTER_LEGEND = (Layout("NbamskS", ".d..n.d"), *WITHOUT_LEGEND[1:])
 
 # What --format may force. `cdxNbams` reads five columns and ignores any that follow.
 FORMATS: dict[str, tuple[Layout, ...]] = {

@@ -4,11 +4,19 @@ import re
 
 from cdxtally.index import members
 from cdxtally.index.capture import Capture
-from cdxtally.index.layouts import FORMATS, SPACED_KEY, WITHOUT_LEGEND, Layout, parse_legend
+from cdxtally.index.layouts import (
+    AFTER_LEGEND,
+    FORMATS,
+    SPACED_KEY,
+    WITHOUT_LEGEND,
+    Layout,
+    parse_legend,
+)
 
 COMMENT_STARTS = "!@#"
 _RESUME_KEY = r"[\w%+=.~*!-]{12,}"
-_PLAIN_CDXJ = re.compile(r"([^ {][^ ]*+) ([^ {][^ ]*+) (?=\{)")
+_PLAIN_CDXJ = re.compile(r"([^ {][^ ]*+) ([^ {][^ ]*+) (?=\{[ \x22])")
+_OUTBACKCDX_FAILED = "output may be incomplete, error occurred processing captures"
 _RECORD_TYPES_WITH_CONTENT = ("response", "resource")
 
 
@@ -35,8 +43,8 @@ class LineParser:
         self.legend = legend
         declared = [legend] if legend and legend.usable else []
         self._width = len(declared[0].letters) if declared else 0
-        # Files with no legend get joined to files with one, so their layouts stay in play.
-        others = [layout for layout in self._known if len(layout.letters) != self._width]
+        known = AFTER_LEGEND if legend and not self.forced else self._known
+        others = [layout for layout in known if len(layout.letters) != self._width]
         self._by_width: dict[int, list[Layout]] = {}
         for layout in others:
             self._by_width.setdefault(len(layout.letters), []).append(layout)
@@ -49,12 +57,16 @@ class LineParser:
             line = line.lstrip("\ufeff")
             if self._is_not_a_record(line, number):
                 return None
+            if line[0] == "\0":  # a crash has left a hole, and part of the line may be in it
+                raise Malformed
         if capture := self._record(line):
             return capture
         if number == self._after_blank and re.fullmatch(_RESUME_KEY, line.strip(), re.ASCII):
             return None
         if not line.strip():
             return None
+        if line.endswith(_OUTBACKCDX_FAILED):  # it may be glued to part of a row
+            raise Incomplete("the server wrote that its output may be incomplete")
         raise Malformed
 
     def ends_line(self, before: bytes, after: bytes) -> bool:
@@ -111,12 +123,15 @@ class LineParser:
 
 def _json_start(line: str) -> tuple[list[str], int] | None:
     """The words before a line's JSON and where it starts, unless the brace is part of a column."""
-    start = line.find(" {") + 1 or line.find("\t{") + 1
-    if line[0] == "{" or not (words := line[:start].split()):
-        return ([], line.index("{")) if line.lstrip().startswith("{") else None
+    if line.lstrip().startswith("{"):
+        return [], line.index("{")
+    after_time = re.search(r'(?<= [0-9]{14} )\{"', line)  # a key may hold JSON that was posted
+    if not (brace := after_time or re.search(r"(?<=[ \t])\{(?![{a-z])", line)):
+        return None
+    words, start = line[: brace.start()].split(), brace.start()
     if len(words) == 2 or (len(words) == 3 and words[2].isalpha()):
         return words, start
-    if len(words[-1]) >= 14 and words[-1].isdigit() and line.startswith('{"', start):
+    if words and len(words[-1]) >= 14 and words[-1].isdigit() and line.startswith('{"', start):
         key = " ".join(words[:-1])
         return ([key, words[-1]] if re.fullmatch(SPACED_KEY, key) else words), start
     return None

@@ -60,15 +60,18 @@ class IndexReader:
         self.parser = LineParser(legend, forced_format)
         self.place, self.number, self.line = "", 0, ""
         self.head = b""
+        self.has_records = False
         self.ends_open = False  # the last line has no newline
 
     def blocks(self, read_ahead: bool = False) -> Iterator[memoryview]:
         """Whole lines. Whoever takes a block must count its lines in `number`."""
-        for position, (place, chunks) in enumerate(self.sections):
+        for position, (place, chunks, is_member) in enumerate(self.sections):
             self.place = place
             if position:
                 self.parser, self.number = LineParser(None, self.parser.forced), 0
             chunks = inputs.read_ahead(chunks) if read_ahead else chunks
+            self.head, self.has_records = b"", False
+            rejected_before = self.account.rejected
             try:
                 for block in lines.line_blocks(chunks, self.parser.ends_line):
                     self.head = self.head or bytes(block[:HEAD])
@@ -76,6 +79,8 @@ class IndexReader:
                     yield block
             except lines.LineTooLong:
                 raise LineError(self.place, self.number + 1, lines.TOO_LONG) from None
+            if is_member and not self.has_records and self.account.rejected > rejected_before:
+                raise InputError(kinds.refusal(place, kinds.likely_other(self.head)))
             if self.parser.ignored_legend:
                 warning = f"{self.place}: --format overrides a legend that says otherwise"
                 self.account.warnings.setdefault("legend", warning)
@@ -95,6 +100,7 @@ class IndexReader:
                 raise LineError(self.place, self.number, cause) from None
             else:
                 if capture:
+                    self.has_records = True
                     yield capture
 
     def reject(self, reason: str) -> None:

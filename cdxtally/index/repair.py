@@ -12,6 +12,7 @@ _STEP_LIMIT = 5000
 
 _TYPE = r"(?i:text|image|application|audio|video|font|warc|multipart|message|model)/"
 _WHOLE_TYPE = r"[^ ]+/|(?:-|unk|unknown|no-type|none|null|)\Z"
+_WITH_PARAMETERS = r"[^ /]+/[^ ;,]* ?[;,].*|[^ /]*; [^ /]+=[^/]*"
 _NUMBER = r"[0-9]*|-"
 # A column that holds one token must match this, if its letter is here.
 _SINGLE = {
@@ -19,8 +20,8 @@ _SINGLE = {
     "e": r"[0-9a-fA-F]*[.:][0-9a-fA-F.:]+|-|null|",
     "m": r"[^=]*|[^=]*/.*",
     "s": r"[0-9]{3}|-1?|0|",
-    "k": r"[\w:=+/-]*",
-    "r": r"(?![0-9]+\Z).*",
+    "k": rf"(?!{_TYPE})[\w:=+/-]*",
+    "r": rf"(?![0-9]+\Z|{_TYPE}).*",
     "M": r"[A-Za-z,-]*",
     "g": r"(?![0-9]+\Z).*",
     **dict.fromkeys("SVnvDd", _NUMBER),
@@ -29,14 +30,13 @@ _SINGLE = {
 _SPACED = {
     **dict.fromkeys("NA", SPACED_KEY),
     "a": rf"(?!- | )(?!.* {_TYPE}[^ ]* ?[;,]).*",
-    "m": rf"[^ /]+/[^ ;,]* ?[;,].*|{_TYPE}[^/ ]* [A-Za-z][^/ ]*",
-    "r": r"(?!- | |[0-9]+ ).*",
-    "g": r"(?!- | |[0-9]+ ).*",
+    "m": rf"(?!.* [0-9]{{3}}(?: |$))(?:{_WITH_PARAMETERS}|{_TYPE}[^/ ]* [A-Za-z][^/ ]*)",
+    **dict.fromkeys("rg", rf"(?!- | |[0-9]+ |.* {_TYPE}).*"),
 }
 # Signs that another line was glued on, and must not vanish inside a field.
 _GLUED = r"(?:^| )(?:[0-9]{14,17}|CDX)(?: |$)|output may be incomplete"
-# A status and a digest, which a field would swallow if the line were cut short.
-_STATUS_AND_DIGEST = r" (?:[0-9]{3}|-) (?:-|[\w:]{32,})(?: |$)"
+# The true type and status, which a wrong reading has to hide in some other field.
+_TYPE_AND_STATUS = rf"(?:^| )(?:{_TYPE}[^ ]*|unk) (?:[0-9]{{3}}|-)(?: |$)"
 
 
 def repair(line: str, layouts: Iterable[Layout]) -> Capture | None:
@@ -48,25 +48,33 @@ def repair(line: str, layouts: Iterable[Layout]) -> Capture | None:
         spellings.insert(0, line.split("\t"))
     widest_first = sorted(layouts, key=lambda layout: -len(layout.letters))
     for tokens in spellings:
-        for layout in widest_first:
-            if readings := _readings(tokens, layout):
-                certain = len({_counted_fields(capture) for capture in readings}) == 1
-                return readings[0] if certain else None
+        by_layout = (_readings(tokens, layout) for layout in widest_first)
+        if found := list(filter(None, by_layout)):
+            # A narrower layout can always hide the size in its redirect, so it has no say on that.
+            verdicts = {_verdict_fields(capture) for readings in found for capture in readings}
+            sizes = {capture.length for capture in found[0]}
+            return found[0][0] if len(verdicts) == len(sizes) == 1 else None
     return None
 
 
 def with_junk_fields(fields: list[str], layout: Layout) -> Capture | None:
-    """A line with no legend that has the layout's shape but for its date, status or size."""
+    """A line with no legend whose columns are the layout's, although some hold odd values."""
     if len(fields) != len(layout.letters):
         return None
-    misfits = _misfits(fields, layout)
-    capture = layout.capture(fields)
-    if not set(misfits) <= set("bsS") or not re.search(r"[/:]", capture.url):
+    capture, misfits = layout.capture(fields), set(_misfits(fields, layout))
+    value = dict(zip(layout.letters, fields, strict=True))
+    shifted = any(re.match(_TYPE, value.get(letter, "")) for letter in "skr")
+    if shifted or value.get("r", "").isdigit() or not re.search(r"[/:]", capture.url):
         return None
-    if re.match(_TYPE, capture.status or ""):  # the columns have shifted
-        return None
+    # Nine or ten columns with an odd end are more likely eleven that were cut short.
+    harmless = {*"krMg"} if "SV" in layout.letters else {*"kr"}
+    if capture.offset == "-" and "g" in harmless:
+        harmless.add("V")
+    if capture.filename == "-":
+        harmless.add("g")
+    junk = misfits - harmless
     surely_a_record = ")" in capture.key and "://" in capture.url
-    return capture if len(misfits) < 2 or surely_a_record else None
+    return capture if junk <= {*"bsS"} and (len(junk) < 2 or surely_a_record) else None
 
 
 def _readings(tokens: list[str], layout: Layout) -> list[Capture]:
@@ -90,18 +98,18 @@ def _readings(tokens: list[str], layout: Layout) -> list[Capture]:
 
 
 def _misfits(fields: list[str], layout: Layout) -> list[str]:
-    """The letters of the columns that do not have their shape. An empty one fits any."""
+    """The letters of the columns that do not have their shape. Only a file name must be there."""
     return [
         letter
         for letter, shape, field in zip(layout.letters, layout.shapes, fields, strict=True)
-        if field and not re.fullmatch(SHAPES[shape], field.replace(" ", "_"))
+        if (field or letter == "g") and not re.fullmatch(SHAPES[shape], field.replace(" ", "_"))
     ]
 
 
 def _plausible(letter: str, value: str, tokens: int) -> bool:
     if tokens == 1:
         return letter not in _SINGLE or re.fullmatch(_SINGLE[letter], value) is not None
-    if re.search(_GLUED, value) or (letter in "am" and re.search(_STATUS_AND_DIGEST, value)):
+    if re.search(_GLUED, value) or re.search(_TYPE_AND_STATUS, value):
         return False
     return re.fullmatch(_SPACED[letter], value) is not None
 
@@ -111,5 +119,5 @@ def _type_is_whole(capture: Capture) -> bool:
     return " " not in capture.url or re.match(_WHOLE_TYPE, capture.mime) is not None
 
 
-def _counted_fields(capture: Capture) -> tuple[str | None, ...]:
-    return capture.timestamp, bare_type(capture.mime), capture.status, capture.length
+def _verdict_fields(capture: Capture) -> tuple[str | None, ...]:
+    return capture.timestamp, bare_type(capture.mime), capture.status

@@ -82,6 +82,7 @@ class Scanner:
                 self._configure()
             taken, declined, at = self._native.scan(block, at)
             self._reader.number += taken
+            self._reader.has_records |= taken > 0
             if declined < at:
                 self._count(block[declined:at])
 

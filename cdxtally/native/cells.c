@@ -52,9 +52,13 @@ static inline const char *take_period(const char *at, const char *end, const Rea
 
 static inline const char *take_host(const char *at, const char *end, char separator, Span *host) {
     const char *start = at;
-    while (at < end && *at != separator && *at > '"' && *at < '{') at++;
+    bool dotted = false;
+    for (; at < end && *at != separator; at++) {
+        dotted |= *at == '.';
+        if ((unsigned char)(*at - 'a') > 25 && !is_digit(*at) && *at != '.' && *at != '-') break;
+    }
     *host = span(start, at);
-    return host->size - 1 < TEXT_LIMIT && *start > '#' ? at : NULL;
+    return dotted && host->size <= TEXT_LIMIT ? at : NULL; /* odd names are for Python to judge */
 }
 
 static bool append_cell(PyObject *cells, const Reading *reading, Span host, Span period,

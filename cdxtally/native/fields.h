@@ -102,6 +102,11 @@ HOT bool has_shape(Span text, const char *end, char shape) {
     }
     bool only_digits = skip_digits(text.at, end) >= text.at + text.size;
     switch (shape) {
+    case 'u': {
+        size_t letters = 0;
+        while (letters < text.size && (unsigned char)(text.at[letters] - 'a') < 26) letters++;
+        return !(text.size && only_digits) && !(letters && letters < text.size && text.at[letters] == '/');
+    }
     case 'd': return text.size && only_digits;
     case 'n': return dash || (text.size && only_digits);
     case 'x': return !only_digits;

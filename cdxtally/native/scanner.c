@@ -79,6 +79,10 @@ HOT Span url_start(Span url, const char *end) {
     bool settled = found && last + 1 < url.size;
     if (!settled || (url.at[last] == ':' && is_digit(url.at[last + 1]))) /* perhaps a port */
         return (Span){NULL, 0};
+    if (url.at[last] == '.') { /* a host, unless a scheme with a dot ends before the first slash */
+        const char *slash = memchr(url.at, '/', url.size);
+        if (slash && slash[-1] == ':') return (Span){NULL, 0};
+    }
     return (Span){url.at, last + 1};
 }
 

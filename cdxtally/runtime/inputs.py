@@ -125,9 +125,13 @@ def peek(chunks: Iterable[bytes], size: int, until: bytes = b"") -> tuple[bytes,
 
 def unpack(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Undo any compression. An empty chunk marks the end of a compressed member."""
-    for _ in range(_NESTING_LIMIT):
+    for layer in range(_NESTING_LIMIT):
         head, chunks = peek(chunks, compression.MAGIC_LENGTH, until=b"\n")
         if not (codec := compression.detect(head)):
+            if not layer and not head[1:] and name.endswith(tuple(compression.ENDINGS)):
+                raise InputError(
+                    f"{name}: the file is cut off at its start; fetch or write it again"
+                )
             break
         chunks = compression.decompress(name, codec, chunks)
     return iter(chunks)

@@ -100,7 +100,7 @@ def _blocks(source: Source, advance: Advance | None) -> Iterator[_Block]:
         if source.separator is None or len(head) > 4096:
             break
     parser: CellParser
-    if source.separator is None or re.match(rb"\s*[^\n]*\{", head):
+    if source.separator is None or re.match(rb'\s*[^\n]*\{\s*(?:"\d|\}\s)', head):
         parser = SummaryParser(place, source.periods, source.keys, source.tag)
     else:
         assert source.keys == TOTAL_KEYS

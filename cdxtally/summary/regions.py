@@ -1,10 +1,12 @@
 """Overlap: for each period, which archives hold a host, and how much each has of it."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from cdxtally.runtime import native
+from cdxtally.runtime.inputs import Name
 from cdxtally.runtime.options import DEFAULT_MEMORY
 from cdxtally.runtime.scratch import scratch_folder
 from cdxtally.runtime.sorting import Batch, Sorter, Stream
@@ -64,7 +66,7 @@ def count_regions(stream: Stream, years: bool = True) -> list[Region]:
 
 
 def find_overlap(
-    names: Sequence[str],
+    names: Sequence[Name],
     years: bool = True,
     totals: bool = True,
     yearly: bool = False,
@@ -73,7 +75,7 @@ def find_overlap(
     tmp_dir: str | None = None,
 ) -> list[Region]:
     """The overlap of totals files or summaries, in any order and of any size."""
-    sources = archive_sources(names, years, totals, yearly, separator)
+    sources = archive_sources([os.fspath(name) for name in names], years, totals, yearly, separator)
     with scratch_folder(tmp_dir) as folder:
         return count_regions(merge_sources(sources, Sorter(folder, memory // 2)), years)
 

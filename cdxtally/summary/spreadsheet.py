@@ -7,10 +7,15 @@ from typing import NamedTuple
 
 from cdxtally.runtime import messages
 
-NOT_IN_A_HOST = r"[\s,;<\0]"
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _SAMPLE_LINES = 50
 _HOST_TITLES = ("host", "hosts", "hostname", "domain", "domains", "domainname")
+_TITLES = (
+    _HOST_TITLES,
+    ("year", "period", "month"),
+    ("n_total", "captures", "count", "urls"),
+    ("s_total", "bytes", "size"),
+)
 
 
 class Shape(NamedTuple):
@@ -18,7 +23,7 @@ class Shape(NamedTuple):
 
     separator: str
     width: int
-    header: tuple[str, ...] = ()  # the titles, if they name the columns in another arrangement
+    header: tuple[str, ...] = ()  # the titles, if they name the columns
 
     @property
     def has_year(self) -> bool:
@@ -28,10 +33,14 @@ class Shape(NamedTuple):
     def has_totals(self) -> bool:
         return self.width > 2
 
+    @property
+    def is_rearranged(self) -> bool:
+        return _named_columns(self.header) != list(range(len(self.header)))
+
     def pick(self, fields: list[str]) -> list[str]:
         """A row's columns, in the usual order."""
-        if not self.header:
-            return fields
+        if not self.is_rearranged:
+            return _without_margin(fields)
         if len(fields) > len(self.header):
             raise ValueError("it has more columns than the header")
         return [fields[at] if at < len(fields) else "" for at in _named_columns(self.header)]
@@ -39,7 +48,9 @@ class Shape(NamedTuple):
 
 def split_fields(line: str, separator: str) -> list[str]:
     line = line.lstrip("\ufeff").rstrip("\r\n")
-    if '"' in line and len(separator) == 1:
+    if separator == " ":  # a spreadsheet may have taken the whole line for one cell
+        line = re.sub(r'^"([^"]* [^"]*)"$', r"\1", line.rstrip(",;"))
+    if line.count('"') > 1 and len(separator) == 1:
         import csv
 
         try:
@@ -55,9 +66,12 @@ def split_fields(line: str, separator: str) -> list[str]:
         fields = list(filter(None, fields))
         if line.startswith(" ") and fields and fields[0].isdigit():
             fields.insert(0, "")  # a row with no host
-    elif len(fields) > 1 and not fields[0] and not fields[1].isdigit():
-        del fields[0]  # the table starts in a spreadsheet's second column
     return fields
+
+
+def _without_margin(fields: list[str]) -> list[str]:
+    """For a table that starts in a spreadsheet's second column."""
+    return fields[1:] if len(fields) > 1 and not fields[0] and not fields[1].isdigit() else fields
 
 
 def find_shape(lines: list[str], preferred: str) -> Shape | None:
@@ -70,9 +84,8 @@ def find_shape(lines: list[str], preferred: str) -> Shape | None:
                 fields = split_fields(line, separator)
                 titles = tuple(field.lower() for field in fields)
                 if len(columns := _named_columns(titles)) > 2:
-                    is_usual = columns == list(range(len(fields)))
-                    return Shape(separator, len(columns), () if is_usual else titles)
-                if _is_row(fields):
+                    return Shape(separator, len(columns), titles)
+                if _is_row(fields := _without_margin(fields)):
                     shapes.append(Shape(separator, len(fields)))
         if shapes:
             widest = max(shapes, key=lambda shape: shape.width)
@@ -95,13 +108,18 @@ def is_header(fields: list[str]) -> bool:
 
 def is_heading(fields: list[str], shape: Shape) -> bool:
     """Whether a line above the first row is a title or header, and not a damaged row."""
-    if is_header(fields) or fields[0].startswith(("sep=", "#")):
+    first, *rest = _without_margin(fields)
+    if is_header(fields) or first.startswith(("sep=", "#")) or is_prose(first):
         return True
-    if shape.header:
-        return len(list(filter(None, fields))) < shape.width
-    if len(fields) == shape.width and _is_row(fields):
-        return False
-    return not re.fullmatch(r"\S*[.)]\S*|", fields[0])
+    words = [field for field in rest if field.isalpha()]
+    return len(words) > 1 or (shape.width > 1 and not any(field[:1].isdigit() for field in rest))
+
+
+def is_prose(field: str) -> bool:
+    """Whether a first cell is a title, a row of sums or markup, and so not a host."""
+    if re.search(r"[\s\0]|^<|[,;][0-9]+(?:[,;]|$)", field):
+        return True
+    return not re.search(r"[.:]", field) and (field != field.lower() or field in ("total", "sum"))
 
 
 def read_count(text: str) -> int:
@@ -118,15 +136,14 @@ def read_count(text: str) -> int:
 
 
 def _named_columns(titles: tuple[str, ...]) -> list[int]:
-    hosts = [title for title in titles if title in _HOST_TITLES]
-    if not hosts or not {"n_total", "s_total"} <= {*titles}:
-        return []
-    periods = [title for title in titles if title in ("year", "period", "month")]
-    if not periods and len(titles) > 3:  # one of the others may be the year
-        return []
-    return [titles.index(title) for title in (hosts[0], *periods[:1], "n_total", "s_total")]
+    """The positions of the host, any year, and the two totals. Empty if that is unclear."""
+    host, year, captures, size = (
+        [titles.index(name) for name in names if name in titles][:1] for names in _TITLES
+    )
+    is_clear = host and captures and size and (year or len(titles) == 3)
+    return host + year + captures + size if is_clear else []
 
 
 def _is_row(fields: list[str]) -> bool:
     numbers = all(field[:1].isdigit() for field in fields[1:])
-    return 1 <= len(fields) <= 4 and numbers and not re.search(NOT_IN_A_HOST, fields[0])
+    return 1 <= len(fields) <= 4 and numbers and not is_prose(fields[0])

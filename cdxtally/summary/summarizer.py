@@ -51,6 +51,8 @@ def write_stats(tally: Tally, path: str | None) -> None:
 def conclude(tally: Tally) -> int:
     """Report on standard error, and return the exit status."""
     if tally.failed:
-        messages.warn(f"the summary leaves out {len(tally.failed):,} inputs that failed")
+        messages.warn(
+            f"the summary leaves out {messages.some(len(tally.failed), 'input')} that failed"
+        )
     tally.account.report()
     return INPUTS_LEFT_OUT if tally.failed else 0

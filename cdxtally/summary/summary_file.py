@@ -39,8 +39,10 @@ class SummaryParser(CellParser):
                 raise ValueError("it is not a host and its periods (is this a summary?)")
             counters = dict(pairs)
             for key, value in pairs:
-                if key not in KEYS or type(value) is not int or value < 0:
-                    raise ValueError(f"'{key}' is not one of the counters, with a whole number")
+                if key not in KEYS:
+                    raise ValueError(f"'{key}' is not one of the counters")
+                if type(value) is not int or value < 0:
+                    raise ValueError(f"'{key}' is not a whole number")
             if len(counters) < len(pairs):
                 raise ValueError("a counter appears twice")
             values = [counters.get(key, 0) for key in self._keys]
@@ -52,7 +54,7 @@ def _split_row(text: str) -> tuple[str, Any]:
     """The host, and its JSON with each object as a tuple of pairs, so that no repeat is lost."""
     import json
 
-    if not (opening := re.search(r'\{\s*["}]', text)):
+    if not (opening := re.search(r'(?<![^\s])\{\s*(?:"\w*"|\})|\{"\d+"', text)):
         raise ValueError("it has no JSON (is this a summary?)")
     start = opening.start()
     try:

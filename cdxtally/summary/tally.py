@@ -11,13 +11,16 @@ from cdxtally.index import reader, scans
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening, Section, open_sections, text_section
 from cdxtally.index.finding import find_indexes
+from cdxtally.index.hosts import HOST_RULES
+from cdxtally.index.layouts import FORMATS
 from cdxtally.index.parts import Part
+from cdxtally.index.rules import INCLUDABLE
 from cdxtally.index.scanner import Counting
 from cdxtally.index.scans import Scan, Step, Task
 from cdxtally.runtime import inputs, messages
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.options import DEFAULT_MEMORY, usable_cores
-from cdxtally.runtime.outputs import open_output
+from cdxtally.runtime.outputs import open_output, protect_inputs
 from cdxtally.runtime.scratch import scratch_folder
 from cdxtally.runtime.sorting import Batch, Sorter
 from cdxtally.summary import cells, tasks
@@ -49,6 +52,7 @@ class Tally:
 
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
+        _check(self.options)
         self.account = Account()
         self.failed: list[str] = []  # the inputs that `keep_going` left out
         self._jobs = self.options.jobs or usable_cores()
@@ -158,6 +162,16 @@ class Tally:
         return True
 
 
+def _check(options: Options) -> None:
+    for name, given, known in (
+        ("host_rule", [options.host_rule], HOST_RULES),
+        ("include", options.include, INCLUDABLE),
+        ("format", filter(None, [options.format]), tuple(FORMATS)),
+    ):
+        if not set(given) <= set(known):
+            raise ValueError(f"{name} takes only {', '.join(known)}")
+
+
 def summarize(
     indexes: Iterable[inputs.Name],
     output: inputs.Name | None,
@@ -166,8 +180,10 @@ def summarize(
 ) -> Account:
     """Write the summary of files, folders or URLs to a file or (None) to standard output."""
     names = [os.fspath(name) for name in indexes]
+    names = find_indexes(names) if names else []
+    protect_inputs(names, [None if output is None else os.fspath(output)])
     with open_output(output) as out, Tally(options) as tally:
-        tally.add_indexes(find_indexes(names) if names else [])
+        tally.add_indexes(names)
         tally.write(out, compact)
     return tally.account
 

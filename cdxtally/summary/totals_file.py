@@ -1,6 +1,5 @@
 """The totals format, `host year n_total s_total`, also as a spreadsheet saves it again."""
 
-import re
 from typing import BinaryIO
 
 from cdxtally.runtime import messages, native
@@ -34,13 +33,14 @@ class TotalsParser(CellParser):
         lines = head[: 64 << 10].decode(errors="surrogateescape").split("\n")
         shape = spreadsheet.find_shape(lines, separator)
         self._shape = shape or Shape(spreadsheet.likely_separator(lines, separator), 4)
+        self._is_rearranged = self._shape.is_rearranged
         self._has_rows = shape is not None
         self._headings_left = _HEADING_LIMIT
         self._in_rows = False  # past any title and header
 
     def _native_lines(self, block: bytes, at: int, cells: Batch) -> int:
         separator, extension = self._shape.separator.encode(), native.load()
-        if extension and self._in_rows and len(separator) == 1 and not self._shape.header:
+        if extension and self._in_rows and len(separator) == 1 and not self._is_rearranged:
             widths = self.periods.widths | 1 if self._shape.has_year else 0
             how = (widths, self.periods.keep, self.tag, b"\0\1", 2 * self._shape.has_totals)
             at = extension.parse_totals(block, at, cells, *how, separator)
@@ -58,9 +58,11 @@ class TotalsParser(CellParser):
             self._check_shape(place)
             self._in_rows = True
         if len(fields := shape.pick(fields)) != shape.width:
-            raise ValueError(f"it has {len(fields)} columns, not {shape.width} (is this totals?)")
-        if shape.width == 1 and re.search(spreadsheet.NOT_IN_A_HOST, fields[0]):
-            raise ValueError("it is not a host, nor host, year, captures and bytes")
+            raise ValueError(
+                f"it has {messages.some(len(fields), 'column')}, not {shape.width} (is this totals?)"
+            )
+        if spreadsheet.is_prose(fields[0]):
+            raise ValueError("it does not start with a host (is it a title, or a row of sums?)")
         if not text.endswith("\n"):
             messages.warn(f"{place}: the last line has no newline; the file may be cut off", place)
         period = NO_PERIOD
@@ -71,6 +73,12 @@ class TotalsParser(CellParser):
 
     def _is_heading(self, fields: list[str]) -> bool:
         self._headings_left -= 1
+        if self._shape.header:  # all that is above the header, and nothing below it
+            if self._headings_left < 0:
+                return False
+            if tuple(field.lower() for field in fields) == self._shape.header:
+                self._headings_left = 0
+                return True
         if not self._has_rows:  # then anything but a header is another kind of file
             return self._headings_left >= 0 and spreadsheet.is_header(fields)
         return self._headings_left >= 0 and spreadsheet.is_heading(fields, self._shape)

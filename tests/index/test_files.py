@@ -58,6 +58,7 @@ BLOCK_INDEX = '!meta 0 {"format": "cdxj-gzip-1.0"}\nlu,a)/ 20200101 {"offset": 0
 WACZ = zipped(
     **{"indexes/index.cdx.gz": gzip.compress(CDXJ.encode()), "indexes/a.idx": BLOCK_INDEX}
 )
+OUTBACKCDX_FAILED = b"output may be incomplete, error occurred processing captures\n"
 SAVED = {
     "bom and crlf": b"\xef\xbb\xbf" + CDX.replace("\n", "\r\n\r\n").encode(),
     "cr": CDX.replace("\n", "\r").encode(),
@@ -128,6 +129,9 @@ def test_damage_fails(tmp_path, name):
         (json.dumps(OBJECTS).encode()[:-50], "cut off"),
         (b"[" * 100_000, "nested deeper"),
         (CDX.encode() + b"!incomplete the server gave up\n", ":42: its producer failed"),
+        (CDXJ.encode()[:-9] + b"warning: " + OUTBACKCDX_FAILED, ":40: its producer failed"),
+        (zipped(**{"indexes/a.cdx": CDX, "indexes/b.cdx": "<html>"}), "b.cdx: not a capture"),
+        (b"a.cdx:1\tbad_date\t" + CDXJ.encode(), "list of rejects"),
         (CDX.encode("utf-16")[:-1], "cut off"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -210,6 +214,18 @@ def test_folders_and_lists(tmp_path):
     assert summarized("--files-from", "-", stdin="\r\n".join(names), cwd=folder) == RIGHT
     (tmp_path / "empty").mkdir()
     assert "no capture index" in run("cdx-summarize", tmp_path / "empty", status=1).err
+
+
+@pytest.mark.parametrize("content", [b"<html>503</html>\n", b"", bytes(99)])
+def test_a_failed_download_in_a_folder_fails(tmp_path, content):
+    (tmp_path / "part-00.gz").write_bytes(gzip.compress(CDX.encode()))
+    (tmp_path / "package.zip").write_bytes(WACZ)
+    (tmp_path / "unknown").write_bytes(content)
+    done = run("cdx-summarize", "--quiet", tmp_path)
+    assert parsed(done.out) == expected(SAMPLES * 2)
+    assert "skipped 1 file that held no finished index (unknown)" in done.err
+    (tmp_path / "part-01.gz").write_bytes(content)
+    assert "part-01.gz: " in run("cdx-summarize", tmp_path, status=1).err
 
 
 def test_real_indexes():

@@ -48,6 +48,9 @@ def counters(text):
         (" - 55 9000 f.warc", "a.lu 55"),
         ("- - 55 9000", "malformed"),
         ("- - 55", "malformed"),
+        ("- - 55 - -", "a.lu 55"),
+        ("- noindex 55 9000 123", "a.lu 55"),
+        ("see/also - 55 9000 f.warc", "a.lu 55"),
         (f"- - 55 9000 f.warc{START} - - 55 9000 f.warc", "malformed"),
         ("- - 55 9000 f.warc CDX N b", "malformed"),
     ],
@@ -62,6 +65,9 @@ def test_columns_with_and_without_a_legend(legend, rest, result):
     [
         {"path": "/my file 2 of 300.png", "mime": "image/png"},
         {"mime": "image/png; q=1"},
+        {"path": "/Band - 201 Song.png", "mime": "image/png"},
+        {"path": "/top 100 - songs", "mime": "image/png"},
+        {"path": "/Vol 1 - 100 x.png", "mime": "image/png"},
         {"mime": "image/png ; q=1; r=2"},
         {"mime": "image/png, text/html"},
         {"path": "/a b", "mime": "image/png; q=1"},
@@ -72,7 +78,9 @@ def test_spaces_inside_fields(legend, fields):
     for line in (sample.cdx11(), sample.cdx11().replace(sample.key, "example,ant)/")):
         assert fate(legend + line) == "ant.example 70"
         assert "n_image" in counters(legend + line)
-    assert fate(sample.cdxj()) == "ant.example 70"
+    nine = sample.cdx11().replace(" - - 70 ", " - ").replace(sample.key, "example,ant)/")
+    assert fate(legend.replace(" M S", "") + nine) == "ant.example 0"
+    assert fate(sample.cdx7()) == fate(sample.cdxj()) == "ant.example 70"
 
 
 @pytest.mark.parametrize(
@@ -100,6 +108,12 @@ def test_spaces_inside_fields(legend, fields):
         ('lu,a)/ 20210304 {"url": "http://a.lu/", "status": "200"} x', "malformed"),
         ('lu,a)/ 20210304 {"status": "200", "x": ' + "[" * 600 + "]" * 600 + "}", "malformed"),
         ('{"message": "No Captures found"}', "malformed"),
+        (f"{LEGEND}{START} -", "malformed"),
+        (f"\0\0{START} 5", "malformed"),
+        (f"{LEGEND}lu,a)/ 20210304 {{{{url}}}} html; charset=x 200 D - - 5 1 f", "a.lu 5"),
+        ('lu,a)/?q=a {"b" http://c 20210304050607 {"status": "200"}', "a.lu 0"),
+        ("tel:123 20210304 tel:123 text/html 200 D 5", "non_web"),
+        ("lu,a)/ 20210304 z39.50r://a.lu/ text/html 200 D 5", "non_web"),
         ("one two three four five six seven", "malformed"),
         (f"lu,b)/x 2021{START} 5", "malformed"),
         (f"index.cdx:{START} 5", "a.lu 5"),

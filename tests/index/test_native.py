@@ -34,6 +34,7 @@ ODD_LINES = [
     'lu,a)/ 20200101000000 {"x":"\\u00e9\\"\\\\","uri":"http://a.lu/","hsc":200,"rle":0}\n',
     'lu,a)/ 20200101000000 {"url": "http://a.lu/", "mime": null, "status": "200", "x": [1]}\n',
     '(lu,a,)/ 2020-01-01T00:00:00Z response {"uri": "http://a.lu/", "hsc": 200}\n',
+    "lu,a)/ 20200101000000 a.b://a.lu/ text/html 200 ab/c x/y - 5 6 f\n",
     "# a comment\n",
     "\n",
 ]

@@ -167,12 +167,16 @@ def test_totals(flags, result):
         "a.lu;2020;3;1234567;\nb.lu;2020;1;1\n",
         '"host","year","n","s"\n"a.lu","2020","3","1,234,567"\n"b.lu","2020","1.0","1"\n',
         "s_total,Domain,note,year,n_total\n1234567,a.lu,x,2020.0,3\n1,b.lu,,2020,1\n",
+        ",host,year,n_total,s_total\n0,a.lu,2020,3,1234567\n1,b.lu,2020,1,1\n",
+        "ours.totals,,,\nDomain,Year,Size,Captures\na.lu,2020,1234567,3\nb.lu,2020,1,1\n",
+        '"a.lu 2020 3 1234567"\nb.lu 2020 1 1,,\n',
+        '"a.lu 2020 3 1234567\n{{b}};x.lu 2020 1 1\n',
         "Totals 2020\na.lu    2020  3  1234567 \nb.lu    2020  1  1\n",
     ],
 )
 def test_totals_as_a_spreadsheet_saves_them(tmp_path, text):
     (tmp_path / "a").write_text(text, newline="")
-    assert find_overlap([str(tmp_path / "a")]) == [((0,), "2020", 2, (4,), (1234568,))]
+    assert find_overlap([tmp_path / "a"]) == [((0,), "2020", 2, (4,), (1234568,))]
 
 
 @pytest.mark.parametrize(
@@ -183,6 +187,8 @@ def test_totals_as_a_spreadsheet_saves_them(tmp_path, text):
         ("a.lu 2020 x 1\nb.lu 2020 1 1\n", ":1: damaged"),
         ("a.lu 2020 1 1\nb.lu 2020 1\nc.lu 2020 1 1\n", ":2: .*3 columns"),
         ("a.lu,2020,1,10,x\n", ":1: .*5 columns"),
+        ("localhost 2020 1\na.lu 2020 1 1\nb.lu 2020 1 1\n", ":1: .*3 columns"),
+        ("a.lu,2020,1,10\nTotal,2020,1,10\n", ":2: .*row of sums"),
         ("a.lu 3 30\n", "add -noyear"),
         ("a.lu 2020\n", "add -nototal"),
         ("<html>\n<body>Service unavailable</body>\n", "is this totals"),
@@ -191,7 +197,15 @@ def test_totals_as_a_spreadsheet_saves_them(tmp_path, text):
 def test_damaged_totals_fail(tmp_path, text, said):
     (tmp_path / "a").write_text(text)
     with pytest.raises(InputError, match=said):
-        find_overlap([str(tmp_path / "a")])
+        find_overlap([tmp_path / "a"])
+
+
+@pytest.mark.parametrize("host", ["{{h}}.lu", '"a.lu', '{"y.lu', "x;y.lu", "localhost", "$x.odd"])
+def test_the_pipeline_reads_its_own_odd_hosts(host):
+    text = "".join(Sample(name).cdx7() for name in ("0.lu", host))
+    for flags in ("", "-noyear -nototal"):
+        script = f"cdx-summarize | combine-summary | host-year-total {flags} | overlap {flags}"
+        assert "[2" in shell(script, stdin=text).out
 
 
 def test_summary2csv():

@@ -129,7 +129,7 @@ def test_keep_going_leaves_a_damaged_input_out_whole(tmp_path):
     assert run(*words, cwd=tmp_path, status=1).out == ""
     done = run(*words, "--keep-going", cwd=tmp_path, status=3)
     assert parsed(done.out) == expected([Sample()])
-    assert all(said in done.err for said in ("cut.gz: the gzip", "gone: No such", "1 lines read"))
+    assert all(said in done.err for said in ("cut.gz: the gzip", "gone: No such", "1 line read"))
 
 
 @pytest.mark.parametrize("ending", ["gz", "bz2", "xz", "zst"])
@@ -151,6 +151,9 @@ def test_the_output_is_compressed_by_its_ending(tmp_path, ending):
         "--memory lots",
         "--encoding hex",
         "--adopt",
+        "--update t --rejects ./t",
+        "--update t --stats t.ledger",
+        "-o t --stats t",
         "--update t -o u",
         "index -o index",
     ],
