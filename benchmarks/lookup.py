@@ -6,7 +6,6 @@ a build is a plain SQLite table with one index, filled by a Python loop.
 """
 
 import argparse
-import base64
 import http.client
 import json
 import random
@@ -32,6 +31,7 @@ LOOKUP = installed("cdx-lookup")
 GROUP = 100  # captures of one small domain, or of one folder of the huge domain
 SUFFIXES = ("com", "org", "de", "co.uk")
 FILES = 4
+BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567" * 8  # a letter for each random byte
 QUERIES, CLIENTS = 500, 32
 
 
@@ -53,7 +53,7 @@ def write_index(path: Path, groups: range, cdxj: bool) -> None:
     with open_output(str(path)) as file:
         for group in order:
             lines = []
-            digests = base64.b32encode(chance.randbytes(20 * GROUP)).decode()
+            digests = chance.randbytes(32 * GROUP).translate(BASE32).decode()
             for page, (host, rest) in enumerate(group_urls(group)):
                 key = f"{','.join(host.removeprefix('www.').split('.')[::-1])}){rest}"
                 start = f"{key} 202403{1 + page % 28:02}12{group % 60:02}{page % 60:02}"

@@ -100,9 +100,9 @@ def scope_of(subdomain: str) -> str:
     return APEX if subdomain in ("", "www") else subdomain[::-1]
 
 
-def count_captures(text: bytes) -> int:
-    """How many captures some rows, joined by newlines, stand for."""
-    return text.count(b"\n") + 1 - text.count(_POOLED_MARK)
+def count_pooled(text: bytes) -> int:
+    """How many of some rows, joined by newlines, are a capture's second row."""
+    return text.count(_POOLED_MARK)
 
 
 def parse_row(row: bytes, crawl: str) -> Hit:

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from cdxtally.lookup.rows import count_captures
+from cdxtally.lookup.rows import count_pooled
 from cdxtally.runtime.errors import CdxtallyError
 from cdxtally.runtime.sorting import Batch, Stream
 
@@ -46,7 +46,7 @@ def write_segment(path: str, stream: Stream) -> int:
             database.executescript(_SCHEMA)
             for block in _blocks(stream):
                 text = b"\n".join(block)
-                captures += count_captures(text)
+                captures += len(block) - count_pooled(text)
                 packed = compressor.compress(text, zstd.ZstdCompressor.FLUSH_FRAME)
                 database.execute("INSERT INTO blocks VALUES (?, ?)", (block[-1], packed))
             database.commit()
