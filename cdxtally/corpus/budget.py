@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from cdxtally.runtime.options import usable_cores
 
 # Python, Arrow and the suffix list. A forked worker shares most of that.
-_FIRST_PROCESS, _EACH_WORKER = 90 << 20, 12 << 20
+_FIRST_PROCESS, _EACH_WORKER = 105 << 20, 12 << 20
 _USEFUL_WORKER = 48 << 20  # with less, more workers only repeat each other's work
 _LEAN_LIBRARIES = {
     "ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own allocator hoards what is freed

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -76,11 +77,12 @@ def _tables(reader: ListReader, most_words: int) -> Iterator[tuple[Texts, Texts]
 def _sites(names: Texts, site: Callable[[bytes], tuple[bytes, bytes]]) -> tuple[Numbered, Texts]:
     """Each URL's domain and label."""
     encoded = names.dictionary_encode()
-    domains, labels = zip(*map(site, encoded.dictionary.to_pylist()), strict=True)
-    distinct, numbers = columns.numbered(pa.array(domains, pa.binary()))
+    sites = list(map(site, encoded.dictionary.to_numpy(False)))
+    domains, labels = (pa.array(map(itemgetter(at), sites), pa.binary()) for at in (0, 1))
+    distinct, numbers = columns.numbered_by_sorting(domains)
     return (
         Numbered(distinct, numbers[numbers_of(encoded.indices)]),
-        pa.array(labels, pa.binary()).take(encoded.indices),
+        labels.take(encoded.indices),
     )
 
 
