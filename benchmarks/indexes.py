@@ -13,7 +13,8 @@ SITES = ("", "", "", "archive", "forum", "img", "store")
 TOPICS = (
     "agenda assets authors catalogue collection council documents editions exhibition files "
     "heritage journal minutes notices photos recipes region reviews season stories tickets"
-).split()
+)
+WORDS = TOPICS.split()
 TYPES = {
     "text/html": 56,
     "image/jpeg": 16,
@@ -38,7 +39,7 @@ def domain_lines(rng: random.Random, ending: str, name: str, count: int, cdxj: b
     lines = []
     for mime, status in zip(types, statuses, strict=True):
         bits, site = rng.getrandbits(64), rng.choice(sites)
-        path = "/" + "/".join(rng.choices(TOPICS, k=1 + bits % 4)) + f"-{bits % 99991}"
+        path = "/" + "/".join(rng.choices(WORDS, k=1 + bits % 4)) + f"-{bits % 99991}"
         key = f"{ending},{name}{site and ',' + site}){path}"
         time = f"{rng.randint(since, until)}{1 + bits % 12:02}{1 + bits % 23:02}{bits % 235959:06}"
         url = f"http{'s' * (bits >> 63)}://{site or 'www'}.{name}.{ending}{path}"
@@ -64,7 +65,7 @@ def index_lines(total: int, per_domain: int, cdxj: bool) -> Iterator[str]:
     domains = []
     while total:
         count = min(total, 1 + int(rng.weibullvariate(per_domain / 2, 0.5)))
-        domains.append((rng.choice(ENDINGS), f"{rng.choice(TOPICS)}{len(domains):06x}", count))
+        domains.append((rng.choice(ENDINGS), f"{rng.choice(WORDS)}{len(domains):06x}", count))
         total -= count
     for domain in sorted(domains):
         yield from domain_lines(rng, *domain, cdxj)

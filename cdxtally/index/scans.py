@@ -107,6 +107,8 @@ def scan_inputs(
                     tasks = [Task(parts, in_worker=True, remote=True) for parts in planned]
                     yield from _steps(pool, work, tasks, advance)
                 continue
+            if scheduler:
+                messages.warn("a pipe is read here, since the cluster cannot see it", once="pipe")
             is_big = sum(map(planning.weight, some)) >= 2 * planning.SMALLEST_TASK
             width = jobs if shareable and is_big else 1
             planned = planning.plan(some, width, opening, largest_task)

@@ -58,9 +58,8 @@ class TotalsParser(CellParser):
             self._check_shape(place)
             self._in_rows = True
         if len(fields := shape.pick(fields)) != shape.width:
-            raise ValueError(
-                f"it has {messages.some(len(fields), 'column')}, not {shape.width} (is this totals?)"
-            )
+            found = messages.some(len(fields), "column")
+            raise ValueError(f"it has {found}, not {shape.width} (is this totals?)")
         if spreadsheet.is_prose(fields[0]):
             raise ValueError("it does not start with a host (is it a title, or a row of sums?)")
         if not text.endswith("\n"):

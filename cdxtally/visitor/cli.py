@@ -215,7 +215,7 @@ def _add_upkeep(parser: Parser) -> None:
         "doi-visit requeue sample",
         verbs.requeue,
     )
-    verb.add_argument("stage", choices=STAGES)
+    verb.add_argument("stage", choices=STAGES, help="the stage whose stored records to announce")
     add_services(verb)
 
 

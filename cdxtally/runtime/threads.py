@@ -3,7 +3,6 @@
 A ThreadPoolExecutor is joined at exit, so Ctrl-C would wait for the slowest server.
 """
 
-import asyncio
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
@@ -50,6 +49,8 @@ def _serve(inbox: Inbox) -> None:
 async def call(
     work: Callable[Arguments, Result], *args: Arguments.args, **options: Arguments.kwargs
 ) -> Result:
+    import asyncio
+
     return await asyncio.wrap_future(start(work, *args, **options))
 
 
