@@ -158,9 +158,7 @@ def test_standard_input_equals_a_file(job, tmp_path):
     (tmp_path / "in").write_text(job.text)
     piped = run(*words(job, "-"), stdin=job.text).stdout
     named = run(*words(job, "in"), stdin=job.text, cwd=tmp_path).stdout
-    varying = (
-        rb"[0-9]{8}T[\w.-]+|[0-9T:-]{19}|&lt;stdin&gt;|\bin\b"  # the time, the input's name
-    )
+    varying = rb"[0-9]{8}T[\w.-]+|[0-9T:-]{19}|&lt;stdin&gt;|\bin\b"  # the time, the input's name
     assert re.sub(varying, b"", piped) == re.sub(varying, b"", named) != b""
 
 

@@ -4,7 +4,6 @@ New segments are written beside the old ones, and count once a new catalog names
 reader never waits, and a build that dies has changed nothing.
 """
 
-import fcntl
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,7 +17,7 @@ from cdxtally.lookup.catalog import Crawl
 from cdxtally.lookup.segments import Reader, Segment, write_segment
 from cdxtally.runtime import inputs, messages, sorting, workers
 from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.outputs import open_text_output
+from cdxtally.runtime.outputs import exclusive, open_text_output
 from cdxtally.runtime.scratch import scratch_folder
 from cdxtally.runtime.sorting import Batch, Stream
 
@@ -113,12 +112,8 @@ def _not_yet_loaded(
 def _changing(store: str) -> Iterator[None]:
     """One writer at a time. Before and after it, files that the catalog does not name go."""
     os.makedirs(store, exist_ok=True)
-    with open(os.path.join(store, catalog.LOCK), "ab") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            messages.note(f"{store}: waiting for another build to finish")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    lock = os.path.join(store, catalog.LOCK)
+    with exclusive(lock, f"{store}: waiting for another build to finish"):
         _sweep(store)
         try:
             yield

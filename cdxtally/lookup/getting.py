@@ -2,21 +2,16 @@
 
 import argparse
 import os
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from typing import Any, BinaryIO, NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO, NamedTuple
 
 from cdxtally.lookup import choosing, dates, lists
 from cdxtally.lookup.fetching import Fetched, Fetcher
 from cdxtally.lookup.records import Record
 from cdxtally.lookup.search import BadQuery
-from cdxtally.runtime import compression, messages
+from cdxtally.runtime import compression, messages, threads
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.outputs import open_output
-from cdxtally.runtime.workers import Pool
-
-Result = TypeVar("Result")
 
 
 class Wanted(NamedTuple):
@@ -93,7 +88,7 @@ def get_many(
         except InputError as error:
             return error
 
-    return Pool(_Threads(jobs), jobs).map(attempt, batch)
+    return threads.each(attempt, batch, jobs)
 
 
 def _url_and_date(line: str) -> tuple[str, str | None]:
@@ -125,25 +120,3 @@ def _report(got: Got) -> None:
         messages.note(f"{got.wanted.place}: taken from {got.spelling}")
     if problem := got.fetched.digest_problem():
         messages.warn(problem)
-
-
-class _Threads(Executor):
-    """Unlike a ThreadPoolExecutor, it does not make Ctrl-C wait for a silent server."""
-
-    def __init__(self, count: int) -> None:
-        self._free = threading.Semaphore(count)
-
-    def submit(self, work: Callable[..., Result], /, *args: Any, **more: Any) -> Future[Result]:
-        future: Future[Result] = Future()
-
-        def run() -> None:
-            try:
-                future.set_result(work(*args, **more))
-            except BaseException as error:
-                future.set_exception(error)
-            finally:
-                self._free.release()
-
-        self._free.acquire()
-        threading.Thread(target=run, daemon=True).start()
-        return future

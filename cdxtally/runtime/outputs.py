@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO, TextIO
 
-from cdxtally.runtime import compression
+from cdxtally.runtime import compression, messages
 from cdxtally.runtime.errors import CdxtallyError, UsageError, explain
 
 
@@ -116,6 +116,20 @@ def protect_inputs(names: Sequence[str], outputs: Iterable[str | None]) -> None:
             os.path.isfile(name) and os.path.samefile(name, path) for name in names
         ):
             raise UsageError(f"{path} is both an input and an output; choose another name")
+
+
+@contextmanager
+def exclusive(lock_path: str, while_waiting: str) -> Iterator[None]:
+    """Hold a lock that ends with the process, however that dies."""
+    import fcntl
+
+    with open(lock_path, "ab") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            messages.note(while_waiting)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def sync_folder(folder: str) -> None:

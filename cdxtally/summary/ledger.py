@@ -5,7 +5,6 @@ rename is the moment of commit: a ledger draft that describes the summary in pla
 and any other draft is rubbish.
 """
 
-import fcntl
 import hashlib
 import json
 import os
@@ -16,9 +15,8 @@ from typing import Any, NamedTuple
 
 from cdxtally import __version__
 from cdxtally.index.fingerprint import Fingerprint
-from cdxtally.runtime import messages
 from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.outputs import drafting, sync_folder
+from cdxtally.runtime.outputs import drafting, exclusive, sync_folder
 
 FORMAT, VERSION = "cdxtally-ledger", 1
 
@@ -75,12 +73,7 @@ def locked(paths: Paths) -> Iterator[None]:
     """Wait for other updates, and settle a commit that was cut short, before and after."""
     if not os.path.isdir(os.path.dirname(paths.summary) or "."):
         raise CdxtallyError(f"{paths.summary}: its folder does not exist; check the path")
-    with open(paths.lock, "ab") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            messages.note(f"{paths.summary}: waiting for another update to finish")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    with exclusive(paths.lock, f"{paths.summary}: waiting for another update to finish"):
         _settle(paths)
         try:
             yield
