@@ -261,7 +261,7 @@ static char *put_counters(char *out, Span counters, const Label *labels, int cou
         memcpy(out, labels[i].text, LABEL_ROOM);
         memcpy(out + labels[i].size, start[i + 1], DIGIT_ROOM);
         char *next = PUT(out + labels[i].size + digits, ", ");
-        out = compact & (*start[i + 1] == '0') ? out : next;
+        out = (compact & (*start[i + 1] == '0')) ? out : next;
     }
     return PUT(out == opened ? out : out - 2, "}}\n");
 }

@@ -31,8 +31,9 @@ typedef struct {
     uint32_t members_by_size[NAME_LIMIT]; /* a bit for each member whose name is that long */
 } Dialect;
 
-/* Stands for a missing field. It is padded, so that a whole word may be read from it. */
-static const Span DASH = {"-\0\0\0\0\0\0\0\0", 1};
+/* Stands for a missing field. It is padded, so that whole words may be read from it. */
+static const char DASH_TEXT[24] = "-";
+static const Span DASH = {DASH_TEXT, 1};
 
 HOT bool is_escape(const char *at, const char *end) {
     if (end - at < 6) return false;

@@ -15,18 +15,38 @@ HOT uint64_t vector_marks(const char *at, char a, char b, bool controls) {
 }
 #endif
 
+#if defined(__AVX2__)
+HOT uint64_t double_marks(const char *at, char a, char b, bool controls) {
+    __m256i text = _mm256_loadu_si256((const __m256i *)at), limit = _mm256_set1_epi8(31);
+    __m256i found = _mm256_or_si256(_mm256_cmpeq_epi8(text, _mm256_set1_epi8(a)),
+                                    _mm256_cmpeq_epi8(text, _mm256_set1_epi8(b)));
+    if (controls)
+        found = _mm256_or_si256(found, _mm256_cmpeq_epi8(_mm256_min_epu8(text, limit), text));
+    return (uint32_t)_mm256_movemask_epi8(found);
+}
+#elif defined(__SSE2__)
+HOT uint64_t double_marks(const char *at, char a, char b, bool controls) {
+    return vector_marks(at, a, b, controls) | vector_marks(at + 16, a, b, controls) << 16;
+}
+#endif
+
+/* The position of the lowest bit. Any number will do for 0. */
+HOT uint64_t lowest(uint64_t bits) {
+#if defined(__BMI__)
+    return _tzcnt_u64(bits);
+#else
+    return (uint64_t)__builtin_ctzll(bits | 1ull << 63);
+#endif
+}
+
 /* A bit for each of the next 16 or 64 bytes that is `a`, `b` or, if asked, a control character. */
 HOT uint64_t marks(int width, const char *at, const char *end, char a, char b,
                              bool controls) {
     uint64_t bits = 0;
 #if defined(__SSE2__)
     if (__builtin_expect(end - at >= width, 1)) {
-        bits = vector_marks(at, a, b, controls);
-        if (width == 64)
-            bits |= vector_marks(at + 16, a, b, controls) << 16 |
-                    vector_marks(at + 32, a, b, controls) << 32 |
-                    vector_marks(at + 48, a, b, controls) << 48;
-        return bits;
+        if (width == 16) return vector_marks(at, a, b, controls);
+        return double_marks(at, a, b, controls) | double_marks(at + 32, a, b, controls) << 32;
     }
 #endif
     for (int i = 0; i < width && i < end - at; i++)
@@ -53,13 +73,12 @@ HOT const char *find_cuts(const char *at, const char *end, char cut, char stop,
         uint64_t cuts = marks(64, at, end, cut, cut, false);
         uint64_t stops = marks(64, at, end, stop, stop, true) & ~cuts;
         cuts &= (stops - 1) & ~stops;
+        const char **write = out;
+        *last = out += __builtin_popcountll(cuts);
         do /* some at a time, needed or not: testing each would cost more in wrong guesses */
-            for (int i = 0; i < 6; i++, cuts &= cuts - 1) {
-                out[1] = (const char *)((uintptr_t)at + 1 + __builtin_ctzll(cuts | 1ull << 63));
-                out += cuts != 0;
-            }
+            for (int i = 0; i < 6; i++, cuts &= cuts - 1)
+                *++write = (const char *)((uintptr_t)at + 1 + lowest(cuts));
         while (cuts);
-        *last = out;
         if (stops) return at + __builtin_ctzll(stops);
         if (end - at <= 64) break;
     }

@@ -5,10 +5,13 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#if defined(__SSE2__)
+#if defined(__AVX2__)
+#include <immintrin.h>
+#elif defined(__SSE2__)
 #include <emmintrin.h>
 #endif
 
@@ -46,15 +49,25 @@ HOT bool equal(Span a, Span b) { return a.size == b.size && same(a.at, b.at, a.s
 
 HOT bool is_digit(char c) { return (unsigned char)(c - '0') < 10; }
 
-/* The first eight bytes of a text, or all of a shorter one, with the first in the lowest bits.
- * Reading past a short text, where `end` allows it, saves a branch that cannot be predicted. */
-HOT uint64_t word_of(Span text, const char *end) {
-    uint64_t word = 0;
+/* A text of up to 24 bytes as `count` words, padded with zeros, its first byte in the lowest bits.
+ * Reading past its end, where `end` allows it, saves a branch that cannot be predicted. */
+HOT void put_words(uint64_t *out, size_t count, Span text, const char *end) {
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    size_t half = 4 * (text.size < 8 ? text.size : 8);
-    if (end - text.at >= 8) return load8(text.at) & (((uint64_t)1 << half << half) - 1);
+    static const uint64_t masks[6] = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    if (__builtin_expect(end - text.at >= (ptrdiff_t)(8 * count), 1)) {
+        for (size_t i = 0; i < count; i++)
+            out[i] = load8(text.at + 8 * i) & load8((const char *)masks + 24 - text.size + 8 * i);
+        return;
+    }
 #endif
-    for (size_t i = 0; i < text.size && i < 8; i++) word |= (uint64_t)(uint8_t)text.at[i] << 8 * i;
+    memset(out, 0, 8 * count);
+    for (size_t i = 0; i < text.size; i++) out[i / 8] |= (uint64_t)(uint8_t)text.at[i] << i % 8 * 8;
+}
+
+/* The first eight bytes of a text, likewise. */
+HOT uint64_t word_of(Span text, const char *end) {
+    uint64_t word;
+    put_words(&word, 1, (Span){text.at, text.size < 8 ? text.size : 8}, end);
     return word;
 }
 

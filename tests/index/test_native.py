@@ -120,8 +120,8 @@ def test_mutated_summaries_and_totals(keep):
     assert 50 < whole < 550
 
 
-@pytest.mark.parametrize("flags", [[], ["-U__SSE2__"]], ids=["vector", "portable"])
-def test_under_sanitizers(tmp_path, flags):
+@pytest.mark.parametrize("flag", ["-O1", "-DCDXTALLY_NO_AVX2", "-U__SSE2__"])
+def test_under_sanitizers(tmp_path, flag):
     runtime = subprocess.getoutput("gcc -print-file-name=libasan.so")
     if not os.path.isabs(runtime) or not os.path.exists(runtime):
         missing("gcc has no AddressSanitizer here")
@@ -131,7 +131,7 @@ def test_under_sanitizers(tmp_path, flags):
     sources = sorted(ROOT.glob("cdxtally/native/*.c"))
     include = "-I" + sysconfig.get_path("include")
     subprocess.run(
-        ["gcc", *options.split(), *sanitizers, *flags, include, *sources, "-o", built], check=True
+        ["gcc", *options.split(), *sanitizers, flag, include, *sources, "-o", built], check=True
     )
     script = (
         "import sys, cdxtally, pytest\n"
