@@ -13,7 +13,7 @@ from cdxtally.runtime.errors import InputError
 # Small enough to stay in a core's cache between the steps that handle it.
 CHUNK = 512 << 10
 MEMBER_END = b""
-_SLICE = 64 << 10
+_FIRST_SLICE, _LARGEST_SLICE = 4 << 10, 256 << 10
 
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\0)"
@@ -30,35 +30,45 @@ def detect(head: bytes) -> str | None:
 
 def decompress(name: str, codec: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Decompressed chunks of bounded size, with MEMBER_END after each member."""
-    member = None
-    # Small slices, since what a call leaves unused gets copied.
-    for data in (
-        chunk[at : at + _SLICE] for chunk in chunks for at in range(0, len(chunk), _SLICE)
-    ):
-        while True:
+    member, step = None, _FIRST_SLICE
+    for chunk in chunks:
+        at = 0
+        while at < len(chunk):
             if member is None:
-                if not (data := data.lstrip(b"\0")):  # tapes and xz pad with zeros
+                if (at := _skip_padding(chunk, at)) == len(chunk):
                     break
-                member = _decompressor(codec)
-            try:
-                plain = member.decompress(data, CHUNK)
-            except MemoryError:
-                raise
-            except Exception as error:  # each library has an error class of its own
-                raise InputError(
-                    f"{name}: the {codec} data is corrupt ({error}); fetch or write the file again"
-                ) from error
-            if plain:
-                yield plain
+                member, step = _decompressor(codec), _FIRST_SLICE
+            # What a member leaves unused gets copied, so short members get short slices.
+            data = chunk[at : at + step]
+            at, step = at + len(data), min(4 * step, _LARGEST_SLICE)
+            yield from _feed(name, codec, member, data)
             if member.eof:
-                data, member = member.unused_data, None
+                at, member = at - len(member.unused_data), None
                 yield MEMBER_END
-            elif member.needs_input and len(plain) < CHUNK:
-                break
-            else:
-                data = b""
     if member is not None:
         raise InputError(f"{name}: the {codec} data is cut off; fetch or write the file again")
+
+
+def _skip_padding(chunk: bytes, at: int) -> int:
+    """Tapes and xz pad with zeros."""
+    return at if chunk[at] else len(chunk) - len(chunk[at:].lstrip(b"\0"))
+
+
+def _feed(name: str, codec: str, member: Any, data: bytes) -> Iterator[bytes]:
+    while True:
+        try:
+            plain = member.decompress(data, CHUNK)
+        except MemoryError:
+            raise
+        except Exception as error:  # each library has an error class of its own
+            raise InputError(
+                f"{name}: the {codec} data is corrupt ({error}); fetch or write the file again"
+            ) from error
+        if plain:
+            yield plain
+        if member.eof or (member.needs_input and len(plain) < CHUNK):
+            return
+        data = b""
 
 
 def compressing(file: BinaryIO, codec: str) -> BinaryIO:
