@@ -98,6 +98,15 @@ def without_c(lines: int) -> None:
         print(f"{form} without C: {lines // 10 / cost.wall:,.0f} lines a second on one core")
 
 
+def growth(lines: int) -> None:
+    names = index("tenth.cdx", "cdx", lines // 10), index("a.cdx", "cdx", lines)
+    small, large = race([[*SUMMARIZE, name] for name in names])
+    print(
+        f"ten times the lines: {large.wall / small.wall:.1f}x the time, "
+        f"{large.peak / small.peak:.1f}x the memory"
+    )
+
+
 def many_hosts(lines: int) -> None:
     for hosts in (lines // 15, lines * 2 // 3):
         name = made(
@@ -148,7 +157,8 @@ def start_up(_: int) -> None:
 
 
 def main() -> None:
-    parts = {f.__name__: f for f in (beside_duckdb, on_two_cores, without_c, many_hosts, start_up)}
+    runs = (beside_duckdb, on_two_cores, without_c, growth, many_hosts, start_up)
+    parts = {run.__name__: run for run in runs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lines", type=int, default=3_000_000)
     parser.add_argument("--work-dir", default=os.path.join(tempfile.gettempdir(), "cdxtally-bench"))

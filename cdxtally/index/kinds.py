@@ -49,11 +49,11 @@ def certainly_other(head: bytes) -> str | None:
     return next((what for pattern, what in _CERTAIN if re.match(pattern, start)), None)
 
 
-def likely_other(head: bytes) -> str:
+def likely_other(head: bytes) -> str | None:
     start = head[:4096].removeprefix(b"\xef\xbb\xbf")
-    guesses = (what for pattern, what in _LIKELY if re.match(pattern, start))
-    return next(guesses, "text in which no line is a record; check the file, or --format")
+    return next((what for pattern, what in _LIKELY if re.match(pattern, start)), None)
 
 
-def refusal(place: str, what: str) -> str:
+def refusal(place: str, what: str | None) -> str:
+    what = what or "text in which no line is a record; check the file, or --format"
     return f"{place}: not a capture index but {what}"

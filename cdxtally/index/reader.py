@@ -18,6 +18,7 @@ from cdxtally.runtime.errors import InputError
 
 AS_FOUND = Opening()
 _MEMO_LIMIT = 10_000
+_PATIENCE = 20_000  # lines at the start, none of them a record
 
 
 class LineError(InputError):
@@ -77,6 +78,8 @@ class IndexReader:
                     self.head = self.head or bytes(block[:HEAD])
                     self.ends_open = block[-1] != ord("\n")
                     yield block
+                    if not self.has_records and self.account.rejected > _PATIENCE:
+                        self._refuse_if_recognised()
             except lines.LineTooLong:
                 raise LineError(self.place, self.number + 1, lines.TOO_LONG) from None
             if is_member and not self.has_records and self.account.rejected > rejected_before:
@@ -84,6 +87,11 @@ class IndexReader:
             if self.parser.ignored_legend:
                 warning = f"{self.place}: --format overrides a legend that says otherwise"
                 self.account.warnings.setdefault("legend", warning)
+
+    def _refuse_if_recognised(self) -> None:
+        """Rejecting each line of a huge file that was given by mistake would take hours."""
+        if what := kinds.likely_other(self.head):
+            raise InputError(kinds.refusal(self.place, what))
 
     def parse(self, text: str) -> Iterator[Capture]:
         """The captures in some whole lines."""

@@ -142,6 +142,11 @@ def test_refusals_say_what_it_is(data, said):
     assert said in done.err
 
 
+def test_an_endless_summary_is_refused():
+    done = shell("""cdx-summarize < <(yes 'a.lu {"2020": {"n_total": 1}}')""", status=1)
+    assert "but a summary" in done.err
+
+
 def test_endless_line_is_refused():
     done = shell("tr '\\0' x < /dev/zero | (ulimit -v 1000000; cdx-summarize)", status=1)
     assert "<stdin>:1: the line is longer than the limit of 16 MB" in done.err
