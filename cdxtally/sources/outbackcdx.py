@@ -107,7 +107,12 @@ class Collection:
             return self._read("exact", key, key + b" ", {"from": since})
 
         while True:
-            outcome = yield from read_on(0)
+            try:
+                outcome = yield from read_on(0)
+            except HttpError as error:
+                if error.status == 400 and self._below_cap(known):
+                    return  # the server takes no `from`, but the range had the whole key
+                raise
             if outcome.advanced:
                 continue
             # An alias sends an exact query to another key. Then only the range can tell.

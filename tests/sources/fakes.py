@@ -104,7 +104,7 @@ class OutbackCDX(Faulty):
     """`cap` is the -r option, and `unreadable` a row in a damaged block of the database."""
 
     cap = unreadable = None
-    knows_cdxj = echoes = True
+    knows_cdxj = knows_from = echoes = True
     decodes_twice = False
     index_version = 3
 
@@ -132,7 +132,7 @@ class OutbackCDX(Faulty):
             query = dict(parse_qsl(unquote(urlsplit(request.path).query), keep_blank_values=True))
         self.queries.append(query)
         match = query.get("matchType", "exact")
-        if "from" in query and match != "exact":
+        if "from" in query and (match != "exact" or not self.knows_from):
             request.reply("java.lang.IllegalArgumentException: from={timestamp}\n", 500)
             return
         key = query.get("urlkey", "").encode()

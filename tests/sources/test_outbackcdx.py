@@ -113,6 +113,12 @@ def test_rows_that_cannot_be_reached_fail(lines, server):
         dump(OutbackCDX({"demo": sorted(lines)}, **server))
 
 
+def test_a_server_that_rejects_from_fails_only_if_a_key_fills_its_cap():
+    assert dump(OutbackCDX({"demo": ROWS}, cap=30, knows_from=False)) == cdxj(ROWS)
+    with pytest.raises(InputError, match="/demo: the server rejects the query"):
+        dump(OutbackCDX({"demo": sorted(ROWS + BIG_KEY)}, cap=30, knows_from=False))
+
+
 def test_an_alias_adds_no_rows():
     aliases = {ROWS[-1].split()[0]: ROWS[0].split()[0]}
     assert dump(OutbackCDX({"demo": ROWS}, aliases=aliases)) == cdxj(ROWS)
