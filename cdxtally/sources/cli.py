@@ -5,7 +5,6 @@ import hashlib
 import os
 import re
 from collections.abc import Generator, Sequence
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from cdxtally.runtime import messages, options
@@ -16,9 +15,6 @@ from cdxtally.sources import ia_metadata, patterns, services
 from cdxtally.sources.output import write_lines
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.services import Patience
-
-if TYPE_CHECKING:
-    pass
 
 Blocks = Generator[bytes, None, None]
 

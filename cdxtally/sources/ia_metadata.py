@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -40,6 +41,10 @@ class Reply(NamedTuple):
 
 
 def parse_query(text: str) -> Query:
+    if "." in text and os.path.isfile(text):  # as a host, `saved.json` would have no captures
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is a file; give a query such as tld:lu, and a saved reply with --reply"
+        )
     found = re.fullmatch(r"(?:(tld|host):)?\.?([^\s/:*@]+)", text, re.IGNORECASE)
     if not found or not (name := patterns.host_name(found[2])):
         raise argparse.ArgumentTypeError(f"'{text}' is not a query such as tld:lu or host:bnl.lu")

@@ -72,6 +72,13 @@ def test_the_later_stages_read_it():
     assert done.out == f"lu 2001 3 0\nlu 2020 8 {2**70}\n"
 
 
+def test_a_saved_reply_is_not_taken_for_a_host(fetch, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "saved.json").write_text(json.dumps(REPLY))
+    with serve(service) as url:
+        assert "--reply" in fetch("ia-metadata", "saved.json", "--api", url, status=2).err
+
+
 def test_nothing_known(saved):
     done = saved({})
     assert done.out == b""
