@@ -134,7 +134,8 @@ def _add_input(
 
 def _lumped_rows(name: str, ours: _Input, others: Sequence[_Input]) -> set[str]:
     """Our rows that stand for every domain below them, since our hosts were cut to two labels."""
-    is_cut = ours.columns.captures and not ours.has_long_hosts
+    # A list of names is taken as it stands, unless a bare suffix shows that it was cut too.
+    is_cut = (any(ours.columns) or ours.suffix_rows) and not ours.has_long_hosts
     if not (is_cut and any(other.has_long_rows for other in others)):
         return set()
     messages.warn(
@@ -175,7 +176,7 @@ def _ranked(stream: Stream, lumped: set[str], stale: int, thin: Fraction) -> Ite
         numbers = [b"%d %d %d" % (position, *counts) for position, counts in held.items()]
         yield b" ".join([rank, domain, reason.encode(), *numbers])
     if undecided:
-        messages.warn(f"{undecided:,} domains are left out, since our bare suffixes may hold them")
+        messages.warn(f"domains left out, since our bare suffixes may hold them: {undecided:,}")
 
 
 def _reason(ours: tuple[int, int] | None, largest: int, stale: int, thin: Fraction) -> str | None:

@@ -191,3 +191,9 @@ def test_mistakes_write_nothing(folder, words, status, said):
     done = run("cdx-gaps", *words.split(), cwd=folder, status=status)
     assert said in done.err
     assert done.out == ""
+
+
+@pytest.mark.parametrize("columns", [" 2020 5 9", " 5 9", " 2020", ""])
+def test_our_bare_suffix_holds_its_domains_in_every_form_of_totals(tmp_path, columns):
+    write(tmp_path, us=f"a.lu{columns}\nco.uk{columns}\n", them="bbc.co.uk\nb.lu\n")
+    assert gaps(tmp_path, "--aggregatehosts", "publicsuffixlist", "us", "them") == ["b.lu"]
