@@ -17,10 +17,17 @@ def parse_archive(word: str) -> Archive:
     """An existing path wins, since names such as `crawl=2024/a.summary` do occur."""
     if inputs.is_url(word):  # a password or a signature must not end up in a published table
         return Archive(inputs.shown(word), word)
-    label, _, name = word.partition("=")
-    if not (label and name) or os.path.lexists(word):
+    splits = [
+        Archive(word[:at], word[at + 1 :]) for at in range(1, len(word) - 1) if word[at] == "="
+    ]
+    if not splits or os.path.lexists(word):
         return Archive(word, word)
-    return Archive(label, name)
+    # A label may hold `=` too, so it ends at the first one that is followed by an input.
+    return next((split for split in splits if _is_input(split.name)), splits[0])
+
+
+def _is_input(name: str) -> bool:
+    return name == inputs.STDIN or inputs.is_url(name) or os.path.lexists(name)
 
 
 def parse_archives(words: Iterable[str]) -> list[Archive]:
