@@ -17,6 +17,7 @@ from cdxtally.index.containers import PARQUET
 from cdxtally.runtime.errors import InputError
 
 URL, HOST, TLD, KEY, STATUS = "url", "url_host_name", "url_host_tld", "url_surtkey", "fetch_status"
+SUBSET = "subset"  # only in a table that was exported from the index
 
 _HOST_ROWS, _URL_ROWS = 1 << 20, 1 << 14  # in a batch. A host's row is just a number
 _READ_AT_ONCE, _READ_FOR_A_SAMPLE = 8 << 20, 256 << 10
@@ -84,6 +85,8 @@ class Table:
         columns = {self.column, HOST} if self.selection.tlds else {self.column}
         if self.mixed and self._bounds(group, STATUS) != (200, 200):
             columns.add(STATUS)
+        if self.mixed and SUBSET in self.names:
+            columns.add(SUBSET)
         return sorted(columns)
 
     def _batches(self, group: int, columns: list[str]) -> Any:
@@ -92,11 +95,14 @@ class Table:
 
     def _kept(self, batch: Any, rows_before: int, outcomes: Outcomes) -> Any:
         """The wanted column of the rows that are selected. The other rows are booked."""
-        values = batch[URL] if self.column == URL else _normalized(batch[HOST])
+        values = batch[URL].cast(pa.binary()) if self.column == URL else _normalized(batch[HOST])
         tests = []
         if STATUS in batch.schema.names:
             status = batch[STATUS].cast(pa.int64())
             tests.append(("status", pc.equal(pc.divide(status, 100), 2)))
+        if SUBSET in batch.schema.names:  # a robots.txt file has a 2XX status too
+            subsets = batch[SUBSET].cast(pa.string()).fill_null(SUCCESSES)
+            tests.append(("subset", pc.equal(subsets, SUCCESSES)))
         if self.selection.tlds:
             tests.append(("tld", self._has_tld(batch[HOST])))
         keep = pc.is_valid(values)
@@ -128,7 +134,8 @@ class Table:
             return True
         tops = [tld.rpartition(".")[2] for tld in self.selection.tlds]
         for column in (TLD, KEY):  # both start with the last label
-            if bounds := self._bounds(group, column):
+            # Our endings are in punycode, and cannot be compared with a bound that is not.
+            if (bounds := self._bounds(group, column)) and bounds[1].isascii():
                 first, last = bounds
                 tops = [top for top in tops if first[: len(top)] <= top <= last[: len(top)]]
         if not tops or self.column == HOST:
@@ -202,7 +209,6 @@ def _host_blocks(batches: Iterator[Any]) -> Iterator[bytes]:
 
 
 def _url_lines(urls: Any) -> bytes:
-    urls = urls.cast(pa.binary())
     lines = _lines(urls)
     if b"\r" in lines or lines.count(b"\n") != len(urls):
         return _lines(pc.replace_substring(pc.replace_substring(urls, "\n", "%0A"), "\r", "%0D"))

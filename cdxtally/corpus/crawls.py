@@ -13,8 +13,11 @@ from cdxtally.runtime.retries import HttpError
 from cdxtally.sources.services import COMMONCRAWL_DATA, Patience
 
 DEFAULT_CRAWL = "CC-MAIN-2025-13"
-# The listing of the CDX shards also names cluster.idx and metadata.yaml.
-_INDEX_PATH = re.compile(r"\S+\.(parquet|cdxj?(\.gz)?)|(\S*/)?cdx-\d+\.gz")
+_INDEX_PATH = re.compile(
+    r"(?i).+\.(parquet|wacz|(cdxj?|jsonl?)(\.(gz|zst|bz2|xz))?)|(.*/)?cdx-\d+\.gz"
+)
+# Skipped without a warning. The listing of the CDX shards names the first two.
+_NO_INDEX = re.compile(r"(.*/)?(cluster\.idx|metadata\.yaml|_SUCCESS)|#.*|")
 
 
 def names_a_crawl(args: argparse.Namespace) -> bool:
@@ -65,10 +68,22 @@ def _listed(listing: str, base: str, args: argparse.Namespace) -> list[str]:
         if error.status == 404:
             raise InputError(f"{place}: there is no such listing; {fix}") from error
         raise
-    entries = (line.strip('\ufeff \t\r"') for line in text.decode(errors="replace").split("\n"))
-    paths = [entry.lstrip("/") for entry in entries if _INDEX_PATH.fullmatch(entry)]
+    paths, strays = [], []
+    for number, line in enumerate(text.decode(errors="replace").split("\n"), 1):
+        entry = line.strip('\ufeff \t\r"')
+        if _NO_INDEX.fullmatch(entry):
+            continue
+        if _INDEX_PATH.fullmatch(entry):
+            paths.append(entry.removeprefix(f"{base}/").lstrip("/"))
+        else:
+            strays.append(f"{place}:{number}: {messages.excerpt(entry)}")
     if not paths:
         raise InputError(f"{place}: it names no index files; {fix}")
+    if strays:
+        messages.warn(
+            f"{strays[0]} is not named like an index, so it is skipped ({len(strays):,} in all); "
+            "if it is one, give it as INDEX"
+        )
     if base.lower().startswith(("http://", "https://")):
         paths = [quote(path, safe="/=%") for path in paths]
     return [f"{base}/{path}" for path in paths]

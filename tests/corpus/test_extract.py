@@ -219,6 +219,29 @@ def test_a_table_outside_a_subset_folder_goes_by_status(tmp_path, old):
     assert listed("urls", path, "--subset", "all") == urls
 
 
+def test_an_export_with_a_subset_column_and_other_types(tmp_path):
+    names = ["a.lu", "b.lu", "пример.рф"]
+    columns = {
+        "url": pa.array([f"http://{name}/" for name in names], pa.string_view()),
+        "url_host_name": names,
+        "url_host_tld": ["lu", "lu", "рф"],
+        "fetch_status": [200] * 3,
+        "subset": ["warc", "robotstxt", None],
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "export.parquet", row_group_size=2)
+    assert listed("urls", path, "--tld", "lu,рф") == ["http://a.lu/", "http://пример.рф/"]
+
+
+def test_no_line_of_a_listing_is_lost_in_silence(tmp_path):
+    (tmp_path / "a b.cdx").write_text(CDX)
+    (tmp_path / "c.cdx").write_text(CDX)
+    listing = tmp_path / "paths"
+    listing.write_text(f"a b.cdx\nx/cluster.idx\n\n{tmp_path}/c.cdx\ncut.parq\n")
+    done = run("cdx-corpus", "domains", "--index-url", listing, "--base-url", tmp_path)
+    assert done.out.splitlines().count("bbc.co.uk") == 2
+    assert "paths:5: 'cut.parq'" in done.err and "(1 in all)" in done.err
+
+
 def test_odd_rows(tmp_path):
     names = ["WWW.Example.COM.", "[2001:DB8::1]", "bücher.de", None, "-", "a\n.lu", "ok.lu"]
     changes = {number: {"url_host_name": name} for number, name in enumerate(names)}
