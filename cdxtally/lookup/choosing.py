@@ -31,6 +31,7 @@ def choose(snapshot: Snapshot, crawls: Sequence[str], url: str, at: str | None) 
             hit.url != url,
             not (revisit or hit.status.startswith("2")),
             revisit,
+            not snapshot.crawls[hit.crawl].warc_prefix,
         )
 
     for hits in _spellings(snapshot, crawls, target):

@@ -66,15 +66,22 @@ class Fetcher:
         digest = revisit.header("WARC-Payload-Digest") or hit.digest.strip("-")
         if "server-not-modified" in revisit.header("WARC-Profile"):
             digest = ""  # if there is one, it may be that of the empty reply
+        failure = None
         for candidate in choosing.originals(self.snapshot, url, digest, date[:14]):
-            record = self._read(candidate)
+            try:
+                record = self._read(candidate)
+            except InputError as error:
+                if not digest:  # nothing would show that an older capture is the same
+                    raise
+                failure = failure or error
+                continue
             if record.type == "revisit":  # its index did not say so
                 continue
             payload = Payload(record)
             claimed = map(bare_digest, (candidate.digest, record.header("WARC-Payload-Digest")))
             if not digest or bare_digest(digest) in claimed or payload.has_digest(digest):
                 return Fetched(candidate, payload, revisit)
-        raise InputError(
+        raise failure or InputError(
             f"the capture of {hit.timestamp} is a revisit, and the store lacks its original "
             f"({url}, digest {digest or 'unknown'}); load the index of the earlier crawl"
         )

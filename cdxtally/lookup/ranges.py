@@ -4,12 +4,14 @@ import os
 import struct
 import zipfile
 from collections.abc import Generator, Iterator
+from http import HTTPStatus
 from typing import BinaryIO
 
 from cdxtally.lookup import locations
 from cdxtally.runtime import inputs, remote
 from cdxtally.runtime.errors import InputError, explain
 from cdxtally.runtime.http import Client
+from cdxtally.runtime.retries import HttpError
 
 _FIRST_GUESS = 64 << 10
 _LARGEST_READ = 4 << 20
@@ -32,14 +34,25 @@ def stored_chunks(
     if length and name.lower().startswith(("http://", "https://")):
         # No need to ask for the file's size first, so most records take one request.
         end = offset + length
-        for at in range(offset, end, _LARGEST_READ):
-            yield client.read_range(name, at, min(_LARGEST_READ, end - at))
-        offset, length = end, None
+        while offset < end and (chunk := _whole_range(client, name, offset, end)):
+            yield chunk
+            offset += len(chunk)
+        length = None
     try:
         with _open(name, client) as file:
             yield from _file_chunks(file, offset, file.seek(0, os.SEEK_END), length)
     except OSError as error:
         raise InputError(f"{inputs.shown(name)}: {explain(error)}") from error
+
+
+def _whole_range(client: Client, url: str, offset: int, end: int) -> bytes:
+    """Empty if the server sent another range, as it does when a length overshoots the file."""
+    try:
+        return client.read_range(url, offset, min(_LARGEST_READ, end - offset))
+    except HttpError as error:
+        if error.status != HTTPStatus.PARTIAL_CONTENT:
+            raise
+        return b""
 
 
 def _open(name: str, client: Client) -> BinaryIO:

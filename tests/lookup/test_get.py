@@ -52,6 +52,7 @@ def site(tmp_path_factory):
     unknown = {"mime": "warc/revisit"}
     new.add("revisit", f"{URL}unsure", "20210101000000", b"", "UNKNOWNKIND", **unknown)
     new.revisit(f"{URL}orphan", b"lost", "20160101000000")
+    old.response(f"{URL}last", b"the end", length=99_999)
     build(folder / "store", old.index, crawl="old", prefix=folder)
     build(folder / "store", new.index.replace("new file", "new%20file"), crawl="new", prefix=folder)
     return SimpleNamespace(folder=folder, store=folder / "store", old=old)
@@ -63,6 +64,21 @@ def test_payloads_from_disk_and_over_http(site, name):
         for flags in ([], ["--warc-prefix", files.url]):
             done = get(site.store, URL + name, *flags)
             assert done.stdout == BODIES[name][0] and "warning" not in done.err
+
+
+def test_a_length_may_reach_past_the_end_of_the_file(site):
+    with file_server(site.folder) as files:
+        assert get(site.store, f"{URL}last", "--warc-prefix", files.url).stdout == b"the end"
+
+
+def test_a_copy_that_cannot_be_read_gives_way_to_one_that_can(tmp_path):
+    warc = Warc(tmp_path / "a.warc.gz")
+    warc.response(URL, b"same", "20100101000000")
+    warc.response(URL, b"same", "20110101000000", file="gone.warc.gz")
+    warc.revisit(URL, b"same", "20120101000000")
+    build(tmp_path / "store", warc.index, crawl="a")
+    build(tmp_path / "store", warc.index, crawl="b", prefix=tmp_path)
+    assert get(tmp_path / "store", URL).stdout == b"same"
 
 
 def test_records_in_object_storage(site):
