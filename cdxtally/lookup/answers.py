@@ -36,7 +36,7 @@ def crawls(snapshot: Snapshot) -> Answer:
 
 
 def query_domain(snapshot: Snapshot, question: Question, full: bool) -> Answer:
-    target = search.parse_target(question.text, snapshot.domains)
+    target = search.find_target(snapshot, question.text)
     page = _page(snapshot, question, search.by_domain(target), urls_only=not full)
     answer: Answer = {
         "unique_urls": list(dict.fromkeys(hit.url for hit in page.hits)),
@@ -65,7 +65,7 @@ def query_prefix(
         return _location(snapshot, hit) | numbers | (embed(hit) if embed else {})
 
     _require_crawl(snapshot, question.crawl)
-    target = search.parse_target(question.text, snapshot.domains)
+    target = search.find_target(snapshot, question.text)
     page = _page(snapshot, question, search.by_prefix(target, exact))
     return {
         "query_domain": target.domain.label,
@@ -79,7 +79,7 @@ def query_prefix(
 
 def query_tld(snapshot: Snapshot, question: Question) -> Answer:
     _require_crawl(snapshot, question.crawl)
-    target = search.parse_target(question.text, snapshot.domains)
+    target = search.find_target(snapshot, question.text)
     page = _page(snapshot, question, search.by_host_text(target))
     return {
         "query_tld": question.text,

@@ -57,6 +57,23 @@ def parse_target(text: str, domains: Domains) -> Target:
     return Target(origin, domains.split(origin.host), path)
 
 
+def find_target(snapshot: Snapshot, text: str) -> Target:
+    """Also knows `blog.mysite` for a subdomain and a label, if the store has only that reading."""
+    target = parse_target(text, snapshot.domains)
+    subdomain, label, suffix = target.domain
+    if not suffix or snapshot.domains.is_ending(suffix.rpartition(".")[2]):
+        return target
+
+    def is_held(domain: Domain) -> bool:
+        selection = by_domain(Target(target.origin, domain, ""))
+        return any(search(snapshot, snapshot.crawls, selection))
+
+    shifted = Domain(f"{subdomain}.{label}".removeprefix("."), suffix, "")
+    if is_held(shifted) and not is_held(target.domain):
+        return target._replace(domain=shifted)
+    return target
+
+
 def by_domain(target: Target) -> Selection:
     """Any scheme and subdomain, and any suffix unless one is given."""
     _, label, suffix = target.domain

@@ -15,6 +15,7 @@ _PORT = re.compile(r":0*([0-9]+)\Z")
 # One digit is enough, since a prefix may end inside an escape.
 _LOWER_ESCAPE = re.compile(r"%(?:[a-f][0-9a-fA-F]?|[0-9A-F][a-f])")
 _DEFAULT_PORTS = {"http": "80", "https": "443", "ftp": "21"}
+_RESERVED_ENDINGS = ("example", "internal", "invalid", "local", "localhost", "test")
 
 
 class Origin(NamedTuple):
@@ -45,6 +46,10 @@ class Domains:
 
         self._list = PublicSuffixList(rules, accept_encoded_idn=False)
         self._known = {rule.rpartition(".")[2] for rule in rules.splitlines()}
+
+    def is_ending(self, name: str) -> bool:
+        """Whether it is a top-level domain, public or reserved."""
+        return name in self._known or name in _RESERVED_ENDINGS
 
     def split(self, host: str) -> Domain:
         if is_address(host):

@@ -92,6 +92,14 @@ def test_query_domain(world, typed, with_suffix, crawl, size):
     assert sorted(listed) == sorted({url for url, _, _ in wanted})
 
 
+def test_a_subdomain_is_ignored_without_a_suffix_too(world):
+    def ask(text):
+        return answers.query_domain(world[0], Question(text), False)
+
+    assert ask("b.a.xy/a") == ask("a.xy/a") == ask("xy/a")
+    assert ask("xy.unknown-ending")["query_domain"] == "xy"
+
+
 @given(parts, st.booleans(), st.booleans(), crawl_names, page_sizes)
 def test_query_prefix(world, typed, with_path, exact, crawl, size):
     snapshot, captures = world
