@@ -13,7 +13,7 @@ class VisitSettings(NamedTuple):
     mailto: str | None = None
     allow_private: bool = False
     jobs: int = 64  # visits under way
-    delay: float = 0.4  # seconds between a host's reply and the next request to it
+    delay: float = 0.25  # seconds between a host's reply and the next request to it
     timeout: float = 30.0  # seconds for one HTTP request, or for one browser visit
     max_body: int = 4 << 20
     browser: bool = True
