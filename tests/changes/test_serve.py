@@ -68,7 +68,8 @@ def test_html_and_snippet():
     assert output(*pair, html=0)["html"] == ""
     assert output(*pair)["html"].startswith("<body>")
     assert "<title>T</title></head><body>" in output(*pair, html="2")["html"]
-    assert output(*pair, snippet=3)["snippets"] == ["<p><de"]
+    marks = '<del class="diff modified">a</del><ins class="diff modified">b</ins>'
+    assert output(*pair, snippet=3)["snippets"] == [f"<p>{marks}</p"]
 
 
 def test_the_html_can_neither_run_nor_fetch():

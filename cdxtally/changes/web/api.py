@@ -18,6 +18,7 @@ from cdxtally.runtime.errors import UsageError
 
 NO_HTML, BODY_ONLY, WITH_HEAD = range(3)
 _SNIPPET_LIMIT = 100_000
+_DIFF_FIELDS = ("old", "new", "change", "offset")
 
 
 class Options(NamedTuple):
@@ -76,7 +77,7 @@ def result(old: Document, new: Document, source: str, options: Options) -> dict[
     html += end
     shown = "" if options.html == NO_HTML else html
     output = {
-        "diffs": [diff._asdict() for diff in diffs],
+        "diffs": [{name: getattr(diff, name) for name in _DIFF_FIELDS} for diff in diffs],
         "snippets": _snippets(html, diffs, options.snippet),
         "html": shown,
         "html_hash": hashlib.sha256(shown.encode()).hexdigest(),
@@ -123,9 +124,9 @@ def _read(html: str, options: Options) -> tuple[list[markup.Token], str]:
 
 def _snippets(html: str, diffs: list[markup.Diff], size: int) -> list[str]:
     """`size` characters on each side of a change. Changes that are that close share a snippet."""
-    snippets, covered = [], 0
-    for diff in diffs:
-        if size and diff.offset >= covered:
-            covered = diff.offset + size
-            snippets.append(html[max(0, diff.offset - size) : covered])
-    return snippets
+    spans: list[slice] = []
+    for diff in diffs if size else []:
+        is_close = spans and diff.offset < spans[-1].stop
+        start = spans.pop().start if is_close else max(0, diff.offset - size)
+        spans.append(slice(start, diff.end + size))
+    return [html[span] for span in spans]

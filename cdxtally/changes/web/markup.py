@@ -38,6 +38,7 @@ class Diff(NamedTuple):
     new: str
     change: int
     offset: int  # of its first mark
+    end: int
 
 
 def tokens(body: LexborNode, base: str, mode: int) -> list[Token]:
@@ -95,7 +96,7 @@ def mark_up(
             change = REPLACED if before and after else ADDED if after else REMOVED
             html = _marks(before, after, "diff modified" if change == REPLACED else "diff")
             offset = length + min(at for mark in ("<del ", "<ins ") if (at := html.find(mark)) >= 0)
-            diffs.append(Diff(_joined(before), _joined(after), change, offset))
+            diffs.append(Diff(_joined(before), _joined(after), change, offset, length + len(html)))
             differing += len(before) + len(after)
         parts.append(html)
         length += len(html)
