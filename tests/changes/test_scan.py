@@ -226,3 +226,13 @@ def test_sigterm_leaves_no_temporary_file(tmp_path):
         child.send_signal(signal.SIGTERM)
         assert (child.wait(), child.stderr.read()) == (128 + signal.SIGTERM, b"")
     assert not os.listdir(tmp_path)
+
+
+def test_spellings_in_one_crawl_are_not_versions_of_each_other(tmp_path):
+    def site(text):
+        home = article("otter", text)
+        return {"/": home, "/index.html": home, "/index.php": article("heron")}
+
+    weeks = exports(tmp_path, site("Ten wells."), site("Ten wells."), site("Two wells."))
+    [row] = scan(tmp_path, *weeks)
+    assert (row["title"], row["old_date"][:10]) == ("otter", "2017-01-09")

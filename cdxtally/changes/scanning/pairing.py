@@ -1,6 +1,8 @@
 """What there is to compare, and comparing it: the work that a scan hands to its workers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from cdxtally.changes import urls
@@ -12,6 +14,9 @@ from cdxtally.changes.model import Action, Comparison, Filter, Unreadable, Versi
 from cdxtally.changes.rules import RuleBook
 from cdxtally.changes.scanning.catalog import Catalog, capture_by_id, with_body
 from cdxtally.changes.scanning.containment import contained
+
+_Spellings = dict[str, Capture]  # a crawl's last capture under each spelling of one address
+_MOST_SPELLINGS = 1000  # session ids make them endless
 
 
 class Pair(NamedTuple):
@@ -30,23 +35,41 @@ def find_pairs(catalog: Catalog) -> Iterator[Pair]:
 
 
 def _successive_versions(catalog: Catalog) -> Iterator[Pair]:
-    query = """SELECT key, capture, EXISTS (SELECT 1 FROM strays WHERE successor = c.id AND partner)
+    query = """SELECT key, crawl, capture,
+                      EXISTS (SELECT 1 FROM strays WHERE successor = c.id AND partner)
                FROM captures c ORDER BY key, time, id"""
-    old, old_key = None, None
-    for key, stored, is_part_of_rename in catalog.execute(query):
-        new = with_body(catalog, stored)
-        if key != old_key:
-            old, old_key = None, key
+    for _, rows in groupby(catalog.execute(query), itemgetter(0)):
+        earlier: _Spellings = {}
+        for _, crawl in groupby(rows, itemgetter(1)):
+            captures = ((with_body(catalog, stored), renamed) for *_, stored, renamed in crawl)
+            latest: _Spellings = {}
+            yield from _pairs_in_crawl(captures, earlier, latest)
+            earlier = latest or earlier
+
+
+def _pairs_in_crawl(
+    captures: Iterable[tuple[Capture, bool]], earlier: _Spellings, latest: _Spellings
+) -> Iterator[Pair]:
+    """Fills `latest`. In one crawl, `/` and `/index.php` are no versions of each other."""
+    last = None
+    for new, is_part_of_rename in captures:
+        old = latest.pop(new.url, None) or earlier.get(new.url)
+        old = old or next(reversed(earlier.values()), None)
+        if len(latest) == _MOST_SPELLINGS:
+            del latest[next(iter(latest))]
         if new.status == NOT_MODIFIED:
-            old = old and old._replace(time=new.time)
-            continue
-        if old and _is_same(old, new):
+            if old:
+                latest[new.url] = old._replace(time=new.time)
+        elif old and _is_same(old, new):
             # The newer one dates the next change better, but may be a revisit with no body.
-            old = new if new.location else old._replace(time=new.time)
-            continue
-        if old and not is_part_of_rename:
-            yield Pair(old, new, old.time, new.time)
-        old = new
+            latest[new.url] = new if new.location else old._replace(time=new.time)
+        else:
+            latest[new.url] = new
+            if not old or is_part_of_rename:
+                continue
+            if not (last and _is_same(last[0], old) and _is_same(last[1], new)):
+                yield Pair(old, new, old.time, new.time)
+            last = old, new
 
 
 def _is_same(old: Capture, new: Capture) -> bool:
