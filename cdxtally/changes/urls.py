@@ -23,11 +23,13 @@ _TRACKING = re.compile(
 # These name a session only when the value looks random: `sid=12` is a story, `session=114` a term.
 _MAYBE_SESSION = re.compile(r"sid|sess|session|\w*token|auth|sig|signature", re.IGNORECASE)
 _CACHE_BUSTER = re.compile(
-    r"v|ver|t|ts|cb|r|rand|random|rnd|time|timestamp|hash|cache|expires|sfvrsn|h|w|width|height"
+    r"v|ver|_?t|_?ts|cb|r|rand|random|rnd|time|timestamp|hash|cache|expires|sfvrsn|h|w|width|height"
     r"|(?:return|redirect)_?(?:url|to|uri)?|destination|ref|referr?er|la",
     re.IGNORECASE,
 )
 _NAMES_A_DOCUMENT = re.compile(r"id$|key$|doc|file|data|report|name|^[qv]$", re.IGNORECASE)
+_DOCUMENT_ID = re.compile(r"(?:doc|document|file|report|dataset)?_?id", re.IGNORECASE)
+_SHORT_TOKEN = re.compile(r"(?=.*\d)(?=.*[a-z])\w{6,}|\w{12,}", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?:[0-9a-fA-F-]{8,}|[A-Za-z0-9+/=_]{12,})")
 _SHARE_LINK = re.compile(
     r"facebook\.com/(share|dialog)|(twitter|x)\.com/(intent|share)|linkedin\.com/share"
@@ -106,6 +108,10 @@ def _is_token(name: str, value: str, link_path: str | None) -> bool:
         return True
     if link_path is None:
         return False
+    if _MAYBE_SESSION.fullmatch(name) and _SHORT_TOKEN.fullmatch(value):
+        return True
+    if _DOCUMENT_ID.fullmatch(name):
+        return False
     if _ending(link_path) and (is_asset(link_path) or is_document(link_path)):
         return not value or bool(_CACHE_BUSTER.fullmatch(name) or _RANDOM.fullmatch(value))
     if _NAMES_A_DOCUMENT.search(name):
@@ -165,9 +171,9 @@ def is_share_link(url: str) -> bool:
     return bool(_SHARE_LINK.search(url))
 
 
-def years_in(url: str) -> list[str]:
-    """Folders named after a year. Upload folders, which add a month, say nothing of the content."""
-    return re.findall(r"/((?:19|20)\d\d)/(?!\d\d/)", url)
+def editions_in(url: str) -> list[str]:
+    """Folders named after a year or a version. Not upload folders, which add a month."""
+    return re.findall(r"/((?:19|20)\d\d(?!/\d\d/)|v\d\d?(?:\.\d+)*)(?=/)", url)
 
 
 def is_within(url: str, site: str) -> bool:

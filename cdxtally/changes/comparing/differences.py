@@ -166,15 +166,16 @@ def _token_differs(old: Link, new: Link) -> bool:
 
 
 def _is_same_file(old: Link, new: Link) -> bool:
-    """The same name in another folder of the site, unless that folder is an archive or a year."""
+    """The same name in another folder of the site, unless that is an archive or an edition."""
     suffix = _IMAGE_SUFFIX if old.kind == "image" else _PAGE_ENDING
     old_name, new_name = (suffix.sub("", urls.file_name(link.key)) for link in (old, new))
     if old_name != new_name or old.key.partition("?")[2] != new.key.partition("?")[2]:
+        return False
+    if urls.editions_in(old.key) != urls.editions_in(new.key):
         return False
     if old.kind == "image":
         return True
     if ("archive" in new.key or "snapshot" in new.key) and "archive" not in old.key:
         return False
     old_site, new_site = (urls.host(link.url).split(".")[-2:] for link in (old, new))
-    old_years, new_years = (urls.years_in(link.key) for link in (old, new))
-    return old_site == new_site and old_years == new_years
+    return old_site == new_site

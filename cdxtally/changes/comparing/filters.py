@@ -32,8 +32,9 @@ def _label(block: Block, previous: Block | None, previous_label: str) -> str:
     """What says what a bare value means: its table's first row, the line before, or the heading."""
     if block.tag == "tr":
         return previous_label if previous and previous.tag == "tr" else block.text
-    if previous and len(previous.text) < 60 and previous.text.endswith(":"):
-        return previous.text
+    line = previous.text if previous and len(previous.text) < 60 else ""
+    if line.endswith(":") or (previous and not previous.links and noise.names_a_deadline(line)):
+        return line
     if previous and previous.tag in ("dt", "th", "td"):
         return previous.text[:200]
     return block.section
@@ -158,7 +159,7 @@ def _filter_rotation(rows: list[Row]) -> None:
         run = list(group)
         if box == Filter.ROLLING_LIST:
             run = _rolled_ends(run)
-        if any(map(_is_newcomer, _live(run))):
+        if any(map(_is_newcomer, _live(run))) or (box == Filter.CAROUSEL and _all_differ(run)):
             for change in list(_live(run)):
                 change.filter = box
 
@@ -168,6 +169,14 @@ def _is_newcomer(change: Change) -> bool:
     if change.kind != "text" or change.action == "removed":
         return change.action != "removed"
     return sum(len(new) for _, new in change.edits) > len(change.new) / 2
+
+
+def _all_differ(rows: list[Row]) -> bool:
+    """Captions that follow one pattern look like edits, but an edit leaves the other slides be."""
+    captions = [row for row in rows if row.blocks[0].text and not row.blocks[0].is_heading]
+    if any(_keeps_a_link(row) or noise.is_statement(row.blocks[0].text) for row in captions):
+        return False
+    return bool(captions) and all(row.old and row.new and row.changes for row in captions)
 
 
 def _rolled_ends(rows: list[Row]) -> list[Row]:

@@ -26,7 +26,7 @@ INLINE = tag_set(
 )
 _LEAVES = tag_set("input select area img iframe frame embed object video audio source")
 # An inline element with one of these hints stands alone, so that it can be judged alone.
-_STANDS_ALONE = {Hint.SELECTED, Hint.ARCHIVE, Hint.COUNTER, Hint.STAMP}
+_STANDS_ALONE = {Hint.SELECTED, Hint.ARCHIVE, Hint.COUNTER, Hint.NUMBER, Hint.STAMP}
 _DECORATION = re.compile(
     r"(?:^|[^a-z])(?:icons?|ico|spacer|bullet|button|btn|divider|sprite|avatar|captcha"
     r"|spinner)(?:[^a-z]|$)|^(?:[a-z]+[-_])?(?:pixel|blank|clear|transparent|arrow|badge|counter"

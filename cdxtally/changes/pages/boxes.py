@@ -3,7 +3,7 @@
 import re
 
 from cdxtally.changes.model import Block, Filter, Region
-from cdxtally.changes.pages.blocks import Container
+from cdxtally.changes.pages.blocks import INLINE, Container
 from cdxtally.changes.pages.layout import Layout
 from cdxtally.changes.pages.names import Hint
 from cdxtally.changes.text import noise
@@ -33,6 +33,7 @@ _BOX_HINTS = {
     Hint.WIDGET,
     Hint.STAMP,
     Hint.COUNTER,
+    Hint.NUMBER,
 }
 _FIXED = {
     Hint.SELECTED: Filter.SELECTOR,
@@ -77,16 +78,30 @@ def _box_of(layout: Layout, part: Container) -> Filter | None:
         # On a page that is nothing but news, an item that goes missing is a change.
         is_the_page = share > 0.7 and blocks[0].region == Region.MAIN
         return Filter.ROLLING_LIST if is_the_page else Filter.NEWS_BOX
-    if Hint.WIDGET in hints and layout.prose_in(part) < _WIDGET_LIMIT:
+    # A name such as "cost-sharing" or "climate-feedback" may just be a section's subject.
+    is_content = any(b.region == Region.MAIN and noise.is_statement(b.text) for b in blocks)
+    if Hint.WIDGET in hints and layout.prose_in(part) < _WIDGET_LIMIT and not is_content:
         return Filter.WIDGET
     if Hint.FEATURE in hints and any(block.links for block in blocks) and share < 0.5:
         return Filter.CAROUSEL
+    if is_content:
+        return None
     if layout.text_in(part) < _STAMP_LIMIT and blocks[0].box in (None, Filter.SIDE_BOX):
-        if Hint.COUNTER in hints:
+        if Hint.COUNTER in hints or (Hint.NUMBER in hints and not _is_statistic(layout, part)):
             return Filter.COUNTER
         if Hint.STAMP in hints:
             return Filter.DATE
     return None
+
+
+def _is_statistic(layout: Layout, part: Container) -> bool:
+    """Whether the words that go with a number say that it counts something other than visits."""
+    blocks = layout.blocks_in(part)
+    if part.tag in INLINE:
+        beside = layout.blocks[max(0, part.start - 1) : part.end + 1]
+        blocks = [block for block in beside if block.tag in INLINE or len(block.text) < 40]
+    label = " ".join(block.text for block in blocks if not block.is_heading)
+    return any(map(str.isalpha, label)) and not noise.is_about_the_visit(label)
 
 
 def _hides_whole_page(layout: Layout, part: Container) -> bool:
@@ -130,7 +145,8 @@ def _mark_by_heading(layout: Layout) -> None:
         if _NEWS_HEADING.fullmatch(label):
             section = _section_under(layout, index)
             is_aside = block.region != Region.MAIN or block.box == Filter.SIDE_BOX
-            if is_aside or _are_teasers(section) or _are_dated(section[1:]):
+            is_list = "news" in label.lower() and all(item.tag == "li" for item in section[1:])
+            if is_aside or is_list or _are_teasers(section) or _are_dated(section[1:]):
                 _mark(section, Filter.NEWS_BOX)
         elif _ROTATING_HEADING.fullmatch(label):
             section = _section_under(layout, index)

@@ -27,6 +27,7 @@ class Hint(IntEnum):
     WIDGET = auto()
     STAMP = auto()
     COUNTER = auto()
+    NUMBER = auto()  # a bare "counter", which counts visits or else shows off a statistic
     ARCHIVE = auto()
     HIDDEN = auto()
     SELECTED = auto()  # by the user's rules, as noise
@@ -86,7 +87,8 @@ _NAMES = {
     Hint.STAMP: r"\b(last ?(updated?|modified|mod|reviewed)|time ?stamp|clock|cur(rent)? ?(date"
     r"|time)|date ?(stamp|modified|updated)|(page|post) ?date|updated)\b",
     Hint.COUNTER: r"\b(hits?|views?|visitors?|visits?|comments?|likes?|shares?|downloads?) "
-    r"?count(er)?\b|^(counter|hits|page ?views)$",
+    r"?count(er)?\b|^(hits|page ?views)$",
+    Hint.NUMBER: r"^counter$",
 }
 _PATTERNS = {hint: re.compile(pattern) for hint, pattern in _NAMES.items()}
 _MAIN_ID = re.compile(

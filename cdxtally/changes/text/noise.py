@@ -45,7 +45,8 @@ _REVISED = r"updated?|modified|reviewed|revised|edited|changed|refreshed|checked
 # These mark a stamp wherever they stand.
 _STAMP_CUE = (
     rf"(?:(?:this\s)?(?:web\s?)?(?:page|site|content)\s(?:was\s)?)?last\s(?:{_REVISED})"
-    rf"(?:\sor\s\w+|/\w+|\sdate)?|page\s(?:was\s)?(?:{_REVISED}|generated)|date\s(?:{_REVISED})"
+    rf"(?:\sor\s\w+|/\w+|\sdate|\sby\s[\w .]{{1,30}}?)?"
+    rf"|metadata\s(?:(?:{_REVISED})(?:\sdate)?|date)|page\s(?:was\s)?(?:{_REVISED}|generated)|date\s(?:{_REVISED})"
     r"|(?:current|accurate|valid)\sas\sof|today\sis|today's\sdate|accessed|retrieved"
     r"|(?:current|local|server)\s(?:date|time)(?:\sis)?|[úu]ltima\s(?:actualizaci|modificaci)[óo]n"
     r"|dernière\s(?:mise\sà\sjour|modification)|date\sde\smodification|zuletzt\s\w+\sam"
@@ -56,7 +57,10 @@ _WEAK_CUE = (
     r"|actualizado|stand"
 )
 _GLUE = r"(?:\s(?:on|at|in|el|le))?[\s:|-]{0,4}"
-_STAMP = re.compile(rf"\b(?:{_STAMP_CUE}){_GLUE}(?:{_WHEN}|{_YEAR})", re.IGNORECASE)
+_STAMP = re.compile(
+    rf"\b(?:{_STAMP_CUE}){_GLUE}(?:{_WHEN}|{_YEAR}|{_WEEKDAY}|20\d{{6,12}}\b)", re.IGNORECASE
+)
+_GOES_ON = re.compile(r",?\s(?!by|at|and)[a-z]+\s[a-z]")
 _WEAK_STAMP = re.compile(
     rf"(?:^|(?<=[.|(\[·•/-])\s?)(?:(?:data|information|content|(?:web\s?)?site)\s)?(?:{_WEAK_CUE})"
     rf"(?:\sby\s[\w .]{{1,30}}?)?{_GLUE}{_WHEN}(?!,?\s(?!by)(?-i:[a-z]+\s[a-z]))",
@@ -69,7 +73,7 @@ _RIGHTS = re.compile(r"^©|all rights reserved", re.IGNORECASE)
 # Under such a label, a line with nothing but a date is the point of the page.
 _DEADLINE = re.compile(
     r"deadline|effective|expir|hearing|meeting|compliance|schedule|period|timeline"
-    r"|\b(?:due|clos(?:es|ing)|opens|opening|when|hours|starts?|ends?|begins|dates)\b",
+    r"|\b(?:due|clos(?:es?|ing)|opens|opening|when|hours|starts?|ends?|begins|dates)\b",
     re.IGNORECASE,
 )
 _STAMP_COLUMN = re.compile(r"(?:last\s|date\s)?(?:updated?|modified|refreshed|checked)", re.I)
@@ -80,9 +84,11 @@ _ALSO_DATA = r"visits?|visitors?|downloads?|comments?|reads?|replies|subscribers
 _COUNTER_PHRASE = re.compile(
     rf"(?:(?:viewed|visited|accessed|downloaded|read|shared)\s{_COUNT}\stimes?"
     rf"|visitor\s(?:number|no\.?|#)\s?:?\s?{_COUNT}|you\sare\s(?:the\s|our\s)?(?:visitor\s)?\d[\w,]*"
+    rf"|^\s+in\s{_COUNT}\s?(?:ms|sec(?:ond)?s?)\W*$"  # what a masked stamp left
     rf"|(?:generated|rendered|loaded|served)\sin\s{_COUNT}\s?(?:ms|sec(?:ond)?s?)"
     rf"|(?:generated|rendered|loaded|served)\sin\s\d[\d.]*m?s"
     rf"|{_COUNT}\s(?:out\sof\s{_COUNT}\s)?(?:people|users|readers)\s(?:found|like)\sthis"
+    rf"|{_COUNT}\s(?:people|users|readers|visitors)\s(?:are\s)?(?:viewing|reading)\sthis"
     rf"|(?:page|site)\shas\s(?:had|received)\s{_COUNT}\s(?:visitors|visits|views|hits)"
     rf"|^{_COUNT}\s(?:(?:datasets|records|documents|items)\sfound|results\b(?=\sfound|\sfor|$))"
     rf"|(?:showing|displaying)\s(?:\w+\s)?\d+\s?(?:-|to)\s?\d+\sof\s{_COUNT}"
@@ -94,8 +100,10 @@ _COUNTER_PHRASE = re.compile(
 
 
 def _tally(nouns: str) -> re.Pattern[str]:
-    label = rf"(?:(?:number|no\.)\sof\s|total\s|unique\s|site\s)?(?:{nouns})(?:\scount(?:er)?)?"
-    since = rf"(?:\s(?:today|this\s\w+|since\s(?:{_MOMENT}|{_YEAR})))?"
+    label = (
+        rf"(?:(?:number|no\.)\sof\s|total\s|unique\s|site\s|page\s)?(?:{nouns})(?:\scount(?:er)?)?"
+    )
+    since = rf"(?:\s(?:today|now|so\sfar|this\s\w+|since\s(?:{_MOMENT}|{_YEAR})))?"
     return re.compile(
         rf"\b{label}{since}\s?[:|]?\s?{_COUNT}|(?<![\w,.]){_COUNT}\s{label}\b{since}", re.IGNORECASE
     )
@@ -122,6 +130,11 @@ _CONTROL = re.compile(
     r"(?:print|e-?mail|share|bookmark)(?: this)?(?: page| article)?|(?:back|return|go) to top"
     r"|top(?: of page)?|new|updated|loading|skip to .*|printer friendly(?: version)?|tweet"
     r"|exit(?: disclaimer| epa)?|(?:expand|collapse)(?: all)?|close|previous|next|search|go"
+)
+_ABOUT_THE_VISIT = re.compile(
+    r"\b(?:your?|us|please|cookies?|(?:web\s?)?(?:page|site)|sign|subscribe|log\s?in|click"
+    r"|visit\w*|view\w*|hits?|download\w*|comments?|share this)\b",
+    re.IGNORECASE,
 )
 _MASK_LIMIT = 5000  # stamps and counters stand in short lines
 _MASKED_WORDS = 20
@@ -150,11 +163,33 @@ def is_control(text: str) -> bool:
     return len(text) < 40 and bool(_CONTROL.fullmatch(" ".join(fold(text))))
 
 
+def is_about_the_visit(text: str) -> bool:
+    return bool(_ABOUT_THE_VISIT.search(text))
+
+
+def is_statement(text: str) -> bool:
+    """A sentence about the page's subject, and not about the page or its reader."""
+    is_sentence = text.endswith(".") and text.count(" ") >= 3
+    return is_sentence and not is_about_the_visit(text) and not has_date(text)
+
+
+def names_a_deadline(label: str) -> bool:
+    return bool(_DEADLINE.search(label))
+
+
+def _mask_stamp(stamp: re.Match[str]) -> str:
+    """Not in "The rule was last revised in 2015", or in such a sentence that goes on."""
+    text = stamp.string
+    has_subject = text.endswith((" was ", " were "), 0, stamp.start())
+    is_history = re.search(rf"\sin\s{_YEAR}$", stamp[0]) or _GOES_ON.match(text, stamp.end())
+    return stamp[0] if has_subject and is_history else " "
+
+
 def mask_dates(text: str, setting: Setting) -> str:
-    text = _WEAK_STAMP.sub(" ", _STAMP.sub(" ", _COPYRIGHT.sub(" ", text)))
+    text = _WEAK_STAMP.sub(" ", _STAMP.sub(_mask_stamp, _COPYRIGHT.sub(" ", text)))
     if setting.in_table:
         return _without_columns(text, setting.label, _STAMP_COLUMN)
-    if _DEADLINE.search(setting.label):
+    if names_a_deadline(setting.label):
         return text
     undated = _DATE.sub(" ", text)
     return undated if _says_nothing(_TALLY.sub(" ", undated)) else text

@@ -34,7 +34,9 @@ def is_copy_edit(old: str, new: str, vocabulary: Container[str]) -> bool:
 
 def _essence(text: str) -> list[str]:
     # A capital A inside a sentence is a grade or a class, not an article.
-    folded = words.fold(re.sub(r"(?<=\w )A\b", "Alpha", text))
+    text = re.sub(r"(?<=\w )A\b", "Alpha", text)
+    # A rise of 5 is not a rise to 5.
+    folded = words.fold(re.sub(r"\bof (?=[$€£]?\d)", "by ", text))
     kept = [_SAME_MEANING.get(word, word) for word in folded if word not in _FILLER]
     return [
         word for at, word in enumerate(kept) if not (at and word == kept[at - 1] and word.isalpha())
