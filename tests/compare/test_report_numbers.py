@@ -173,7 +173,7 @@ def test_labels_are_short_unless_that_makes_them_alike(tmp_path, monkeypatch):
     names = ["x/a.summary", "y/a.summary", "x/b.summary.gz", "k=v.summary"]
     for name in names:
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
+        (tmp_path / name).write_text("a.lu {}\n")
     summaries, _ = sort_inputs([*names, "c.summary=x/a.summary"])
     assert [each.label for each in summaries] == [*names[:2], "b", "k=v", "c.summary"]
 

@@ -133,12 +133,14 @@ def test_under_sanitizers(tmp_path, flag):
     subprocess.run(
         ["gcc", *options.split(), *sanitizers, flag, include, *sources, "-o", built], check=True
     )
+    # The builds differ only in how they find delimiters, so the later two need fewer tests.
+    chosen = "not sanitizers" if flag == "-O1" else "ordinary or counting0"
     script = (
         "import sys, cdxtally, pytest\n"
         f"cdxtally.__path__.insert(0, {str(tmp_path)!r})\n"
         "import cdxtally._native\n"
         f"assert cdxtally._native.__file__ == {str(built)!r}\n"
-        f"sys.exit(pytest.main(['-qsx', '-pno:cacheprovider', '-knot sanitizers', {__file__!r}]))"
+        f"sys.exit(pytest.main(['-qsx', '-pno:cacheprovider', '-k', {chosen!r}, {__file__!r}]))"
     )
     settings = {"LD_PRELOAD": runtime, "PYTHONMALLOC": "malloc", "ASAN_OPTIONS": "detect_leaks=0"}
     done = subprocess.run(

@@ -72,7 +72,9 @@ def test_the_same_bytes_as_a_local_run(folder, dask, tmp_path):
     for where in [], ["--scheduler", dask.address]:
         files = ["--stats", tmp_path / "stats", "--rejects", tmp_path / "rejects"]
         done = run("cdx-summarize", folder, "-", *FLAGS, *files, *where, stdin=make_rows(1)[0])
-        results.append([done.out, done.err, *(path.read_bytes() for path in files[1::2])])
+        assert ("a pipe is read here" in done.err) == bool(where)
+        said = [line for line in done.err.splitlines() if "a pipe is read here" not in line]
+        results.append([done.out, said, *(path.read_bytes() for path in files[1::2])])
     assert results[0] == results[1]
 
 
