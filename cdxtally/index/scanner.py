@@ -23,7 +23,7 @@ _FIRST_BYTES = bytes(32 < byte < 127 and chr(byte) not in COMMENT_STARTS for byt
 # What Python needs for a cell and for a remembered answer, in bytes.
 _CELL_COST, _MEMO_COST = 750, 250
 _MEMO_KEY_LIMIT = 256
-_CACHE = 1 << 20
+_CACHE = 256 << 10  # and so short a drain does not keep an inflating thread from the GIL
 _SORTED_AFTER = 16  # blocks in ascending order
 _SECOND_LEVEL = re.compile(rb"([a-z][a-z0-9-]*+),([a-z0-9_-]++)(?:,[a-z0-9_-]++)*+\)")
 

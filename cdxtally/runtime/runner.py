@@ -93,6 +93,7 @@ def run(
     args = parser.parse_args(argv)
     args.quiet = getattr(args, "quiet", False)
     messages.configure(parser.prog, args.quiet)
+    gc.freeze()  # no collection, in a worker or at the exit, need visit the imported modules
     gc.set_threshold(20_000)  # our objects are many, short-lived and seldom in cycles
     restore = _catch_signals()
     try:
