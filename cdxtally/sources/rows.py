@@ -18,6 +18,7 @@ from cdxtally.sources.services import Blocked
 Params = Mapping[str, str | bytes | int]
 
 _WARNING = b"warning: output may be incomplete"  # OutbackCDX, after an error in mid-reply
+_WARNING_REACH = 16 << 10  # searching every byte would take as long as counting the rows
 
 _ROW = re.compile(rb'\S+ \d+ (?!\{")|(\S+ \d+ \{|\{"urlkey").*\}\s*$')
 _BLOCKED = re.compile(r"(Administrative|Robot)AccessControlException")
@@ -92,7 +93,8 @@ def whole_lines(response: Response) -> Iterator[bytes]:
     for chunk in replies.body_chunks(response):
         if end := chunk.rfind(b"\n") + 1:
             block, rest = rest + memoryview(chunk)[:end], chunk[end:]
-            if (warning := block.find(_WARNING)) >= 0:  # it may be glued to part of a row
+            # It ends the reply, and may be glued to part of a row.
+            if (warning := block.find(_WARNING, -_WARNING_REACH)) >= 0:
                 if whole := block[: block.rfind(b"\n", 0, warning) + 1]:
                     yield whole
                 cause = "the server warns that its output is incomplete"
