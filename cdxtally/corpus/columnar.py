@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from cdxtally.corpus.columns import as_lines, numbered_by_sorting
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.selection import EVERYTHING, SUCCESSES, Selection, subset_of
 from cdxtally.index import hosts
@@ -188,34 +190,40 @@ def _normalized(names: Any) -> Any:
 
 
 def _are_normal(names: Any) -> bool:
-    lines = b"\n" + _lines(names)
+    lines = b"\n" + as_lines(names)
     if lines.translate(None, _HOST_BYTES) != b"\n" * (len(names) + 1):
         return False
-    # An empty label, or `-` for a missing value.
-    return b".." not in lines.replace(b"\n", b".") and b"\n-\n" not in lines
+    ends_label = np.frombuffer(lines.replace(b"\n", b"."), np.uint8) == ord(".")
+    has_empty_label = (ends_label[:-1] & ends_label[1:]).any()
+    is_missing = pc.equal(names.cast(pa.binary()), b"-")
+    return not has_empty_label and not is_missing.true_count
 
 
 def _host_blocks(batches: Iterator[Any]) -> Iterator[bytes]:
     """Repeats are removed here, where that costs far less than among lines."""
     found: list[Any] = []
     for names in batches:
-        found.append(names.dictionary.take(names.indices.unique()).cast(pa.binary()))
+        found.append(_used(names))
         if sum(some.nbytes for some in found) > 2 * _HOST_BLOCK:
             found = [pa.chunked_array(found).unique()]
             if found[0].nbytes > _HOST_BLOCK:
-                yield _lines(found.pop().sort())
+                yield as_lines(found.pop().sort())
     if found:
-        yield _lines(pa.chunked_array(found).unique().sort())
+        yield as_lines(numbered_by_sorting(pa.concat_arrays(found)).distinct)
+
+
+def _used(names: Any) -> Any:
+    """The entries of a dictionary array that some row has."""
+    numbers = names.indices.to_numpy()
+    is_used = np.zeros(len(names.dictionary), bool)
+    # A host's rows lie together, so only the last of each stretch is looked at.
+    is_used[numbers[np.flatnonzero(numbers[:-1] != numbers[1:])]] = True
+    is_used[numbers[-1]] = True
+    return names.dictionary.filter(is_used).cast(pa.binary())
 
 
 def _url_lines(urls: Any) -> bytes:
-    lines = _lines(urls)
+    lines = as_lines(urls)
     if b"\r" in lines or lines.count(b"\n") != len(urls):
-        return _lines(pc.replace_substring(pc.replace_substring(urls, "\n", "%0A"), "\r", "%0D"))
+        return as_lines(pc.replace_substring(pc.replace_substring(urls, "\n", "%0A"), "\r", "%0D"))
     return lines
-
-
-def _lines(texts: Any) -> bytes:
-    whole = pa.ListArray.from_arrays([0, len(texts)], texts.cast(pa.binary()))
-    lines: bytes = pc.binary_join(whole, b"\n")[0].as_py()
-    return lines + b"\n"

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Texts = Any  # an Arrow array of binary
 Numbers = NDArray[np.int64]
 
+_HEAD_MASKS = np.array([2**64 - 256 ** (8 - length) for length in range(9)], np.uint64)
+
 
 class Numbered(NamedTuple):
     """Texts, as numbers that sort as they do."""
@@ -41,8 +43,7 @@ def numbered_by_sorting(texts: Texts) -> Numbered:
 
 def _byte_order(texts: Texts) -> Numbers:
     """Sorts by the first eight bytes as a number, and compares whole texts only where those tie."""
-    heads = pc.binary_slice(pc.binary_join_element_wise(texts, bytes(8), b""), 0, 8)
-    keys = np.frombuffer(heads.buffers()[2], ">u8", len(texts)).astype(np.uint64)
+    keys = _heads(texts)
     order = np.argsort(keys)
     same = np.flatnonzero(np.diff(keys[order]) == 0)
     tied = np.zeros(len(texts), bool)
@@ -51,9 +52,21 @@ def _byte_order(texts: Texts) -> Numbers:
     return order
 
 
+def _heads(texts: Texts) -> NDArray[np.uint64]:
+    """Each text's first eight bytes as a number, with zeros after a shorter text."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    padded = b"".join([data or b"", bytes(8)])
+    windows = np.ndarray(len(padded) - 7, ">u8", padded, strides=(1,))
+    heads: NDArray[np.uint64] = windows[bounds[:-1]] & _HEAD_MASKS[np.minimum(np.diff(bounds), 8)]
+    return heads
+
+
 def group_starts(keys: Numbers) -> Numbers:
     """Where each stretch of equal keys starts."""
-    return np.flatnonzero(np.diff(keys, prepend=-1))
+    is_new = np.ones(len(keys), bool)
+    is_new[1:] = keys[1:] != keys[:-1]
+    return np.flatnonzero(is_new)
 
 
 def places_in_groups(keys: Numbers) -> Numbers:
@@ -71,9 +84,19 @@ def joined(texts: Texts, starts: Numbers, separator: bytes) -> Texts:
     return pc.binary_join(grouped(texts, starts), separator)
 
 
+def as_lines(texts: Texts) -> bytes:
+    whole = pa.ListArray.from_arrays([0, len(texts)], texts.cast(pa.binary()))
+    return b"".join([pc.binary_join(whole, b"\n")[0].as_buffer(), b"\n"])
+
+
 def as_texts(numbers: Numbers) -> Texts:
     return pa.array(numbers).cast(pa.string()).view(pa.binary())
 
 
 def split(text: bytes, separator: bytes) -> Texts:
-    return pc.split_pattern(pa.array([text], pa.binary()), separator).flatten()
+    """At a separator of one byte. Arrow's own splitting is slower on long pieces."""
+    cuts = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(separator))
+    data = text.replace(separator, b"")
+    offsets = np.concatenate([[0], cuts - np.arange(len(cuts)), [len(data)]]).astype(np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.binary(), len(cuts) + 1, buffers)

@@ -27,6 +27,7 @@ from cdxtally.sources.services import CREDENTIALS, Patience
 
 _DOWNLOADS = 4
 _FILE_RETRIES = 2
+_RANGE = 1 << 20  # bytes of lines that a worker merges at a time
 
 
 class Setup(NamedTuple):
@@ -97,8 +98,22 @@ def _blocks(
                     os.unlink(run)
         if setup.unique:
             checkpoint.shrink(runs.fan_in(setup.memory), jobs)
-            yield from _joined(unique(merge([runs.read(run) for run in checkpoint.runs])))
+            yield from _merged(checkpoint.runs, setup.memory, jobs)
     checkpoint.outcomes.write_stats(args.stats)
+
+
+def _merged(sorted_runs: list[runs.Run], memory: int, jobs: int) -> Iterator[bytes]:
+    """The runs' distinct lines. Workers share the merge if their results are sure to fit."""
+    total = sum(map(runs.size, sorted_runs))
+    if jobs > 1 and 2 * _RANGE < total < memory // 2:
+        with open_pool(jobs) as pool:
+            yield from pool.map(_merge_range, runs.key_ranges(sorted_runs, total // _RANGE))
+    else:
+        yield from _joined(unique(merge([runs.read(run) for run in sorted_runs])))
+
+
+def _merge_range(spans: list[runs.Span]) -> bytes:
+    return runs.pack(unique(merge([runs.read(*span) for span in spans])))
 
 
 def _results(

@@ -6,10 +6,7 @@ of postings, and a domain may come again: they add up.
 """
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import cache, lru_cache
-from operator import itemgetter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +18,11 @@ from cdxtally.corpus.chunks import Chunk
 from cdxtally.corpus.columns import Numbered, Numbers, Texts, numbers_of
 from cdxtally.corpus.lists import ListReader, Reading
 from cdxtally.corpus.outcomes import Outcomes
+from cdxtally.corpus.sites import sites_of
 from cdxtally.corpus.words import WORD_BYTES, Vocabulary
-from cdxtally.index import hosts, suffixes
 from cdxtally.runtime.sorting import merge
 
-WORD_COST, HOST_COST = 80, 300  # bytes of memory for a word in a table, and a remembered host
+WORD_COST = 80  # bytes of memory for a word in a table
 _FRAGMENT = re.compile(rb"#.*")
 _BYTES_PER_WORD = 6
 _MOST_DOMAINS = 1000  # in one posting, so that no line grows with the input
@@ -37,7 +34,6 @@ class Setup(NamedTuple):
     vocabulary: Vocabulary
     reading: Reading
     most_words: int  # in one table
-    most_hosts: int
 
 
 class Counted(NamedTuple):
@@ -51,7 +47,7 @@ def count_chunk(setup: Setup, chunk: Chunk) -> Counted:
     reader = ListReader(chunk, setup.reading)
     tables, occurrences = [], 0
     for names, paths in _tables(reader, setup.most_words):
-        domains, labels = _sites(names, _remembering(setup.most_hosts))
+        domains, labels = _sites(names)
         terms, urls = _terms(pc.binary_join_element_wise(labels, paths, b" "), setup.vocabulary)
         tables.append(_postings(terms, domains._replace(numbers=domains.numbers[urls])))
         occurrences += len(urls)
@@ -74,11 +70,10 @@ def _tables(reader: ListReader, most_words: int) -> Iterator[tuple[Texts, Texts]
         yield pa.concat_arrays(names), pa.concat_arrays(paths)
 
 
-def _sites(names: Texts, site: Callable[[bytes], tuple[bytes, bytes]]) -> tuple[Numbered, Texts]:
+def _sites(names: Texts) -> tuple[Numbered, Texts]:
     """Each URL's domain and label."""
     encoded = names.dictionary_encode()
-    sites = list(map(site, encoded.dictionary.to_numpy(False)))
-    domains, labels = (pa.array(map(itemgetter(at), sites), pa.binary()) for at in (0, 1))
+    domains, labels = sites_of(encoded.dictionary)
     distinct, numbers = columns.numbered_by_sorting(domains)
     return (
         Numbered(distinct, numbers[numbers_of(encoded.indices)]),
@@ -112,29 +107,5 @@ def _postings(terms: Numbered, domains: Numbered) -> bytes:
     names = terms.distinct.take(term[starts])
     lists = columns.joined(domains.distinct.take(domain), starts, b" ")
     numbers = columns.joined(columns.as_texts(counts), starts, b" ")
-    lines = pc.binary_join_element_wise(names, b"\t", lists, b"\t", numbers, b"\n", b"")
-    return bytes(lines.buffers()[2][: lines.total_values_length])
-
-
-@cache
-def _remembering(most_hosts: int) -> Callable[[bytes], tuple[bytes, bytes]]:
-    """`site_of`, with a memory that lasts from one chunk to the next."""
-    return lru_cache(most_hosts)(site_of)
-
-
-def site_of(ascii_host: bytes) -> tuple[bytes, bytes]:
-    """A host's domain, and the label that gives terms: `bbc.co.uk` and `bbc`."""
-    host = hosts.without_www(ascii_host.decode().lower())
-    labels = host.split(".")
-    label = labels[-2:][0]
-    if hosts.is_address(host):
-        label = ""
-    elif len(labels) > 2:  # a shorter host is its own domain, whatever the list says
-        registered, suffix = suffixes.split_domain(host)
-        if registered and suffix:
-            host, label = f"{registered}.{suffix}", registered
-    words = label.encode()
-    if label.startswith("xn--"):
-        with suppress(UnicodeError):
-            words = words[4:].decode("punycode").encode()
-    return host.encode(), words.translate(WORD_BYTES)
+    lines = pc.binary_join_element_wise(names, lists, numbers, b"\t")
+    return columns.as_lines(lines)

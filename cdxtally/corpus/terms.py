@@ -16,7 +16,7 @@ from cdxtally.runtime.sorting import Sorter
 from cdxtally.runtime.workers import open_pool
 
 # Shares of the memory for data. The rest is for the chunks and results that are under way.
-_HELD_SHARE, _TABLE_SHARE, _HOSTS_SHARE = 0.1, 0.5, 0.1
+_HELD_SHARE, _TABLE_SHARE = 0.1, 0.5
 _CHUNKS_IN_MEMORY = 34  # a worker's part of the memory, in chunk sizes
 _BATCHES_IN_MEMORY = 40  # likewise while it ranks, in batches of postings
 _LARGEST_BATCH = 16 << 20
@@ -56,7 +56,6 @@ def _count(
         vocabulary,
         Reading(args.sample_rate, keep_rejects=bool(args.rejects)),
         most_words=args.flush_threshold or int(share * _TABLE_SHARE) // postings.WORD_COST + 1,
-        most_hosts=int(share * _HOSTS_SHARE) // postings.HOST_COST + 1,
     )
     start = Position(*checkpoint.progress.get("position", chunks.START))
     occurrences = checkpoint.progress.get("occurrences", 0)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from cdxtally.corpus.normalize import row_of
-from cdxtally.corpus.postings import site_of
+from cdxtally.corpus.sites import site_of
 from cdxtally.index import hosts, suffixes
 from tests.support import run, shell
 

@@ -14,7 +14,7 @@ ENGLISH = load_vocabulary("english", 3, [])
 
 def terms_of(url, vocabulary=ENGLISH):
     text = url if isinstance(url, bytes) else url.encode()
-    setup = postings.Setup(vocabulary, Reading(), 1000, 1000)
+    setup = postings.Setup(vocabulary, Reading(), 1000)
     run = postings.count_chunk(setup, Chunk("test", 1, text + b"\n")).run
     fields = (line.split("\t") for line in run.decode().split("\n")[:-1])
     return " ".join(sorted(term for term, _, count in fields for _ in range(int(count))))
