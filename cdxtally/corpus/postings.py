@@ -57,17 +57,26 @@ def count_chunk(setup: Setup, chunk: Chunk) -> Counted:
 
 def _tables(reader: ListReader, most_words: int) -> Iterator[tuple[Texts, Texts]]:
     """Hosts, and their paths as words between spaces, as many as may be counted at once."""
-    names, paths, words = [], [], 0
+    names: list[Texts] = []
+    paths: list[Texts] = []
+    words = 0
     for some_hosts, some_paths in reader.batches():
         text = _FRAGMENT.sub(b"", b"\n".join(some_paths)).translate(WORD_BYTES)
         names.append(pa.array(some_hosts, pa.binary()))
         paths.append(columns.split(text, b"\n"))
         words += len(text) // _BYTES_PER_WORD + len(some_hosts)
         if words >= most_words:
-            yield pa.concat_arrays(names), pa.concat_arrays(paths)
-            names, paths, words = [], [], 0
+            yield _drained(names), _drained(paths)
+            words = 0
     if names:
-        yield pa.concat_arrays(names), pa.concat_arrays(paths)
+        yield _drained(names), _drained(paths)
+
+
+def _drained(pieces: list[Texts]) -> Texts:
+    """Empties the list, so that the pieces are not held beside the whole."""
+    whole = pa.concat_arrays(pieces)
+    pieces.clear()
+    return whole
 
 
 def _sites(names: Texts) -> tuple[Numbered, Texts]:
@@ -100,12 +109,15 @@ def _terms(texts: Texts, vocabulary: Vocabulary) -> tuple[Numbered, Numbers]:
 def _postings(terms: Numbered, domains: Numbered) -> bytes:
     if not len(terms.numbers):
         return b""
+    return columns.as_lines(pc.binary_join_element_wise(*_fields(terms, domains), b"\t"))
+
+
+def _fields(terms: Numbered, domains: Numbered) -> tuple[Texts, Texts, Texts]:
+    """Each posting's term, domains and counts."""
     width = len(domains.distinct)
     pairs, counts = np.unique(terms.numbers * width + domains.numbers, return_counts=True)
     term, domain = np.divmod(pairs, width)
     starts = np.flatnonzero(columns.places_in_groups(term) % _MOST_DOMAINS == 0)
     names = terms.distinct.take(term[starts])
     lists = columns.joined(domains.distinct.take(domain), starts, b" ")
-    numbers = columns.joined(columns.as_texts(counts), starts, b" ")
-    lines = pc.binary_join_element_wise(names, lists, numbers, b"\t")
-    return columns.as_lines(lines)
+    return names, lists, columns.joined(columns.as_texts(counts), starts, b" ")

@@ -17,7 +17,7 @@ from cdxtally.runtime.workers import open_pool
 
 # Shares of the memory for data. The rest is for the chunks and results that are under way.
 _HELD_SHARE, _TABLE_SHARE = 0.1, 0.5
-_CHUNKS_IN_MEMORY = 34  # a worker's part of the memory, in chunk sizes
+_CHUNKS_IN_MEMORY = 28  # a worker's part of the memory, in chunk sizes
 _BATCHES_IN_MEMORY = 40  # likewise while it ranks, in batches of postings
 _LARGEST_BATCH = 16 << 20
 _RANGES_PER_WORKER = 4
