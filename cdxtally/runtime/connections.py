@@ -31,17 +31,30 @@ class _WideResponse(http.client.HTTPResponse):
         first = super().read1(n)
         if not (first and self.chunked and self.chunk_left == 0):
             return first
-        buffered = memoryview(self.fp.peek())
+        buffered = self.fp.peek()
+        view = memoryview(buffered)
         parts: list[bytes | memoryview] = [first]
         room, taken = (CHUNK if n < 0 else n) - len(first), 0
         while header := _NEXT_CHUNK.match(buffered, taken):
             size, start = int(header[1], 16), header.end()
             if not 0 < size <= room or start + size > len(buffered):
                 break
-            room, taken = room - size, start + size
-            parts.append(buffered[start:taken])
+            stride = len(header[0]) + size
+            count = min(room // size, (len(buffered) - taken) // stride)
+            if not _repeats(header[0], buffered, taken, stride, count):
+                count = 1
+            room, taken = room - count * size, taken + count * stride
+            parts += [view[at : at + size] for at in range(start, taken, stride)]
         self.fp.read(taken)
         return b"".join(parts)
+
+
+def _repeats(header: bytes, data: bytes, start: int, stride: int, count: int) -> bool:
+    """Whether `count` chunks in a row have this header, checked a column of bytes at a time."""
+    return data.startswith(header, start + stride) and all(
+        data[start + at : start + count * stride : stride].count(byte) == count
+        for at, byte in enumerate(header)
+    )
 
 
 class _Wide(HTTPConnection):

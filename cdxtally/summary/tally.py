@@ -130,7 +130,7 @@ class Tally:
         write_cells(out, self.cells(), compact)
 
     def _add_sections(self, name: str, sections: Iterable[Section]) -> None:
-        task = Task((Part(name),), read_ahead=self._jobs > 1)
+        task = Task((Part(name),))  # a thread would only fight the producer for the GIL
         done = tasks.count_sections(self._setup, task, [sections])
         self._book([Step(done.result, [done.scans])])
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from requests.cookies import RequestsCookieJar
 
@@ -178,6 +178,9 @@ def test_range_read_takes_no_other_bytes(folder, fault, offset):
     header=st.sampled_from([b"%x", b"%04X", b"%x;note=1"]),
     lost=st.sampled_from([0, 5, 6, 8, 2000]),
 )
+@example([b"%09d" % n for n in range(300)], b"%x", 0)
+@example([b"\r\n9\r\n1234"] * 40 + [b"x" * 23] + [b"\r\n9\r\n1234"] * 40, b"%x", 0)
+@example([b"123456789"] * 40, b"%x", 9)
 def test_a_chunked_body_is_whole_or_an_error(chunks, header, lost):
     wire = b"".join(header % len(chunk) + b"\r\n%b\r\n" % chunk for chunk in [*chunks, b""])
 
