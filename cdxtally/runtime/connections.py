@@ -27,7 +27,7 @@ class _WideResponse(http.client.HTTPResponse):
         self.fp = io.BufferedReader(self.fp.detach(), CHUNK)
 
     def read1(self, n: int = -1) -> bytes:
-        """Also takes the whole chunks that wait in the buffer. The base class does the rest."""
+        """Also takes the chunks that wait in the buffer. The base class does the rest."""
         first = super().read1(n)
         if not (first and self.chunked and self.chunk_left == 0):
             return first
@@ -37,7 +37,11 @@ class _WideResponse(http.client.HTTPResponse):
         room, taken = (CHUNK if n < 0 else n) - len(first), 0
         while header := _NEXT_CHUNK.match(buffered, taken):
             size, start = int(header[1], 16), header.end()
-            if not 0 < size <= room or start + size > len(buffered):
+            if not 0 < size <= room:
+                break
+            if start + size > len(buffered):  # the next read finishes this chunk
+                parts.append(view[start:])
+                self.chunk_left, taken = start + size - len(buffered), len(buffered)
                 break
             stride = len(header[0]) + size
             count = min(room // size, (len(buffered) - taken) // stride)
