@@ -1,4 +1,10 @@
+import os
+
+import pytest
+import requests
 from hypothesis import HealthCheck, settings
+
+from tests.support import missing
 
 settings.register_profile(
     "seeded",
@@ -8,3 +14,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def opensearch():
+    """A real server's address, and the name of an index that is deleted afterwards."""
+    if not (url := os.environ.get("CDXTALLY_TEST_OPENSEARCH")):
+        missing("CDXTALLY_TEST_OPENSEARCH does not name a server")
+    index = f"cdxtally-test-{os.urandom(4).hex()}"
+    yield url, index
+    requests.delete(f"{url}/{index}", timeout=120)

@@ -1,7 +1,6 @@
 import gzip
 import io
 import json
-import os
 from datetime import date
 
 import pyarrow.parquet
@@ -149,16 +148,6 @@ def test_a_damaged_summary_loads_nothing():
 def test_options_that_do_not_fit(tmp_path, words):
     (tmp_path / "s").write_text(SUMMARY)
     assert len(run("cdx-export", *words.split(), cwd=tmp_path, status=2).err.splitlines()) == 1
-
-
-@pytest.fixture
-def opensearch():
-    """A real server's address, and the name of an index that is deleted afterwards."""
-    if not (url := os.environ.get("CDXTALLY_TEST_OPENSEARCH")):
-        pytest.skip("CDXTALLY_TEST_OPENSEARCH does not name a server")
-    index = f"cdxtally-test-{os.urandom(4).hex()}"
-    yield url, index
-    requests.delete(f"{url}/{index}", timeout=120)
 
 
 def test_a_real_opensearch(opensearch, tmp_path):

@@ -140,6 +140,23 @@ def test_loading_twice_doubles_nothing():
     assert set(server.mapping["properties"]["http"]["properties"]) == set(extractions[0]["http"])
 
 
+def test_loading_a_real_opensearch(opensearch):
+    url, index = opensearch
+    path = STORED / "extractions.jsonl"
+    run("doi-visit", "index", path, path, "--url", url, "--index", index)
+    requests.post(f"{url}/{index}/_refresh", timeout=120).raise_for_status()
+
+    def found(query):
+        answer = requests.post(f"{url}/{index}/_search", json={"query": query}, timeout=120)
+        return {hit["_id"]: hit["_source"] for hit in answer.json()["hits"]["hits"]}
+
+    extractions = {one["id"]: one for one in records(path.read_bytes())}
+    assert found({"match_all": {}}) == extractions
+    assert [one["doi"] for one in found({"term": {"doi": "10.5555/one"}}).values()] == [
+        "10.5555/one"
+    ]
+
+
 @pytest.mark.parametrize(
     "words",
     [
