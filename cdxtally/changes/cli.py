@@ -63,9 +63,7 @@ def _add_scan(parser: Parser) -> None:
     verb.add_argument(
         "--keep-going", action="store_true", help="leave out damaged archives, and exit with 3"
     )
-    verb.add_argument(
-        "--tmp-dir", metavar="DIR", help="where temporary files go (default: $TMPDIR or /tmp)"
-    )
+    options.add_tmp_dir(verb)
 
 
 def _scan(args: argparse.Namespace) -> int:
@@ -74,8 +72,7 @@ def _scan(args: argparse.Namespace) -> int:
     from cdxtally.changes.scanning.catalog import Scope
     from cdxtally.changes.scanning.scan import Settings, scan
 
-    if args.start and args.end and args.start[: len(args.end)] > args.end:
-        raise UsageError("--from is later than --to")
+    options.check_dates(args.start, args.end)
     scope, book = Scope(args.domain, args.start, args.end), load_rules(args.rules)
     settings = Settings(args.out_dir, scope, book, args.jobs, args.tmp_dir, args.keep_going)
     totals = scan(find_archives(args.archives), settings)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from cdxtally.index.hosts import normalize_host
 from cdxtally.runtime import messages
-from cdxtally.runtime.errors import UsageError
-from cdxtally.runtime.options import within
+from cdxtally.runtime.options import check_dates, within
 
 
 class Scope(NamedTuple):
@@ -50,8 +49,7 @@ def add_tld(parser: argparse.ArgumentParser) -> None:
 def scope_from(args: argparse.Namespace) -> Scope:
     """From --tld, and from --from and --to where the command has them."""
     start, end = getattr(args, "start", None), getattr(args, "end", None)
-    if start and not within(start, None, end):
-        raise UsageError("--from is later than --to")
+    check_dates(start, end)
     return Scope(tuple(sorted(set(args.tld))), start, end)
 
 

@@ -33,9 +33,7 @@ def make_parser() -> Parser:
     parser.add_argument("--strict", action="store_true", help="fail if any line is rejected")
     options.add_jobs(parser)
     options.add_scheduler(parser)
-    parser.add_argument(
-        "--tmp-dir", metavar="DIR", help="where temporary files go (default: $TMPDIR or /tmp)"
-    )
+    options.add_tmp_dir(parser)
     return parser
 
 

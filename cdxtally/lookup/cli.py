@@ -131,14 +131,7 @@ def _add_get(parser: Parser) -> None:
     verb.add_argument("--record", action="store_true", help="print the WARC record")
     verb.add_argument("--decode", action="store_true", help="undo the payload's content encoding")
     _add_prefix(verb, "read the WARC files from here, whatever the store says")
-    verb.add_argument(
-        "-j",
-        "--jobs",
-        type=options.positive_int,
-        default=CONNECTIONS,
-        metavar="N",
-        help="records that a batch reads at once (default: %(default)s)",
-    )
+    options.add_connections(verb, CONNECTIONS, "records that a batch reads")
     verb.add_argument(
         "--keep-going", action="store_true", help="leave out the URLs that fail, and exit 3"
     )

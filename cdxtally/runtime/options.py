@@ -4,6 +4,8 @@ import argparse
 import os
 import re
 
+from cdxtally.runtime.errors import UsageError
+
 DEFAULT_MEMORY = 256 << 20
 
 
@@ -65,6 +67,18 @@ def add_jobs(parser: argparse.ArgumentParser, *aliases: str) -> None:
     )
 
 
+def add_connections(parser: "argparse._ActionsContainer", default: int, what: str) -> None:
+    """--jobs, for work that waits on a network and not on the cores."""
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=positive_int,
+        default=default,
+        metavar="N",
+        help=f"{what} at once (default: %(default)s)",
+    )
+
+
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scheduler", metavar="tcp://HOST:PORT", help="run the work on this Dask scheduler"
@@ -79,6 +93,10 @@ def add_memory(parser: argparse.ArgumentParser) -> None:
         metavar="SIZE",
         help="memory for the whole run's data; the rest goes to disk (default: 256M)",
     )
+    add_tmp_dir(parser)
+
+
+def add_tmp_dir(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tmp-dir", metavar="DIR", help="where temporary files go (default: $TMPDIR or /tmp)"
     )
@@ -94,6 +112,11 @@ def add_dates(parser: argparse.ArgumentParser) -> None:
             metavar="DATE",
             help=f"the {text} date to take, such as 2020 or 2020-03-31",
         )
+
+
+def check_dates(start: str | None, end: str | None) -> None:
+    if start and not within(start, None, end):
+        raise UsageError("--from is later than --to")
 
 
 def within(digits: str, start: str | None, end: str | None) -> bool:

@@ -90,14 +90,7 @@ def _add_commoncrawl(parser: Parser) -> None:
         help="where the files are: an http(s) or s3:// URL (default: %(default)s)",
     )
     _add_api(verb, "the list of crawls", services.COMMONCRAWL_API)
-    verb.add_argument(
-        "-j",
-        "--jobs",
-        type=options.positive_int,
-        default=CONNECTIONS,
-        metavar="N",
-        help="downloads at once (default: %(default)s)",
-    )
+    options.add_connections(verb, CONNECTIONS, "downloads")
     _add_shared(verb, "the lines")
 
 
@@ -159,7 +152,7 @@ def _data_url(text: str) -> str:
 def fetch_server(args: argparse.Namespace) -> None:
     from cdxtally.sources import server
 
-    _check_dates(args)
+    options.check_dates(args.start, args.end)
     if not args.pattern.strip():
         raise UsageError("PATTERN is empty")
     resume_keys = args.paging == "resume-keys"
@@ -174,7 +167,7 @@ def fetch_server(args: argparse.Namespace) -> None:
 
 
 def fetch_commoncrawl(args: argparse.Namespace) -> None:
-    _check_dates(args)
+    options.check_dates(args.start, args.end)
     if args.list and (args.crawls or args.match or args.shards):
         raise UsageError("--list takes no CRAWL, --match or --shards")
     if not args.list and not args.crawls:
@@ -226,11 +219,6 @@ def fetch_ia_metadata(args: argparse.Namespace) -> None:
 
     if not write_lines(blocks(), args.output):
         messages.warn(f"no captures: the Internet Archive has no figures for {args.query}")
-
-
-def _check_dates(args: argparse.Namespace) -> None:
-    if args.start and not options.within(args.start, None, args.end):
-        raise UsageError("--from is after --to")
 
 
 def _identity(endpoint: str) -> str:

@@ -6,7 +6,7 @@ import re
 
 from cdxtally.runtime.addresses import add_allow_private
 from cdxtally.runtime.errors import UsageError
-from cdxtally.runtime.options import byte_size, positive_int
+from cdxtally.runtime.options import add_connections, byte_size, positive_int
 from cdxtally.runtime.serving import port_number
 from cdxtally.visitor.scale.config import variable
 from cdxtally.visitor.settings import VisitSettings
@@ -93,14 +93,7 @@ def add_visiting(parser: argparse.ArgumentParser) -> None:
         help=f"the handle server (default: $VISITOR_RESOLVER or {_DEFAULTS.resolver})",
     )
     add_mailto(visits)
-    visits.add_argument(
-        "-j",
-        "--jobs",
-        type=positive_int,
-        default=_DEFAULTS.jobs,
-        metavar="N",
-        help="visits under way at once (default: %(default)s)",
-    )
+    add_connections(visits, _DEFAULTS.jobs, "visits under way")
     visits.add_argument(
         "--delay",
         type=seconds,
