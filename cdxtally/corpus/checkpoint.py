@@ -24,8 +24,8 @@ from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.runs import Run
 from cdxtally.runtime import inputs, messages, sorting
 from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.outputs import open_output, writing
-from cdxtally.runtime.scratch import new_path
+from cdxtally.runtime.outputs import open_output
+from cdxtally.runtime.scratch import set_aside
 from cdxtally.runtime.workers import open_pool
 
 FORMAT = 1
@@ -124,12 +124,7 @@ class Checkpoint:
         return path
 
     def _on_disk(self, run: Run) -> str:
-        if isinstance(run, str):
-            return run
-        path = new_path(self.folder, ".run")
-        with writing(path, f"{path} (see --tmp-dir)", "x") as file:
-            file.write(run)
-        return synced(path)
+        return run if isinstance(run, str) else synced(set_aside([run], self.folder, ".run"))
 
     def _save(self) -> None:
         sizes = {os.path.basename(str(run)): runs.size(run) for run in self.runs}

@@ -16,11 +16,11 @@ from cdxtally.corpus.values import Access, looks_like_parquet, read_values
 from cdxtally.index.reader import LineError
 from cdxtally.runtime import inputs, messages
 from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.lines import line_blocks, split_lines
+from cdxtally.runtime.lines import join_lines, line_blocks, split_lines
 from cdxtally.runtime.outputs import open_output
 from cdxtally.runtime.retries import HttpError, PassingError, Retries
 from cdxtally.runtime.scratch import new_path
-from cdxtally.runtime.sorting import Sorter, Stream, merge, unique
+from cdxtally.runtime.sorting import Sorter, merge, unique
 from cdxtally.runtime.workers import open_pool
 from cdxtally.sources.output import write_lines
 from cdxtally.sources.services import CREDENTIALS, Patience
@@ -109,7 +109,7 @@ def _merged(sorted_runs: list[runs.Run], memory: int, jobs: int) -> Iterator[byt
         with open_pool(jobs) as pool:
             yield from pool.map(_merge_range, runs.key_ranges(sorted_runs, total // _RANGE))
     else:
-        yield from _joined(unique(merge([runs.read(run) for run in sorted_runs])))
+        yield from map(join_lines, unique(merge([runs.read(run) for run in sorted_runs])))
 
 
 def _merge_range(spans: list[runs.Span]) -> bytes:
@@ -152,7 +152,7 @@ def _file_blocks(setup: Setup, name: str, outcomes: Outcomes) -> Iterator[bytes]
     try:
         for block in chain(first, blocks):
             sorter.add(split_lines(block))
-        yield from _joined(unique(sorter.sorted()))
+        yield from map(join_lines, unique(sorter.sorted()))
     finally:
         for run in sorter.runs:
             with suppress(FileNotFoundError):
@@ -175,8 +175,4 @@ def _stored(setup: Setup, blocks: Iterator[bytes]) -> runs.Run:
 def _run_blocks(run: runs.Run) -> Iterable[bytes]:
     if isinstance(run, str) and run.endswith(".gz"):
         return map(bytes, line_blocks(inputs.read_chunks(run)))
-    return _joined(runs.read(run))
-
-
-def _joined(stream: Stream) -> Iterator[bytes]:
-    return (b"\n".join([*batch, b""]) for batch in stream)
+    return map(join_lines, runs.read(run))

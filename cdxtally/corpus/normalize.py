@@ -11,7 +11,7 @@ from cdxtally.corpus.lists import ListReader, Reading, judging
 from cdxtally.corpus.outcomes import Outcomes, by_reason
 from cdxtally.index import hosts, suffixes
 from cdxtally.runtime import messages
-from cdxtally.runtime.lines import split_lines
+from cdxtally.runtime.lines import join_lines, split_lines
 from cdxtally.runtime.outputs import open_output
 from cdxtally.runtime.scratch import scratch_folder
 from cdxtally.runtime.sorting import Sorter, unique
@@ -47,7 +47,7 @@ def write_domains(args: argparse.Namespace) -> None:
                 unregistered += part.unregistered
                 sorter.add(split_lines(part.rows))
         for batch in unique(sorter.sorted()):
-            out.write(b"\n".join([*batch, b""]))
+            out.write(join_lines(batch))
             written += len(batch)
     if unregistered and not args.registered_only:
         kept = by_reason("lines have no registered domain", unregistered)

@@ -103,6 +103,11 @@ def split_lines(block: bytes | memoryview) -> list[bytes]:
     return lines
 
 
+def join_lines(lines: Iterable[bytes]) -> bytes:
+    """The inverse of `split_lines`."""
+    return b"\n".join([*lines, b""])
+
+
 def read_blocks(
     name: str, advance: Callable[[int], object] | None = None
 ) -> Iterator[tuple[int, bytes]]:

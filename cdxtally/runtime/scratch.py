@@ -1,10 +1,11 @@
 """A run's folder for temporary files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from cdxtally.runtime.errors import CdxtallyError, explain
+from cdxtally.runtime.outputs import writing
 
 
 @contextmanager
@@ -32,3 +33,11 @@ def new_path(folder: str, ending: str = "") -> str:
             f"{os.path.dirname(folder)}: {explain(error)}, or choose another --tmp-dir"
         ) from error
     return os.path.join(folder, os.urandom(8).hex() + ending)
+
+
+def set_aside(chunks: Iterable[bytes], folder: str, ending: str = "") -> str:
+    """Write a new file in a scratch folder, and return its path."""
+    path = new_path(folder, ending)
+    with writing(path, f"{path} (see --tmp-dir)", "x") as file:
+        file.writelines(chunks)
+    return path

@@ -9,7 +9,7 @@ from requests import Response
 from cdxtally.runtime import replies
 from cdxtally.runtime.http import Client
 from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.lines import LINE_LIMIT, TOO_LONG, split_lines
+from cdxtally.runtime.lines import LINE_LIMIT, TOO_LONG, join_lines, split_lines
 from cdxtally.runtime.messages import excerpt
 from cdxtally.runtime.options import within
 from cdxtally.runtime.retries import HttpError, PassingError
@@ -48,22 +48,18 @@ def starting_with(block: bytes, prefixes: tuple[bytes, ...]) -> bytes:
     last = last_line(block)
     if any(block.startswith(prefix) and last.startswith(prefix) for prefix in prefixes):
         return block
-    return joined(line for line in split_lines(block) if line.startswith(prefixes))
+    return join_lines(line for line in split_lines(block) if line.startswith(prefixes))
 
 
 def between(block: bytes, start: str | None, end: str | None) -> bytes:
     """The rows of a block that lie within --from and --to."""
     if not start and not end:
         return block
-    return joined(
+    return join_lines(
         line
         for line in split_lines(block)
         if within(line.partition(b" ")[2][:14].decode("latin-1"), start, end)
     )
-
-
-def joined(lines: Iterable[bytes]) -> bytes:
-    return b"\n".join([*lines, b""])
 
 
 def ask(client: Client, url: str, params: Params) -> Response | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.http import Client
 from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.lines import split_lines
+from cdxtally.runtime.lines import join_lines, split_lines
 from cdxtally.runtime.retries import PassingError
 from cdxtally.sources import rows
 from cdxtally.sources.pages import Pages
@@ -54,7 +54,7 @@ class Wayback:
     def _page(self, query: Params) -> Iterator[bytes]:
         reply = self.client.persist(lambda: self._ask(query))
         if not reply.resume_key and len(reply.lines) < MOST_ROWS:
-            yield rows.joined(reply.lines)
+            yield join_lines(reply.lines)
             return
         start: bytes | None = b""  # the page is too large for one reply
         while start is not None:
@@ -81,7 +81,7 @@ class Wayback:
             raise self._unsure("one URL has more captures in one second than a reply holds")
         if reply.resume_key == start:
             raise self._unsure("the server ignores its resume key")
-        return rows.joined(reply.lines), reply.resume_key
+        return join_lines(reply.lines), reply.resume_key
 
     def _some_rows(self, query: Params) -> tuple[Reply, int]:
         def attempt() -> tuple[Reply, int]:
@@ -105,7 +105,7 @@ class Wayback:
         if len(lines) >= 2 and not lines[-2].strip() and not rows.is_row(lines[-1]):
             key = lines.pop().strip() or None
         if lines := [line for line in lines if line.strip()]:
-            rows.check_rows(self.url, rows.joined([lines[0], lines[-1]]))
+            rows.check_rows(self.url, join_lines([lines[0], lines[-1]]))
         return Reply(lines, key)
 
     def _unsure(self, reason: str) -> InputError:

@@ -11,8 +11,7 @@ from cdxtally.index import planning
 from cdxtally.index.fingerprint import SAMPLES, Fingerprint, prefix_hashes, search
 from cdxtally.runtime import inputs
 from cdxtally.runtime.errors import InputError, explain
-from cdxtally.runtime.outputs import writing
-from cdxtally.runtime.scratch import new_path
+from cdxtally.runtime.scratch import set_aside
 from cdxtally.runtime.workers import open_pool
 from cdxtally.summary.ledger import Batch, Ledger, stamp
 
@@ -70,9 +69,7 @@ def _examine_all(
 def _examine(name: str, samples: frozenset[str], folder: str) -> Arrival:
     path = name
     if inputs.file_size(name) is None:  # it is read twice, and must be the same both times
-        path = new_path(folder)
-        with writing(path, f"{path} (see --tmp-dir)", "x") as copy:
-            copy.writelines(inputs.stored_chunks(name))
+        path = set_aside(inputs.stored_chunks(name), folder)
     try:
         return Arrival(name, path, stamp(path), *search(path, samples))
     except OSError as error:

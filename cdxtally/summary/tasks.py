@@ -11,7 +11,7 @@ from cdxtally.index.scanner import Counting, Scanner
 from cdxtally.index.scans import Done, Scan, Task, scanning
 from cdxtally.runtime import compression, inputs, workers
 from cdxtally.runtime.outputs import writing
-from cdxtally.runtime.scratch import new_path, scratch_folder
+from cdxtally.runtime.scratch import new_path, scratch_folder, set_aside
 from cdxtally.runtime.sorting import Sorter, write_run
 from cdxtally.summary.cells import folded
 
@@ -90,10 +90,10 @@ def unpacked(counts: Counts, folder: str) -> Counts:
     """A remote worker's counts, with its files in our folder."""
     if counts.parcels is None:
         return counts
-    local = {path: new_path(folder) for path in counts.parcels}
-    for path, parcel in counts.parcels.items():
-        with writing(local[path], f"{local[path]} (see --tmp-dir)", "x") as file:
-            file.writelines(compression.decompress("a worker's result", "gzip", [parcel]))
+    local = {
+        path: set_aside(compression.decompress("a worker's result", "gzip", [parcel]), folder)
+        for path, parcel in counts.parcels.items()
+    }
     counts.parcels.clear()
     counts.cells.runs = [local[run] for run in counts.cells.runs]
     return Counts(counts.cells, [local[path] for path in counts.rejects])

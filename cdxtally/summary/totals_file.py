@@ -4,6 +4,7 @@ from typing import BinaryIO
 
 from cdxtally.runtime import messages, native
 from cdxtally.runtime.errors import InputError
+from cdxtally.runtime.lines import join_lines
 from cdxtally.runtime.sorting import Batch, Stream
 from cdxtally.summary import spreadsheet
 from cdxtally.summary.cells import NO_PERIOD, with_captures
@@ -104,4 +105,4 @@ def write_totals(out: BinaryIO, stream: Stream, years: bool = True, totals: bool
             lines = [line.rsplit(b" ", 2 if years else 3)[0] for line in lines]
         elif not years:
             lines = [line.replace(b" " + NO_PERIOD, b"", 1) for line in lines]
-        out.write(b"\n".join([*lines, b""]))
+        out.write(join_lines(lines))

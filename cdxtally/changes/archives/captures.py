@@ -12,8 +12,6 @@ from cdxtally.changes.archives import zips
 from cdxtally.changes.archives.payloads import CHUNK, payload_chunks
 from cdxtally.changes.model import Unreadable, Version
 from cdxtally.changes.pages.parsing import PAGE_LIMIT
-from cdxtally.runtime.outputs import writing
-from cdxtally.runtime.scratch import new_path
 
 NOT_MODIFIED = 304
 _HASH_LIMIT = 256 << 20
@@ -79,11 +77,3 @@ def _chunks(location: Location) -> Iterator[bytes]:
         else:
             file.seek(location.record)
             yield from payload_chunks(next(ArchiveIterator(file)))
-
-
-def set_aside(chunks: Iterable[bytes], scratch: str) -> str:
-    """Copy what cannot be read a second time to a temporary file, and return its path."""
-    path = new_path(scratch)
-    with writing(path, f"{path} (see --tmp-dir)", "x") as file:
-        file.writelines(chunks)
-    return path

@@ -14,7 +14,7 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParserException
 
 from cdxtally.changes import urls
-from cdxtally.changes.archives.captures import NOT_MODIFIED, Capture, Location, hold, set_aside
+from cdxtally.changes.archives.captures import NOT_MODIFIED, Capture, Location, hold
 from cdxtally.changes.archives.payloads import CHUNK, header, payload_chunks
 from cdxtally.changes.model import Unreadable
 from cdxtally.changes.pages.decoding import is_html
@@ -22,6 +22,7 @@ from cdxtally.changes.pages.parsing import PAGE_LIMIT
 from cdxtally.runtime import compression
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.inputs import stored_chunks, unpack
+from cdxtally.runtime.scratch import set_aside
 
 _PARTIAL = 206
 

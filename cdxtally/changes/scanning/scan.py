@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from cdxtally.changes import urls
-from cdxtally.changes.archives.captures import Capture, set_aside
+from cdxtally.changes.archives.captures import Capture
 from cdxtally.changes.archives.opening import read_archive
 from cdxtally.changes.comparing.scoring import judge
 from cdxtally.changes.diffpage import render_diff
@@ -24,7 +24,7 @@ from cdxtally.changes.scanning.report import Entry, Totals
 from cdxtally.runtime import inputs, messages
 from cdxtally.runtime.errors import InputError
 from cdxtally.runtime.outputs import writing
-from cdxtally.runtime.scratch import scratch_folder
+from cdxtally.runtime.scratch import scratch_folder, set_aside
 from cdxtally.runtime.workers import Pool, open_pool
 
 Item = TypeVar("Item")
