@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cdxtally.runtime import messages, options
 from cdxtally.runtime.addresses import add_allow_private
 from cdxtally.runtime.errors import InputError, UsageError
+from cdxtally.runtime.inputs import is_http
 from cdxtally.runtime.outputs import open_text_output
 from cdxtally.runtime.runner import INPUTS_LEFT_OUT, Parser, run
 from cdxtally.runtime.serving import add_address, serve
@@ -160,7 +161,7 @@ def _check_diff(args: argparse.Namespace) -> None:
         raise UsageError("--snippet must not be negative")
     if args.format == "html" and args.html == 0:
         raise UsageError("--html 0 leaves nothing for --format html to write")
-    if args.url and not args.url.lower().startswith(("http://", "https://")):
+    if args.url and not is_http(args.url):
         raise UsageError("--url must start with http:// or https://")
 
 

@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from cdxtally.changes import urls
 from cdxtally.changes.archives.captures import Capture, hold
 from cdxtally.changes.comparing.compare import compare
 from cdxtally.changes.comparing.scoring import judge
@@ -12,13 +11,13 @@ from cdxtally.changes.model import Change, Comparison
 from cdxtally.changes.rules import RuleBook
 from cdxtally.changes.web import api
 from cdxtally.changes.web.fetching import Document, fetch
-from cdxtally.runtime.inputs import read_chunks, shown
+from cdxtally.runtime.inputs import is_http, read_chunks, shown
 
 
 def read_document(given: str, source: str | None, allow_private: bool) -> Document:
     if source == "text":
         return api.from_text(given)
-    if source == "url" or (source is None and urls.is_web(given)):
+    if source == "url" or (source is None and is_http(given)):
         return fetch(given, allow_private)
     version = hold(read_chunks(given), Capture("", "", "", None), limit=None)
     is_named_html = given.lower().endswith((".html", ".htm"))

@@ -5,6 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cdxtally.changes import urls
+from cdxtally.runtime.inputs import is_http
 
 # Nothing may run or be fetched, even if some text should slip through as markup.
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
@@ -21,7 +22,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals["policy"] = POLICY
-    environment.tests["web_address"] = urls.is_web
+    environment.tests["web_address"] = is_http
     environment.filters["host"] = urls.host
     return environment
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from cdxtally.index.hosts import normalize_host, url_host, without_www
+from cdxtally.runtime.inputs import is_http
 
 # The prefix that Wayback, pywb and Archive-It put before the original address.
 _REPLAY_PREFIX = re.compile(
@@ -124,7 +125,7 @@ def _is_token(name: str, value: str, link_path: str | None) -> bool:
 def same_target(old: str, new: str) -> bool:
     """Whether two addresses agree. One stays relative when the page's own is unknown."""
     short, long = sorted((resolve("", url)[1] for url in (old, new)), key=len)
-    if short == long or is_web(old) == is_web(new):
+    if short == long or is_http(old) == is_http(new):
         return short == long
     if short.startswith("/"):
         return short == "/" + long.partition("/")[2]
@@ -133,7 +134,7 @@ def same_target(old: str, new: str) -> bool:
 
 def host(url: str) -> str:
     """Without `www`, and empty for a relative address."""
-    return without_www(url_host(url) or "") if is_web(url) else ""
+    return without_www(url_host(url) or "") if is_http(url) else ""
 
 
 @lru_cache(maxsize=256)
@@ -163,10 +164,6 @@ def is_asset(url: str, media_type: str = "") -> bool:
     return bool(_ASSETS.fullmatch(_ending(url))) or name in ("robots.txt", "sitemap.xml")
 
 
-def is_web(url: str) -> bool:
-    return url[:8].lower().startswith(("http://", "https://"))
-
-
 def is_share_link(url: str) -> bool:
     return bool(_SHARE_LINK.search(url))
 
@@ -178,7 +175,7 @@ def editions_in(url: str) -> list[str]:
 
 def is_within(url: str, site: str) -> bool:
     """Whether a URL is on `site`: a domain with its subdomains, perhaps followed by a path."""
-    domain, _, folder = page_key(site if is_web(site) else f"http://{site}").partition("/")
+    domain, _, folder = page_key(site if is_http(site) else f"http://{site}").partition("/")
     own_domain, _, path = page_key(url).partition("/")
     if ":" not in domain:
         own_domain = re.sub(r":\d+$", "", own_domain)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cdxtally.compare.digests import comparable_algorithms
@@ -32,6 +32,13 @@ def archives_in(bits: int) -> tuple[int, ...]:
     return tuple(at for at in range(bits.bit_length()) if bits >> at & 1)
 
 
+def kinds_to_compare(
+    used: Mapping[str | None, Sequence[set[str]]], labels: Sequence[str], by: str
+) -> dict[str | None, set[str]]:
+    """For each period: URLs, or those of the archives' digest algorithms that can be compared."""
+    return {period: {URL} for period in used} if by == URL else comparable_algorithms(used, labels)
+
+
 def estimate_regions(
     sketches: Sequence[Sketch], labels: Sequence[str], by: str = "url", years: bool = True
 ) -> list[Estimate]:
@@ -46,9 +53,7 @@ def estimate_regions(
             if (kind == URL) == (by == URL):
                 kinds = used.setdefault(year if years else None, [set() for _ in sketches])
                 kinds[position].add(kind)
-    wanted = (
-        {period: {URL} for period in used} if by == URL else comparable_algorithms(used, labels)
-    )
+    wanted = kinds_to_compare(used, labels, by)
     estimates: list[Estimate] = []
     for period, shared in wanted.items():
         thetas = [_theta(sketch, period, shared) for sketch in sketches]

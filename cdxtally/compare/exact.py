@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
-from cdxtally.compare.digests import canonical_digest, comparable_algorithms
-from cdxtally.compare.estimates import Estimate, archives_in
+from cdxtally.compare.digests import canonical_digest
+from cdxtally.compare.estimates import Estimate, archives_in, kinds_to_compare
 from cdxtally.compare.scanning import Indexes, Reading, Record, scan_indexes
 from cdxtally.compare.sketches import URL
 from cdxtally.index.account import Account
@@ -101,9 +101,7 @@ def _regions(counts: Counter[tuple[bytes, int]], labels: Sequence[str], by: str)
         found.append((archives, period, kind, count))
         for archive in archives:
             used.setdefault(period, [set() for _ in labels])[archive].add(kind)
-    wanted = (
-        {period: {URL} for period in used} if by == URL else comparable_algorithms(used, labels)
-    )
+    wanted = kinds_to_compare(used, labels, by)
     sums: Counter[tuple[tuple[int, ...], str | None]] = Counter()
     for archives, period, kind, count in found:
         if kind in wanted.get(period, ()):

@@ -67,7 +67,7 @@ def export_rows(args: argparse.Namespace) -> None:
             stream = stack.enter_context(flags.merged_cells(sources, args))
             write = export.write_jsonl if form == "jsonl" else export.write_parquet
             rows, outcome = write(out, stream, archives), "written"
-    messages.note(f"{rows:,} {'row' if rows == 1 else 'rows'} {outcome}")
+    messages.note(f"{messages.some(rows, 'row')} {outcome}")
 
 
 def choose_format(args: argparse.Namespace) -> str:

@@ -4,7 +4,7 @@ import argparse
 import re
 from typing import NamedTuple
 
-from cdxtally.index.hosts import normalize_host
+from cdxtally.index.hosts import is_under, normalize_host
 from cdxtally.runtime import messages
 from cdxtally.runtime.options import check_dates, within
 
@@ -19,7 +19,7 @@ class Scope(NamedTuple):
         return bool(self.start or self.end)
 
     def takes_host(self, host: str) -> bool:
-        return not self.tlds or any(f".{host}".endswith(f".{tld}") for tld in self.tlds)
+        return not self.tlds or is_under(host, self.tlds)
 
     def takes_period(self, period: str) -> bool:
         """Whether a year or month touches the span. One that sticks out draws a warning."""

@@ -84,7 +84,7 @@ def _listed(listing: str, base: str, args: argparse.Namespace) -> list[str]:
             f"{strays[0]} is not named like an index, so it is skipped ({len(strays):,} in all); "
             "if it is one, give it as INDEX"
         )
-    if base.lower().startswith(("http://", "https://")):
+    if inputs.is_http(base):
         paths = [quote(path, safe="/=%") for path in paths]
     return [f"{base}/{path}" for path in paths]
 

@@ -13,6 +13,7 @@ from cdxtally.corpus.checkpoint import Checkpoint, fingerprint, open_checkpoint
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.selection import Selection
 from cdxtally.corpus.values import Access, looks_like_parquet, read_values
+from cdxtally.index.planning import is_shareable
 from cdxtally.index.reader import LineError
 from cdxtally.runtime import inputs, messages
 from cdxtally.runtime.errors import InputError
@@ -44,7 +45,7 @@ def write_values(args: argparse.Namespace, selection: Selection, names: list[str
     is_remote = any(map(inputs.is_url, names))
     jobs = args.jobs or (_DOWNLOADS if is_remote else budget.default_jobs(args.memory))
     jobs = min(jobs, len(names))
-    if not all(inputs.is_url(name) or inputs.file_size(name) is not None for name in names):
+    if not all(map(is_shareable, names)):
         jobs = 1  # a pipe is ours alone
     if any(map(looks_like_parquet, names)):
         with budget.lean_imports():  # once, for all workers

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from cdxtally.index.hosts import is_under
+
 SUBSETS = ("warc", "crawldiagnostics", "robotstxt", "all")
 SUCCESSES, EVERYTHING = SUBSETS[0], SUBSETS[-1]
 
@@ -16,7 +18,7 @@ class Selection(NamedTuple):
     strict: bool = False
 
     def has_tld(self, host: str) -> bool:
-        return not self.tlds or any(f".{host}".endswith(f".{tld}") for tld in self.tlds)
+        return not self.tlds or is_under(host, self.tlds)
 
     def may_be_in(self, name: str) -> bool:
         return self.subset == EVERYTHING or subset_of(name) in (None, self.subset)

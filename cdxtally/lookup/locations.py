@@ -74,7 +74,7 @@ def _relative(prefix: str, filename: str) -> str:
     relative = filename
     if filename.startswith(shown := inputs.shown(prefix)) and not is_package(prefix):
         relative = filename.removeprefix(shown)
-        relative = unquote(relative) if _is_http(prefix) else relative
+        relative = unquote(relative) if inputs.is_http(prefix) else relative
     plain = unquote(relative)
     if plain.startswith(("/", "\\")) or _SCHEME.match(plain) or _UPWARDS.search(plain):
         raise _outside(prefix, filename)
@@ -84,11 +84,7 @@ def _relative(prefix: str, filename: str) -> str:
 def _joined(prefix: str, relative: str) -> str:
     if is_package(prefix):
         return f"{prefix}!{member_name(relative)}"
-    return prefix + (quote(relative, safe="/=+,:@") if _is_http(prefix) else relative)
-
-
-def _is_http(prefix: str) -> bool:
-    return prefix.lower().startswith(("http://", "https://"))
+    return prefix + (quote(relative, safe="/=+,:@") if inputs.is_http(prefix) else relative)
 
 
 def _outside(prefix: str, filename: str) -> InputError:

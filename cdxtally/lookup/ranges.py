@@ -31,7 +31,7 @@ def stored_chunks(
             yield from _file_chunks(package, start + offset, start + size, length)
         return
     name = locations.resolve(prefix, filename)
-    if length and name.lower().startswith(("http://", "https://")):
+    if length and inputs.is_http(name):
         # No need to ask for the file's size first, so most records take one request.
         end = offset + length
         while offset < end and (chunk := _whole_range(client, name, offset, end)):

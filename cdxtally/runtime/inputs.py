@@ -22,6 +22,10 @@ def is_url(name: str) -> bool:
     return name[:8].lower().startswith(("http://", "https://", "s3://"))
 
 
+def is_http(name: str) -> bool:
+    return name[:8].lower().startswith(("http://", "https://"))
+
+
 def shown(name: str) -> str:
     """An input's name for messages. A URL loses its password and its query, which may sign it."""
     if is_url(name):

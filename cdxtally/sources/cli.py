@@ -231,7 +231,7 @@ def _write_captures(blocks: Blocks, args: argparse.Namespace) -> None:
     # Someone who keeps the pages and has no pipe does not want them on the screen too.
     unseen = args.out_dir and not args.output and os.isatty(1)
     if count := write_lines(blocks, os.devnull if unseen else args.output):
-        messages.note(f"fetched {count:,} {'line' if count == 1 else 'lines'}")
+        messages.note(f"fetched {messages.some(count, 'line')}")
     else:
         messages.warn("no captures match")
 

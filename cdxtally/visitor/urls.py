@@ -4,6 +4,7 @@ import re
 from urllib.parse import quote, urljoin, urlsplit
 
 from cdxtally.index.hosts import url_host
+from cdxtally.runtime.inputs import is_http
 
 _HOST_NAME = re.compile(r"[a-z0-9_:][a-z0-9_.:-]{0,252}")
 _PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))
@@ -24,7 +25,7 @@ def domain_of(url: str | None) -> str | None:
 
 
 def is_web_url(url: str) -> bool:
-    return url[:8].lower().startswith(("http://", "https://")) and bool(host_in(url))
+    return is_http(url) and bool(host_in(url))
 
 
 def join(base: str, reference: str) -> str:

@@ -13,7 +13,6 @@ from warcio.archiveiterator import ArchiveIterator
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParserException
 
-from cdxtally.changes import urls
 from cdxtally.changes.archives.captures import NOT_MODIFIED, Capture, Location, hold
 from cdxtally.changes.archives.payloads import CHUNK, header, payload_chunks
 from cdxtally.changes.model import Unreadable
@@ -21,7 +20,7 @@ from cdxtally.changes.pages.decoding import is_html
 from cdxtally.changes.pages.parsing import PAGE_LIMIT
 from cdxtally.runtime import compression
 from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.inputs import stored_chunks, unpack
+from cdxtally.runtime.inputs import is_http, stored_chunks, unpack
 from cdxtally.runtime.scratch import set_aside
 
 _PARTIAL = 206
@@ -144,7 +143,7 @@ def _describe(record: Any) -> Capture | None:
     """None for a record that is not a whole answer for a web address."""
     fields = record.rec_headers
     url = (fields.get_header("WARC-Target-URI") or fields.get_header("uri") or "").strip("<>")
-    if record.rec_type not in ("response", "revisit", "resource") or not urls.is_web(url):
+    if record.rec_type not in ("response", "revisit", "resource") or not is_http(url):
         return None
     date = fields.get_header("WARC-Date") or fields.get_header("archive-date") or ""
     time = re.sub(r"\D", "", date)[:14].ljust(14, "0")

@@ -11,6 +11,7 @@ from cdxtally.changes.pages.boxes import assign_boxes
 from cdxtally.changes.pages.layout import Layout, assign_regions
 from cdxtally.changes.pages.names import Hint
 from cdxtally.changes.rules import Rules
+from cdxtally.runtime.inputs import is_http
 
 _BLOCK_LIMIT = 50_000
 _ARCHIVE_MARKS = ("WAYBACK TOOLBAR", "FILE ARCHIVED ON", "wombat.js", "__wm.", "WB Insert")
@@ -25,7 +26,7 @@ def has_archive_markup(html: str) -> bool:
 def declared_url(tree: LexborHTMLParser) -> str:
     """Where the page says that it lives."""
     for selector in ("link[rel=canonical]", "base"):
-        if urls.is_web(url := _href(tree, selector)):
+        if is_http(url := _href(tree, selector)):
             return url
     return ""
 

@@ -6,7 +6,7 @@ from cdxtally.changes import urls
 from cdxtally.changes.model import Unreadable, Version
 from cdxtally.changes.pages.parsing import PAGE_LIMIT
 from cdxtally.runtime.errors import InputError, UsageError
-from cdxtally.runtime.inputs import shown
+from cdxtally.runtime.inputs import is_http, shown
 from cdxtally.runtime.messages import excerpt
 
 _HOP_LIMIT = 10
@@ -31,7 +31,7 @@ def fetch(given: str, allow_private: bool) -> Document:
     from cdxtally.runtime.http import UntrustedClient
     from cdxtally.runtime.replies import read_body
 
-    if not urls.is_web(url := given.strip()):
+    if not is_http(url := given.strip()):
         raise UsageError(
             f"{excerpt(url)} is not an http or https URL; for HTML, the source is text"
         )
@@ -49,6 +49,6 @@ def fetch(given: str, allow_private: bool) -> Document:
                         raise Unreadable(f"{shown(url)} is larger than {PAGE_LIMIT >> 20} MB")
                     version = Version(body, url, status, headers.get("Content-Type", ""))
                     return Document(given, version, tuple(hops))
-            if not urls.is_web(url := urls.follow(url, headers["Location"])):
+            if not is_http(url := urls.follow(url, headers["Location"])):
                 raise InputError(f"{shown(given)}: it redirects off the web; check the address")
     raise InputError(f"{shown(given)}: more than {_HOP_LIMIT} redirects; check the address")

@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborNode
 from cdxtally.changes import urls
 from cdxtally.changes.pages.blocks import INLINE, UNSEEN, tag_set
 from cdxtally.changes.text import words
+from cdxtally.runtime.inputs import is_http
 
 AS_IS, NO_EXTRA_SPACE, NO_SPACE, NO_TAGS = range(4)
 REMOVED, REPLACED, ADDED = -1, 0, 1
@@ -77,7 +78,7 @@ def _start_tag(node: LexborNode, tag: str, base: str) -> str:
         source = urls.resolve(base, node.attributes.get("src") or "")[0]
         return f'<img alt="{escape(node.attributes.get("alt") or "")}" data-src="{escape(source)}">'
     if tag == "a" and (target := urls.resolve(base, node.attributes.get("href") or "")[0]):
-        is_harmless = urls.is_web(target) or ":" not in target.partition("/")[0]
+        is_harmless = is_http(target) or ":" not in target.partition("/")[0]
         return f'<a {"href" if is_harmless else "data-href"}="{escape(target)}">'
     return f"<{tag}>"
 
