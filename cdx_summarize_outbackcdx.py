@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from urllib.parse import quote
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.outputs import open_output
-from cdxtally.runtime.runner import Parser, run
+from cdxtally import messages
+from cdxtally.cli.runner import Parser, run
+from cdxtally.io.inputs import shown
+from cdxtally.io.outputs import open_output
 from cdxtally.sources import patterns, services
 from cdxtally.summary import summarizer
 from cdxtally.summary.tally import Tally

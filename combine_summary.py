@@ -5,8 +5,8 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from cdxtally.runtime.outputs import open_output
-from cdxtally.runtime.runner import Parser, run
+from cdxtally.cli.runner import Parser, run
+from cdxtally.io.outputs import open_output
 from cdxtally.summary import flags
 from cdxtally.summary.merging import Source, by_host_rule
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods

@@ -24,8 +24,8 @@ from urllib.parse import urlencode
 
 from measure import Cost, installed, measure
 
-from cdxtally.runtime.inputs import read_chunks
-from cdxtally.runtime.outputs import open_output
+from cdxtally.io.inputs import read_chunks
+from cdxtally.io.outputs import open_output
 
 LOOKUP = installed("cdx-lookup")
 GROUP = 100  # captures of one small domain, or of one folder of the huge domain

@@ -18,7 +18,7 @@ from unittest import mock
 import pytest
 
 import cdxtally
-from cdxtally.runtime.runner import Parser
+from cdxtally.cli.runner import Parser
 from tests.samples import Sample, some_samples
 from tests.servers import serve, wait_until
 from tests.sources.fakes import OutbackCDX, make_rows

@@ -3,12 +3,13 @@
 from itertools import chain
 from unittest import mock
 
+from cdxtally import messages, native
+from cdxtally.errors import InputError
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening, text_section
 from cdxtally.index.reader import IndexReader
 from cdxtally.index.scanner import Counting, Scanner
-from cdxtally.runtime import lines, messages, native
-from cdxtally.runtime.errors import InputError
+from cdxtally.io import lines
 from cdxtally.summary import cells
 from cdxtally.summary.parsing import Periods
 from cdxtally.summary.summary_file import SummaryParser, format_rows

@@ -4,13 +4,14 @@ import argparse
 import os
 from collections.abc import Sequence
 
-from cdxtally.runtime import messages, options
-from cdxtally.runtime.addresses import add_allow_private
-from cdxtally.runtime.errors import InputError, UsageError
-from cdxtally.runtime.inputs import is_http
-from cdxtally.runtime.outputs import open_text_output
-from cdxtally.runtime.runner import INPUTS_LEFT_OUT, Parser, run
-from cdxtally.runtime.serving import add_address, serve
+from cdxtally import messages
+from cdxtally.cli import options
+from cdxtally.cli.runner import INPUTS_LEFT_OUT, Parser, run
+from cdxtally.cli.serving import add_address, serve
+from cdxtally.errors import InputError, UsageError
+from cdxtally.io.inputs import is_http
+from cdxtally.io.outputs import open_text_output
+from cdxtally.net.addresses import add_allow_private
 
 _COMPARE_OPTIONS = ("diffmode", "html", "snippet")
 

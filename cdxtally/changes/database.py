@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.scratch import new_path
+from cdxtally.errors import CdxtallyError
+from cdxtally.io.scratch import new_path
 
 
 @contextmanager

@@ -12,8 +12,8 @@ from cdxtally.changes import urls
 from cdxtally.changes.pages.decoding import decode
 from cdxtally.changes.text import words
 from cdxtally.changes.text.terms import DEFAULT_TERMS, Terms
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.inputs import read_chunks, shown
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import read_chunks, shown
 
 _VERSION = 1
 _LISTS = ("selectors", "main", "patterns", "key_terms", "known")

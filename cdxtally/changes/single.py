@@ -11,7 +11,7 @@ from cdxtally.changes.model import Change, Comparison
 from cdxtally.changes.rules import RuleBook
 from cdxtally.changes.web import api
 from cdxtally.changes.web.fetching import Document, fetch
-from cdxtally.runtime.inputs import is_http, read_chunks, shown
+from cdxtally.io.inputs import is_http, read_chunks, shown
 
 
 def read_document(given: str, source: str | None, allow_private: bool) -> Document:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from cdxtally.index.hosts import normalize_host, url_host, without_www
-from cdxtally.runtime.inputs import is_http
+from cdxtally.io.inputs import is_http
 
 # The prefix that Wayback, pywb and Archive-It put before the original address.
 _REPLAY_PREFIX = re.compile(

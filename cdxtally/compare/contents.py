@@ -4,7 +4,7 @@ import re
 
 from cdxtally.index import containers
 from cdxtally.index.layouts import parse_legend
-from cdxtally.runtime import inputs
+from cdxtally.io import inputs
 
 SKETCH_MAGIC = b"cdxtally-sketch\0"
 _SUMMARY_ROW = re.compile(rb'(?m)^[^\n{ ]*+[ \t]*+\{\s*+(?:"\d{1,6}"\s*:|\})')

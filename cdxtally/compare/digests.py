@@ -7,9 +7,9 @@ import base64
 import re
 from collections.abc import Collection, Mapping, Sequence
 
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError
 from cdxtally.index.capture import MISSING
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import CdxtallyError
 
 NO_DIGEST, UNKNOWN = "none", "unknown"
 # In bytes. Without a label, a digest is put down to the first algorithm of its size.

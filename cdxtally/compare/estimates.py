@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from cdxtally import messages
 from cdxtally.compare.digests import comparable_algorithms
 from cdxtally.compare.sketches import URL, Sketch, load, union
-from cdxtally.runtime import messages
 
 _Z = 1.96  # 95%
 _ALL_REGIONS_UP_TO = 5  # archives; ten would have 1,023

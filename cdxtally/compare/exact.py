@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
+from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare.digests import canonical_digest
 from cdxtally.compare.estimates import Estimate, archives_in, kinds_to_compare
 from cdxtally.compare.scanning import Indexes, Reading, Record, scan_indexes
 from cdxtally.compare.sketches import URL
+from cdxtally.execution.sorting import Batch, Sorter, Stream
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Section
 from cdxtally.index.keys import url_key
-from cdxtally.runtime.lines import split_lines
-from cdxtally.runtime.options import DEFAULT_MEMORY
-from cdxtally.runtime.scratch import scratch_folder
-from cdxtally.runtime.sorting import Batch, Sorter, Stream
+from cdxtally.io.lines import split_lines
+from cdxtally.io.scratch import scratch_folder
 
 _BATCH = 8192
 _ALL_YEARS = "-"

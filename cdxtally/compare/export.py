@@ -6,10 +6,10 @@ from datetime import date
 from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
+from cdxtally.errors import CdxtallyError, require
+from cdxtally.execution.sorting import Stream
 from cdxtally.index.hosts import is_address
-from cdxtally.runtime.bulk import Document
-from cdxtally.runtime.errors import CdxtallyError, require
-from cdxtally.runtime.sorting import Stream
+from cdxtally.net.bulk import Document
 from mime_counter import KEYS
 
 # The label of each position that a cell's period is tagged with.

@@ -6,12 +6,15 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from cdxtally import messages
+from cdxtally.cli import options
+from cdxtally.cli.runner import Parser, run
 from cdxtally.compare import export
 from cdxtally.compare.labels import parse_archive
-from cdxtally.runtime import bulk, inputs, messages, options
-from cdxtally.runtime.errors import UsageError, require
-from cdxtally.runtime.outputs import open_output, protect_inputs
-from cdxtally.runtime.runner import Parser, run
+from cdxtally.errors import UsageError, require
+from cdxtally.io import inputs
+from cdxtally.io.outputs import open_output, protect_inputs
+from cdxtally.net import bulk
 from cdxtally.summary import flags
 from cdxtally.summary.merging import Source, by_host_rule
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods

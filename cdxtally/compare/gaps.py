@@ -6,14 +6,15 @@ from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import NamedTuple
 
+from cdxtally import messages
+from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare.holdings import Columns, read_holdings
 from cdxtally.compare.scope import EVERYTHING, Scope
+from cdxtally.errors import InputError
+from cdxtally.execution.sorting import Sorter, Stream
 from cdxtally.index import hosts, suffixes
-from cdxtally.runtime import inputs, messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.options import DEFAULT_MEMORY
-from cdxtally.runtime.scratch import scratch_folder
-from cdxtally.runtime.sorting import Sorter, Stream
+from cdxtally.io import inputs
+from cdxtally.io.scratch import scratch_folder
 
 MISSING, STALE, THIN = "missing", "stale", "thin"
 _BATCH = 2048

@@ -7,12 +7,14 @@ from contextlib import closing
 from fractions import Fraction
 from itertools import chain, islice
 
+from cdxtally import messages
+from cdxtally.cli import options
+from cdxtally.cli.runner import Parser, run
 from cdxtally.compare.gaps import Gap, find_gaps
 from cdxtally.compare.labels import parse_archives
 from cdxtally.compare.scope import add_tld, scope_from
-from cdxtally.runtime import inputs, messages, options
-from cdxtally.runtime.outputs import csv_row, open_text_output, protect_inputs
-from cdxtally.runtime.runner import Parser, run
+from cdxtally.io import inputs
+from cdxtally.io.outputs import csv_row, open_text_output, protect_inputs
 from cdxtally.summary import flags
 
 

@@ -7,11 +7,12 @@ from itertools import accumulate, chain, takewhile
 from operator import sub
 from typing import NamedTuple
 
+from cdxtally import messages
 from cdxtally.compare import contents
 from cdxtally.compare.host_lists import listed_hosts, titled_column
+from cdxtally.errors import InputError
 from cdxtally.index.hosts import normalize_host
-from cdxtally.runtime import inputs, lines, messages
-from cdxtally.runtime.errors import InputError
+from cdxtally.io import inputs, lines
 from cdxtally.summary.cells import with_captures
 from cdxtally.summary.parsing import NO_YEAR, YEARLY, CellParser, Periods
 from cdxtally.summary.summary_file import SummaryParser

@@ -4,9 +4,9 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 
+from cdxtally import messages
+from cdxtally.errors import InputError
 from cdxtally.index import hosts
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import InputError
 
 _SHOWN_SKIPS = 3
 _PLAIN = re.compile(r"(?:[a-z0-9-]++\.)++[a-z]++")

@@ -5,8 +5,8 @@ from functools import cache, partial
 
 from cdxtally.compare import contents
 from cdxtally.compare.scope import Scope
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.sorting import Batch
+from cdxtally.errors import InputError
+from cdxtally.execution.sorting import Batch
 from cdxtally.summary.cells import NO_PERIOD
 from cdxtally.summary.merging import Source, by_host_rule
 from cdxtally.summary.parsing import AS_WRITTEN, Periods

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare import contents
 from cdxtally.compare.estimates import Estimate, estimate_regions
 from cdxtally.compare.exact import count_exactly
@@ -11,13 +12,12 @@ from cdxtally.compare.labels import Archive
 from cdxtally.compare.scanning import Indexes, Reading
 from cdxtally.compare.sketch_file import parse_sketch
 from cdxtally.compare.sketches import URL, Sketch, sketch_indexes
+from cdxtally.errors import InputError, UsageError
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening, text_section
 from cdxtally.index.finding import find_indexes
 from cdxtally.index.planning import is_shareable
-from cdxtally.runtime import inputs
-from cdxtally.runtime.errors import InputError, UsageError
-from cdxtally.runtime.options import DEFAULT_MEMORY
+from cdxtally.io import inputs
 
 
 class _Opened(NamedTuple):

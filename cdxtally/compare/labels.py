@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cdxtally.runtime import inputs
-from cdxtally.runtime.errors import UsageError
+from cdxtally.errors import UsageError
+from cdxtally.io import inputs
 
 
 class Archive(NamedTuple):

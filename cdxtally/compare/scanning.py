@@ -6,15 +6,16 @@ from contextlib import closing
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
+from cdxtally.cli.options import usable_cores, within
 from cdxtally.compare.scope import EVERYTHING, Scope, scope_from
+from cdxtally.execution import workers
 from cdxtally.index import reader
 from cdxtally.index.account import Account
 from cdxtally.index.capture import Capture
 from cdxtally.index.containers import Opening, Section
 from cdxtally.index.parts import Part
 from cdxtally.index.scans import Done, Scan, Task, joined, scan_inputs, scanning
-from cdxtally.runtime import inputs, workers
-from cdxtally.runtime.options import usable_cores, within
+from cdxtally.io import inputs
 
 Result = TypeVar("Result")
 Record = tuple[str, Capture]  # with its year

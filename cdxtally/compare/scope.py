@@ -4,9 +4,9 @@ import argparse
 import re
 from typing import NamedTuple
 
+from cdxtally import messages
+from cdxtally.cli.options import check_dates, within
 from cdxtally.index.hosts import is_under, normalize_host
-from cdxtally.runtime import messages
-from cdxtally.runtime.options import check_dates, within
 
 
 class Scope(NamedTuple):

@@ -4,17 +4,19 @@ import argparse
 import os
 from collections.abc import Iterator, Sequence
 
+from cdxtally import messages
+from cdxtally.cli import options
+from cdxtally.cli.runner import Parser, run
 from cdxtally.compare import contents
 from cdxtally.compare.scanning import reading_from
 from cdxtally.compare.scope import add_tld
 from cdxtally.compare.sketch_file import read_sketch, write_sketch
 from cdxtally.compare.sketches import URL, Sketch, load, merge_sketches, sketch_indexes, union
+from cdxtally.errors import InputError, UsageError
 from cdxtally.index.account import Account
 from cdxtally.index.finding import add_index_arguments, find_indexes
-from cdxtally.runtime import inputs, lines, messages, options
-from cdxtally.runtime.errors import InputError, UsageError
-from cdxtally.runtime.outputs import open_output, protect_inputs
-from cdxtally.runtime.runner import Parser, run
+from cdxtally.io import inputs, lines
+from cdxtally.io.outputs import open_output, protect_inputs
 from cdxtally.summary import flags
 
 

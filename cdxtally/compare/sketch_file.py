@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 from cdxtally.compare import contents
 from cdxtally.compare.digests import ALGORITHMS
 from cdxtally.compare.sketches import URL, Samples, Sketch, load
-from cdxtally.runtime import inputs
-from cdxtally.runtime.errors import InputError
+from cdxtally.errors import InputError
+from cdxtally.io import inputs
 
 VERSION = 1
 _CHECKSUM = 4

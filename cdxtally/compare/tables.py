@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cdxtally.runtime.messages import printable
-from cdxtally.runtime.outputs import csv_row
+from cdxtally.io.outputs import csv_row
+from cdxtally.messages import printable
 
 Value = str | int | float | None  # a float is a share, from 0 to 1
 

@@ -18,15 +18,16 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from cdxtally import __version__
+from cdxtally import __version__, messages
 from cdxtally.corpus import runs
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.runs import Run
-from cdxtally.runtime import inputs, messages, sorting
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.outputs import open_output
-from cdxtally.runtime.scratch import set_aside
-from cdxtally.runtime.workers import open_pool
+from cdxtally.errors import CdxtallyError
+from cdxtally.execution import sorting
+from cdxtally.execution.workers import open_pool
+from cdxtally.io import inputs
+from cdxtally.io.outputs import open_output
+from cdxtally.io.scratch import set_aside
 
 FORMAT = 1
 RECORD, _LOCK = "checkpoint.json", "lock"

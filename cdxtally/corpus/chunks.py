@@ -8,11 +8,12 @@ from collections.abc import Callable, Generator, Iterator
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
+from cdxtally import messages
+from cdxtally.errors import InputError
+from cdxtally.execution.workers import Pool, open_pool
 from cdxtally.index import containers
-from cdxtally.runtime import inputs, messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.lines import read_blocks
-from cdxtally.runtime.workers import Pool, open_pool
+from cdxtally.io import inputs
+from cdxtally.io.lines import read_blocks
 
 Result = TypeVar("Result")
 

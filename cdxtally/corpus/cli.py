@@ -7,17 +7,18 @@ import sys
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
+from cdxtally.cli import options
+from cdxtally.cli.options import positive_int
+from cdxtally.cli.runner import Parser, run
 from cdxtally.corpus import crawls
 from cdxtally.corpus.budget import default_jobs, lean_imports
 from cdxtally.corpus.selection import SUBSETS, SUCCESSES, Selection
+from cdxtally.errors import UsageError
 from cdxtally.index import suffixes
 from cdxtally.index.finding import add_index_arguments
 from cdxtally.index.hosts import normalize_host
-from cdxtally.runtime import inputs, options
-from cdxtally.runtime.errors import UsageError
-from cdxtally.runtime.options import positive_int
-from cdxtally.runtime.outputs import protect_inputs
-from cdxtally.runtime.runner import Parser, run
+from cdxtally.io import inputs
+from cdxtally.io.outputs import protect_inputs
 from cdxtally.sources import services
 from cdxtally.summary.flags import add_include
 

@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 from cdxtally.corpus.columns import as_lines, numbered_by_sorting
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.selection import EVERYTHING, SUCCESSES, Selection, subset_of
+from cdxtally.errors import InputError
 from cdxtally.index import hosts
 from cdxtally.index.account import SHOWN_REJECTS
 from cdxtally.index.containers import PARQUET
-from cdxtally.runtime.errors import InputError
 
 URL, HOST, TLD, KEY, STATUS = "url", "url_host_name", "url_host_tld", "url_surtkey", "fetch_status"
 SUBSET = "subset"  # only in a table that was exported from the index

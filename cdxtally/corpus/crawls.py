@@ -5,11 +5,12 @@ import os
 import re
 from urllib.parse import quote
 
+from cdxtally import messages
 from cdxtally.corpus.selection import Selection
+from cdxtally.errors import InputError, UsageError
 from cdxtally.index.finding import find_indexes
-from cdxtally.runtime import inputs, lines, messages
-from cdxtally.runtime.errors import InputError, UsageError
-from cdxtally.runtime.retries import HttpError
+from cdxtally.io import inputs, lines
+from cdxtally.net.retries import HttpError
 from cdxtally.sources.services import COMMONCRAWL_DATA, Patience
 
 DEFAULT_CRAWL = "CC-MAIN-2025-13"
@@ -90,7 +91,7 @@ def _listed(listing: str, base: str, args: argparse.Namespace) -> list[str]:
 
 
 def _stored(listing: str, args: argparse.Namespace) -> list[bytes]:
-    from cdxtally.runtime import remote
+    from cdxtally.net import remote
 
     if not inputs.is_url(listing):
         return list(inputs.stored_chunks(listing))

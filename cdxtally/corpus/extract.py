@@ -8,21 +8,22 @@ from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
+from cdxtally import messages
 from cdxtally.corpus import budget, crawls, runs
 from cdxtally.corpus.checkpoint import Checkpoint, fingerprint, open_checkpoint
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.selection import Selection
 from cdxtally.corpus.values import Access, looks_like_parquet, read_values
+from cdxtally.errors import InputError
+from cdxtally.execution.sorting import Sorter, merge, unique
+from cdxtally.execution.workers import open_pool
 from cdxtally.index.planning import is_shareable
 from cdxtally.index.reader import LineError
-from cdxtally.runtime import inputs, messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.lines import join_lines, line_blocks, split_lines
-from cdxtally.runtime.outputs import open_output
-from cdxtally.runtime.retries import HttpError, PassingError, Retries
-from cdxtally.runtime.scratch import new_path
-from cdxtally.runtime.sorting import Sorter, merge, unique
-from cdxtally.runtime.workers import open_pool
+from cdxtally.io import inputs
+from cdxtally.io.lines import join_lines, line_blocks, split_lines
+from cdxtally.io.outputs import open_output
+from cdxtally.io.scratch import new_path
+from cdxtally.net.retries import HttpError, PassingError, Retries
 from cdxtally.sources.output import write_lines
 from cdxtally.sources.services import CREDENTIALS, Patience
 

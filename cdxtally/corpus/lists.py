@@ -7,13 +7,14 @@ from contextlib import contextmanager, nullcontext
 from operator import itemgetter
 from typing import BinaryIO, NamedTuple
 
+from cdxtally import messages
 from cdxtally.corpus.chunks import Chunk, slices
 from cdxtally.corpus.outcomes import Outcomes
+from cdxtally.errors import InputError
 from cdxtally.index import hosts
 from cdxtally.index.account import SHOWN_REJECTS
-from cdxtally.runtime import inputs, messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.outputs import open_output
+from cdxtally.io import inputs
+from cdxtally.io.outputs import open_output
 
 _SLICE = 32 << 10
 # One match for every line: a plain host with its path and query, or else the whole line.

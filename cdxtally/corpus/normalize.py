@@ -6,15 +6,15 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
+from cdxtally import messages
 from cdxtally.corpus import budget, chunks
 from cdxtally.corpus.lists import ListReader, Reading, judging
 from cdxtally.corpus.outcomes import Outcomes, by_reason
+from cdxtally.execution.sorting import Sorter, unique
 from cdxtally.index import hosts, suffixes
-from cdxtally.runtime import messages
-from cdxtally.runtime.lines import join_lines, split_lines
-from cdxtally.runtime.outputs import open_output
-from cdxtally.runtime.scratch import scratch_folder
-from cdxtally.runtime.sorting import Sorter, unique
+from cdxtally.io.lines import join_lines, split_lines
+from cdxtally.io.outputs import open_output
+from cdxtally.io.scratch import scratch_folder
 
 _CHUNKS_IN_MEMORY = 60  # a worker's part of the memory, in chunk sizes
 

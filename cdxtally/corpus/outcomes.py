@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from cdxtally import messages
 from cdxtally.index import rules
 from cdxtally.index.account import SHOWN_REJECTS, Account
-from cdxtally.runtime import messages
-from cdxtally.runtime.outputs import open_text_output
+from cdxtally.io.outputs import open_text_output
 
 
 @dataclass

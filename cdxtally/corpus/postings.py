@@ -20,7 +20,7 @@ from cdxtally.corpus.lists import ListReader, Reading
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.sites import sites_of
 from cdxtally.corpus.words import WORD_BYTES, Vocabulary
-from cdxtally.runtime.sorting import merge
+from cdxtally.execution.sorting import merge
 
 WORD_COST = 80  # bytes of memory for a word in a table
 _FRAGMENT = re.compile(rb"#.*")

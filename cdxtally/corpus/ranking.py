@@ -20,9 +20,9 @@ import pyarrow.compute as pc
 
 from cdxtally.corpus import columns, runs
 from cdxtally.corpus.columns import Numbered, Numbers, numbers_of
-from cdxtally.runtime import workers
-from cdxtally.runtime.outputs import csv_row
-from cdxtally.runtime.sorting import Batch, Sorter, Stream, merge
+from cdxtally.execution import workers
+from cdxtally.execution.sorting import Batch, Sorter, Stream, merge
+from cdxtally.io.outputs import csv_row
 
 _CEILING = 2 * 10**13 - 1  # less any frequency, this still has 14 digits
 

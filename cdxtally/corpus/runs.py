@@ -6,9 +6,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
-from cdxtally.runtime import sorting
-from cdxtally.runtime.lines import split_lines
-from cdxtally.runtime.sorting import Batch, Stream
+from cdxtally.execution import sorting
+from cdxtally.execution.sorting import Batch, Stream
+from cdxtally.io.lines import split_lines
 
 Run = bytes | str  # the lines themselves, or their file's path
 

@@ -4,16 +4,16 @@ import argparse
 from contextlib import closing
 from functools import partial
 
+from cdxtally import messages
 from cdxtally.corpus import budget, chunks, postings, ranking, runs
 from cdxtally.corpus.checkpoint import Checkpoint, fingerprint, open_checkpoint
 from cdxtally.corpus.chunks import Position
 from cdxtally.corpus.lists import Reading, judging
 from cdxtally.corpus.words import Vocabulary, load_vocabulary
+from cdxtally.execution.sorting import Sorter
+from cdxtally.execution.workers import open_pool
 from cdxtally.index import suffixes
-from cdxtally.runtime import messages
-from cdxtally.runtime.outputs import open_text_output
-from cdxtally.runtime.sorting import Sorter
-from cdxtally.runtime.workers import open_pool
+from cdxtally.io.outputs import open_text_output
 
 # Shares of the memory for data. The rest is for the chunks and results that are under way.
 _HELD_SHARE, _TABLE_SHARE = 0.1, 0.5

@@ -11,7 +11,7 @@ from cdxtally.index import hosts, reader, rules
 from cdxtally.index.account import Account
 from cdxtally.index.capture import MISSING, Capture
 from cdxtally.index.containers import PARQUET, Opening
-from cdxtally.runtime import inputs
+from cdxtally.io import inputs
 from cdxtally.sources.services import Patience
 
 _BLOCK_LINES = 4096
@@ -55,7 +55,7 @@ def looks_like_parquet(name: str) -> bool:
 def _open_parquet(name: str, access: Access, stack: ExitStack) -> IO[bytes] | None:
     """The input, if it is Parquet and can be read out of order."""
     if inputs.is_url(name) and looks_like_parquet(name):
-        from cdxtally.runtime import http, remote
+        from cdxtally.net import http, remote
 
         delay, retries, timeout = access.patience
         client = http.Client(

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
 
+from cdxtally import messages
 from cdxtally.corpus.columns import Numbers, Texts, numbers_of
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import InputError, UsageError
-from cdxtally.runtime.lines import read_lines
+from cdxtally.errors import InputError, UsageError
+from cdxtally.io.lines import read_lines
 
 NO_LANGUAGE = "none"
 _WEB_LIST = "web"

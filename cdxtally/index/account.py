@@ -2,8 +2,8 @@
 
 from typing import Any, BinaryIO, NamedTuple
 
+from cdxtally import messages
 from cdxtally.index.rules import COUNTED, LEFT_OUT, REJECTED
-from cdxtally.runtime import messages
 
 SHOWN_REJECTS = 5
 _CAUSES = {

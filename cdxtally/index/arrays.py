@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from cdxtally.errors import InputError
 from cdxtally.index.members import DECODER, MEMBERS, NESTING_LIMIT, too_deep
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.lines import LINE_LIMIT
+from cdxtally.io.lines import LINE_LIMIT
 
 _LETTERS = {
     name: letter

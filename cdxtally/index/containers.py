@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, BinaryIO, NamedTuple, cast
 
+from cdxtally.errors import InputError
 from cdxtally.index import kinds
-from cdxtally.runtime import compression, inputs
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.lines import as_utf8
+from cdxtally.io import compression, inputs
+from cdxtally.io.lines import as_utf8
 
 ZIP, PARQUET = (b"PK\x03\x04", b"PK\x05\x06"), b"PAR1"
 HEAD = 4096

@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError, InputError, explain
 from cdxtally.index import containers, kinds
 from cdxtally.index.layouts import parse_legend
 from cdxtally.index.parser import Incomplete, LineParser, Malformed
-from cdxtally.runtime import inputs, lines, messages
-from cdxtally.runtime.errors import CdxtallyError, InputError, explain
+from cdxtally.io import inputs, lines
 
 _INDEX_NAME = r"(?i).*\.(cdxj?|wacz)(\.(gz|bz2|xz|zst))?|cdx-\d+\.gz|.*\.parquet"
 # Copies under way and editors' backups would count a batch twice.

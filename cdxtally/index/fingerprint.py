@@ -11,7 +11,7 @@ from typing import NamedTuple
 from zlib import adler32, crc32
 
 from cdxtally.index.containers import Opening, open_sections
-from cdxtally.runtime import lines
+from cdxtally.io import lines
 
 SAMPLES = 4
 _WINDOW = 64 << 10

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from cdxtally.runtime.errors import InputError, require
+from cdxtally.errors import InputError, require
 
 # Chosen by name, since later crawls added columns in the middle.
 _COLUMNS = {

@@ -4,12 +4,12 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import BinaryIO, NamedTuple
 
+from cdxtally.errors import InputError
 from cdxtally.index import containers, kinds
 from cdxtally.index.containers import Opening
 from cdxtally.index.layouts import Layout, parse_legend
-from cdxtally.runtime import compression, inputs
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.lines import wide_encoding
+from cdxtally.io import compression, inputs
+from cdxtally.io.lines import wide_encoding
 
 _TEXT_WINDOW = 64 << 10
 _GZIP_WINDOW = 2 << 20  # some ZipNum blocks

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from cdxtally.errors import InputError
 from cdxtally.index import parts
 from cdxtally.index.containers import Opening
 from cdxtally.index.parts import Part
-from cdxtally.runtime import inputs
-from cdxtally.runtime.errors import InputError
+from cdxtally.io import inputs
 
 SMALLEST_TASK = 4 << 20
 LARGEST_TASK = 1 << 30

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from cdxtally.errors import InputError
 from cdxtally.index import kinds, rules
 from cdxtally.index.account import Account, Reject
 from cdxtally.index.capture import Capture
@@ -13,8 +14,7 @@ from cdxtally.index.hosts import capture_host, key_host
 from cdxtally.index.layouts import Layout
 from cdxtally.index.parser import Incomplete, LineParser, Malformed
 from cdxtally.index.parts import Part
-from cdxtally.runtime import compression, inputs, lines
-from cdxtally.runtime.errors import InputError
+from cdxtally.io import compression, inputs, lines
 
 AS_FOUND = Opening()
 _MEMO_LIMIT = 10_000

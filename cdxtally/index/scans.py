@@ -6,14 +6,15 @@ from contextlib import contextmanager
 from itertools import groupby, pairwise
 from typing import Generic, NamedTuple, TypeVar
 
+from cdxtally import messages
+from cdxtally.errors import InputError
+from cdxtally.execution.workers import Pool, open_pool
 from cdxtally.index import planning, reader
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening
 from cdxtally.index.layouts import Layout
 from cdxtally.index.parts import Part
-from cdxtally.runtime import inputs, messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.workers import Pool, open_pool
+from cdxtally.io import inputs
 
 Result = TypeVar("Result")
 

@@ -9,17 +9,19 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError
+from cdxtally.execution import sorting, workers
+from cdxtally.execution.sorting import Batch, Stream
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening
 from cdxtally.index.fingerprint import fingerprint
+from cdxtally.io import inputs
+from cdxtally.io.outputs import exclusive, open_text_output
+from cdxtally.io.scratch import scratch_folder
 from cdxtally.lookup import catalog, loading, urls
 from cdxtally.lookup.catalog import Crawl
 from cdxtally.lookup.segments import Reader, Segment, write_segment
-from cdxtally.runtime import inputs, messages, sorting, workers
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.outputs import exclusive, open_text_output
-from cdxtally.runtime.scratch import scratch_folder
-from cdxtally.runtime.sorting import Batch, Stream
 
 # A segment is merged with the newer ones once they are a quarter of its size. That keeps a
 # crawl at a handful of segments, and a small addition from rewriting a large one.

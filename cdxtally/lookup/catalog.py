@@ -5,8 +5,8 @@ import os
 import re
 from dataclasses import asdict, dataclass, field
 
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.outputs import open_text_output
+from cdxtally.errors import CdxtallyError
+from cdxtally.io.outputs import open_text_output
 
 FORMAT, VERSION = "cdx-lookup store", 1
 CATALOG, RULES, LOCK = "catalog.json", "suffixes.dat", "lock"

@@ -3,10 +3,10 @@
 import argparse
 from collections.abc import Sequence
 
+from cdxtally.cli import options, serving
+from cdxtally.cli.runner import Action, Parser, run
 from cdxtally.index.finding import add_index_arguments
 from cdxtally.lookup import answers, commands, dates, locations
-from cdxtally.runtime import options, serving
-from cdxtally.runtime.runner import Action, Parser, run
 
 PORT = 8080
 CONNECTIONS = 8

@@ -4,15 +4,17 @@ import json
 import os
 from argparse import Namespace
 
+from cdxtally import messages
+from cdxtally.cli import serving
+from cdxtally.cli.runner import INPUTS_LEFT_OUT
+from cdxtally.errors import CdxtallyError, UsageError
 from cdxtally.index.containers import Opening
 from cdxtally.index.finding import find_indexes
+from cdxtally.io import inputs
+from cdxtally.io.outputs import open_text_output
 from cdxtally.lookup import answers, building, lists
 from cdxtally.lookup.search import BadQuery
 from cdxtally.lookup.store import Store
-from cdxtally.runtime import inputs, messages, serving
-from cdxtally.runtime.errors import CdxtallyError, UsageError
-from cdxtally.runtime.outputs import open_text_output
-from cdxtally.runtime.runner import INPUTS_LEFT_OUT
 
 
 def build(args: Namespace) -> None:
@@ -79,8 +81,8 @@ def query(args: Namespace) -> int:
 def get(args: Namespace) -> int:
     from cdxtally.lookup import getting
     from cdxtally.lookup.fetching import Fetcher
-    from cdxtally.runtime import remote
-    from cdxtally.runtime.http import Client
+    from cdxtally.net import remote
+    from cdxtally.net.http import Client
 
     as_warc = args.record or _is_batch(args.urls)
     if args.decode and as_warc:

@@ -3,7 +3,7 @@
 import argparse
 from datetime import datetime
 
-from cdxtally.runtime.options import date_digits
+from cdxtally.cli.options import date_digits
 
 _YEAR_START = "00000101000000"
 

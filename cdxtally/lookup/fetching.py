@@ -4,14 +4,14 @@ import re
 from contextlib import closing
 from typing import NamedTuple
 
+from cdxtally.errors import InputError
 from cdxtally.index.capture import whole_number
 from cdxtally.lookup import choosing, locations, ranges, records
 from cdxtally.lookup.payloads import Payload, bare_digest
 from cdxtally.lookup.records import Record
 from cdxtally.lookup.rows import Hit
 from cdxtally.lookup.store import Snapshot
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.http import Client
+from cdxtally.net.http import Client
 
 _CAPTURE_TYPES = ("response", "resource", "revisit", "conversion", "metadata")
 

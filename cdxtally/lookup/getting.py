@@ -5,13 +5,15 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
+from cdxtally import messages
+from cdxtally.errors import InputError
+from cdxtally.io import compression
+from cdxtally.io.outputs import open_output
 from cdxtally.lookup import choosing, dates, lists
 from cdxtally.lookup.fetching import Fetched, Fetcher
 from cdxtally.lookup.records import Record
 from cdxtally.lookup.search import BadQuery
-from cdxtally.runtime import compression, messages, threads
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.outputs import open_output
+from cdxtally.net import threads
 
 
 class Wanted(NamedTuple):

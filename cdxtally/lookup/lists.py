@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from cdxtally.runtime import inputs, lines
+from cdxtally.io import inputs, lines
 
 
 def entries(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:

@@ -9,16 +9,17 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from cdxtally import messages
+from cdxtally.execution import sorting, workers
+from cdxtally.execution.sorting import Sorter
 from cdxtally.index import rules
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening, open_sections
 from cdxtally.index.layouts import Layout, parse_legend
 from cdxtally.index.reader import IndexReader, close_input
+from cdxtally.io.inputs import total_size
 from cdxtally.lookup.rows import RowMaker
 from cdxtally.lookup.urls import Domains
-from cdxtally.runtime import messages, sorting, workers
-from cdxtally.runtime.inputs import total_size
-from cdxtally.runtime.sorting import Sorter
 
 _LARGEST_PIECE = 8 << 20
 _PIECES_A_JOB = 12  # in memory at once: waiting, on their way, as text, and as rows

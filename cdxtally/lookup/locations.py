@@ -6,9 +6,9 @@ import re
 from functools import lru_cache
 from urllib.parse import quote, unquote, urlsplit
 
-from cdxtally.runtime import inputs
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.messages import excerpt
+from cdxtally.errors import InputError
+from cdxtally.io import inputs
+from cdxtally.messages import excerpt
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 # `..` as a step of a path, also as some servers read it: between backslashes, or before a `;`.

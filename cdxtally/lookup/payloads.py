@@ -11,9 +11,9 @@ from typing import IO
 import urllib3
 from warcio.statusandheaders import StatusAndHeadersParser
 
+from cdxtally.errors import InputError
+from cdxtally.io.compression import CHUNK
 from cdxtally.lookup.records import Record, spool
-from cdxtally.runtime.compression import CHUNK
-from cdxtally.runtime.errors import InputError
 
 _CHUNK_START = re.compile(rb"([0-9a-fA-F]{1,15})[ \t]*(?:;[^\n]*)?\r?\n")
 _LINE_LIMIT = 1024

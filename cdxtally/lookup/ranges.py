@@ -7,11 +7,12 @@ from collections.abc import Generator, Iterator
 from http import HTTPStatus
 from typing import BinaryIO
 
+from cdxtally.errors import InputError, explain
+from cdxtally.io import inputs
 from cdxtally.lookup import locations
-from cdxtally.runtime import inputs, remote
-from cdxtally.runtime.errors import InputError, explain
-from cdxtally.runtime.http import Client
-from cdxtally.runtime.retries import HttpError
+from cdxtally.net import remote
+from cdxtally.net.http import Client
+from cdxtally.net.retries import HttpError
 
 _FIRST_GUESS = 64 << 10
 _LARGEST_READ = 4 << 20

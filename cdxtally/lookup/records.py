@@ -12,8 +12,8 @@ from typing import IO, Any
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.recordloader import ArcWarcRecordLoader
 
-from cdxtally.runtime import compression, inputs
-from cdxtally.runtime.errors import InputError
+from cdxtally.errors import InputError
+from cdxtally.io import compression, inputs
 
 _IN_MEMORY = 1 << 20
 _HEAD_LIMIT = 1 << 20

@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from cdxtally.errors import CdxtallyError
+from cdxtally.execution.sorting import Batch, Stream
 from cdxtally.lookup.rows import count_pooled
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.sorting import Batch, Stream
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -8,6 +8,8 @@ from functools import partial
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError, InputError
 from cdxtally.index.capture import whole_number
 from cdxtally.lookup import answers, openapi
 from cdxtally.lookup.answers import Answer, Question
@@ -15,9 +17,8 @@ from cdxtally.lookup.fetching import Fetcher
 from cdxtally.lookup.rows import Hit
 from cdxtally.lookup.search import BadQuery
 from cdxtally.lookup.store import Snapshot, Store
-from cdxtally.runtime import messages, remote
-from cdxtally.runtime.errors import CdxtallyError, InputError
-from cdxtally.runtime.http import Client
+from cdxtally.net import remote
+from cdxtally.net.http import Client
 
 
 def create_app(folder: str) -> Flask:

@@ -5,12 +5,12 @@ import re
 import threading
 from typing import NamedTuple
 
+from cdxtally.errors import CdxtallyError
 from cdxtally.lookup import catalog
 from cdxtally.lookup.catalog import Catalog
 from cdxtally.lookup.segments import Segment
 from cdxtally.lookup.urls import Domains
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.messages import excerpt
+from cdxtally.messages import excerpt
 
 
 class Snapshot(NamedTuple):

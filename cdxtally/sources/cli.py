@@ -7,10 +7,11 @@ import re
 from collections.abc import Generator, Sequence
 from urllib.parse import urlsplit
 
-from cdxtally.runtime import messages, options
-from cdxtally.runtime.errors import UsageError
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.runner import Parser, run
+from cdxtally import messages
+from cdxtally.cli import options
+from cdxtally.cli.runner import Parser, run
+from cdxtally.errors import UsageError
+from cdxtally.io.inputs import shown
 from cdxtally.sources import ia_metadata, patterns, services
 from cdxtally.sources.output import write_lines
 from cdxtally.sources.pages import Pages

@@ -8,13 +8,15 @@ from functools import cache, partial
 from typing import NamedTuple
 from urllib.parse import quote
 
-from cdxtally.runtime import compression, messages, remote
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.http import Client
-from cdxtally.runtime.inputs import shown, unpack
-from cdxtally.runtime.lines import TOO_LONG, LineTooLong, line_blocks
-from cdxtally.runtime.retries import HttpError
-from cdxtally.runtime.workers import open_pool
+from cdxtally import messages
+from cdxtally.errors import InputError
+from cdxtally.execution.workers import open_pool
+from cdxtally.io import compression
+from cdxtally.io.inputs import shown, unpack
+from cdxtally.io.lines import TOO_LONG, LineTooLong, line_blocks
+from cdxtally.net import remote
+from cdxtally.net.http import Client
+from cdxtally.net.retries import HttpError
 from cdxtally.sources import rows
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.services import Blocked, Patience, api_json

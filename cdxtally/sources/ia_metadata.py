@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from cdxtally import messages
+from cdxtally.errors import InputError
 from cdxtally.index.hosts import without_www
 from cdxtally.index.rules import valid_months
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.lines import read_blocks
-from cdxtally.runtime.messages import excerpt
+from cdxtally.io.inputs import shown
+from cdxtally.io.lines import read_blocks
+from cdxtally.messages import excerpt
 from cdxtally.sources import patterns
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.services import Patience, api_json

@@ -13,12 +13,12 @@ from urllib.parse import quote_from_bytes
 
 from requests import Response
 
-from cdxtally.runtime import replies
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.http import Client
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.messages import excerpt
-from cdxtally.runtime.retries import HttpError, PassingError, Retries
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import shown
+from cdxtally.messages import excerpt
+from cdxtally.net import replies
+from cdxtally.net.http import Client
+from cdxtally.net.retries import HttpError, PassingError, Retries
 from cdxtally.sources import rows
 from cdxtally.sources.cursor import Cursor
 from cdxtally.sources.rows import Params

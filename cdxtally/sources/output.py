@@ -5,8 +5,8 @@ import select
 from collections.abc import Generator
 from contextlib import closing, suppress
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.outputs import open_output
+from cdxtally import messages
+from cdxtally.io.outputs import open_output
 
 _MARKER_SECONDS = 2.0  # for a reader that has stalled, after Ctrl-C
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.lines import read_blocks
-from cdxtally.runtime.outputs import open_output
+from cdxtally.errors import CdxtallyError
+from cdxtally.io.lines import read_blocks
+from cdxtally.io.outputs import open_output
 
 FORMAT = 1
 STATE_FILE = ".cdx-fetch.json"

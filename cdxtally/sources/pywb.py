@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from urllib.parse import unquote, urlsplit
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.http import Client
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.remote import Received
-from cdxtally.runtime.retries import HttpError, PassingError, Retries
+from cdxtally import messages
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import shown
+from cdxtally.net.http import Client
+from cdxtally.net.remote import Received
+from cdxtally.net.retries import HttpError, PassingError, Retries
 from cdxtally.sources import rows
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.rows import Params

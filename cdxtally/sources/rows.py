@@ -6,13 +6,13 @@ from itertools import islice
 
 from requests import Response
 
-from cdxtally.runtime import replies
-from cdxtally.runtime.http import Client
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.lines import LINE_LIMIT, TOO_LONG, join_lines, split_lines
-from cdxtally.runtime.messages import excerpt
-from cdxtally.runtime.options import within
-from cdxtally.runtime.retries import HttpError, PassingError
+from cdxtally.cli.options import within
+from cdxtally.io.inputs import shown
+from cdxtally.io.lines import LINE_LIMIT, TOO_LONG, join_lines, split_lines
+from cdxtally.messages import excerpt
+from cdxtally.net import replies
+from cdxtally.net.http import Client
+from cdxtally.net.retries import HttpError, PassingError
 from cdxtally.sources.services import Blocked
 
 Params = Mapping[str, str | bytes | int]

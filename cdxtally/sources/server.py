@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from cdxtally.runtime import replies
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.http import Client
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.retries import HttpError
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import shown
+from cdxtally.net import replies
+from cdxtally.net.http import Client
+from cdxtally.net.retries import HttpError
 from cdxtally.sources import outbackcdx, patterns, rows
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.pywb import Pywb

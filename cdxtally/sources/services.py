@@ -5,12 +5,12 @@ import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.retries import DEFAULT_RETRIES, DEFAULT_TIMEOUT, HttpError
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import shown
+from cdxtally.net.retries import DEFAULT_RETRIES, DEFAULT_TIMEOUT, HttpError
 
 if TYPE_CHECKING:
-    from cdxtally.runtime.http import Client
+    from cdxtally.net.http import Client
 
 COMMONCRAWL_API = "https://index.commoncrawl.org"
 COMMONCRAWL_DATA = "https://data.commoncrawl.org"
@@ -41,7 +41,7 @@ class Patience(NamedTuple):
         return cls(args.delay, args.retries, args.timeout)
 
     def client(self, url: str) -> "Client":
-        from cdxtally.runtime.http import Client
+        from cdxtally.net.http import Client
 
         host = f".{urlsplit(url).hostname}"
         paces = (pace for domain, pace in _PACES.items() if host.endswith(f".{domain}"))

@@ -5,11 +5,11 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.http import Client
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.lines import join_lines, split_lines
-from cdxtally.runtime.retries import PassingError
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import shown
+from cdxtally.io.lines import join_lines, split_lines
+from cdxtally.net.http import Client
+from cdxtally.net.retries import PassingError
 from cdxtally.sources import rows
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.rows import Params

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.messages import excerpt
+from cdxtally.errors import InputError
+from cdxtally.messages import excerpt
 
 _FIRST_READ = 512
 _LONGEST_READ = 1 << 20

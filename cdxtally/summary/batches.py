@@ -7,12 +7,12 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from cdxtally.errors import InputError, explain
+from cdxtally.execution.workers import open_pool
 from cdxtally.index import planning
 from cdxtally.index.fingerprint import SAMPLES, Fingerprint, prefix_hashes, search
-from cdxtally.runtime import inputs
-from cdxtally.runtime.errors import InputError, explain
-from cdxtally.runtime.scratch import set_aside
-from cdxtally.runtime.workers import open_pool
+from cdxtally.io import inputs
+from cdxtally.io.scratch import set_aside
 from cdxtally.summary.ledger import Batch, Ledger, stamp
 
 _BYTES_PER_WORKER = 64 << 20

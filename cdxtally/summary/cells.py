@@ -9,8 +9,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import groupby
 
-from cdxtally.runtime import native
-from cdxtally.runtime.sorting import Batch, Stream
+from cdxtally import native
+from cdxtally.execution.sorting import Batch, Stream
 
 NO_PERIOD = b"0"
 

@@ -3,9 +3,9 @@
 import argparse
 from collections.abc import Sequence
 
-from cdxtally.runtime import options
-from cdxtally.runtime.outputs import csv_row, open_text_output
-from cdxtally.runtime.runner import Parser, run
+from cdxtally.cli import options
+from cdxtally.cli.runner import Parser, run
+from cdxtally.io.outputs import csv_row, open_text_output
 from cdxtally.summary import flags
 from cdxtally.summary.merging import Source
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods

@@ -4,11 +4,13 @@ import argparse
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from cdxtally import messages
+from cdxtally.cli import options
+from cdxtally.execution.sorting import Batch, Sorter
 from cdxtally.index.hosts import HOST_RULES
 from cdxtally.index.rules import INCLUDABLE
-from cdxtally.runtime import inputs, messages, options
-from cdxtally.runtime.scratch import scratch_folder
-from cdxtally.runtime.sorting import Batch, Sorter
+from cdxtally.io import inputs
+from cdxtally.io.scratch import scratch_folder
 from cdxtally.summary.merging import Source, merge_sources
 
 

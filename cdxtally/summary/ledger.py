@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cdxtally import __version__
+from cdxtally.errors import CdxtallyError
 from cdxtally.index.fingerprint import Fingerprint
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.outputs import drafting, exclusive, sync_folder
+from cdxtally.io.outputs import drafting, exclusive, sync_folder
 
 FORMAT, VERSION = "cdxtally-ledger", 1
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from cdxtally import messages
+from cdxtally.errors import InputError
+from cdxtally.execution.sorting import Batch, Sorter, Stream, fan_in
 from cdxtally.index import hosts, suffixes
-from cdxtally.runtime import inputs, lines, messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.messages import Advance
-from cdxtally.runtime.sorting import Batch, Sorter, Stream, fan_in
+from cdxtally.io import inputs, lines
+from cdxtally.messages import Advance
 from cdxtally.summary import cells
 from cdxtally.summary.parsing import CellParser, Periods
 from cdxtally.summary.summary_file import SummaryParser

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from cdxtally.runtime.outputs import csv_row
+from cdxtally.io.outputs import csv_row
 from cdxtally.summary.regions import Region
 
 Place = tuple[tuple[int, ...], str | None]  # a region's archives and period

@@ -3,11 +3,11 @@
 import re
 from abc import ABC, abstractmethod
 
+from cdxtally import messages
+from cdxtally.errors import InputError
+from cdxtally.execution.sorting import Batch
 from cdxtally.index.hosts import UNKNOWN_HOST
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.lines import BOM
-from cdxtally.runtime.sorting import Batch
+from cdxtally.io.lines import BOM
 from cdxtally.summary.cells import NO_PERIOD
 
 AS_WRITTEN, YEARLY, NO_YEAR = 6, 4, 0

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from cdxtally.runtime import native
-from cdxtally.runtime.inputs import Name
-from cdxtally.runtime.options import DEFAULT_MEMORY
-from cdxtally.runtime.scratch import scratch_folder
-from cdxtally.runtime.sorting import Batch, Sorter, Stream
+from cdxtally import native
+from cdxtally.cli.options import DEFAULT_MEMORY
+from cdxtally.execution.sorting import Batch, Sorter, Stream
+from cdxtally.io.inputs import Name
+from cdxtally.io.scratch import scratch_folder
 from cdxtally.summary.merging import Source, merge_sources
 from cdxtally.summary.parsing import AS_WRITTEN, NO_YEAR, YEARLY, Periods
 from cdxtally.summary.totals_file import TOTAL_KEYS

@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
 
-from cdxtally.runtime import messages
+from cdxtally import messages
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _SAMPLE_LINES = 50

@@ -2,9 +2,10 @@
 
 import argparse
 
-from cdxtally.runtime import messages, options
-from cdxtally.runtime.outputs import open_text_output
-from cdxtally.runtime.runner import INPUTS_LEFT_OUT
+from cdxtally import messages
+from cdxtally.cli import options
+from cdxtally.cli.runner import INPUTS_LEFT_OUT
+from cdxtally.io.outputs import open_text_output
 from cdxtally.summary import flags
 from cdxtally.summary.tally import Options, Tally
 

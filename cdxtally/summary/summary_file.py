@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, BinaryIO
 
-from cdxtally.runtime import native
-from cdxtally.runtime.sorting import Batch, Stream
+from cdxtally import native
+from cdxtally.execution.sorting import Batch, Stream
 from cdxtally.summary.cells import host_of
 from cdxtally.summary.parsing import CellParser, Periods
 from mime_counter import KEYS

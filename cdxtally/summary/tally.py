@@ -7,6 +7,10 @@ from functools import partial
 from itertools import accumulate, chain, islice
 from typing import BinaryIO, NamedTuple, Self
 
+from cdxtally import messages
+from cdxtally.cli.options import DEFAULT_MEMORY, usable_cores
+from cdxtally.errors import InputError
+from cdxtally.execution.sorting import Batch, Sorter
 from cdxtally.index import reader, scans
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening, Section, open_sections, text_section
@@ -17,12 +21,9 @@ from cdxtally.index.parts import Part
 from cdxtally.index.rules import INCLUDABLE
 from cdxtally.index.scanner import Counting
 from cdxtally.index.scans import Scan, Step, Task
-from cdxtally.runtime import inputs, messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.options import DEFAULT_MEMORY, usable_cores
-from cdxtally.runtime.outputs import open_output, protect_inputs
-from cdxtally.runtime.scratch import scratch_folder
-from cdxtally.runtime.sorting import Batch, Sorter
+from cdxtally.io import inputs
+from cdxtally.io.outputs import open_output, protect_inputs
+from cdxtally.io.scratch import scratch_folder
 from cdxtally.summary import cells, tasks
 from cdxtally.summary.rows import Row, as_rows
 from cdxtally.summary.summary_file import write_cells

@@ -4,15 +4,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from cdxtally.execution import workers
+from cdxtally.execution.sorting import Sorter, write_run
 from cdxtally.index import reader
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening, Section
 from cdxtally.index.scanner import Counting, Scanner
 from cdxtally.index.scans import Done, Scan, Task, scanning
-from cdxtally.runtime import compression, inputs, workers
-from cdxtally.runtime.outputs import writing
-from cdxtally.runtime.scratch import new_path, scratch_folder, set_aside
-from cdxtally.runtime.sorting import Sorter, write_run
+from cdxtally.io import compression, inputs
+from cdxtally.io.outputs import writing
+from cdxtally.io.scratch import new_path, scratch_folder, set_aside
 from cdxtally.summary.cells import folded
 
 # Shares of a worker's memory. The cells are held twice while they pass from table to sorter.

@@ -2,10 +2,10 @@
 
 from typing import BinaryIO
 
-from cdxtally.runtime import messages, native
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.lines import join_lines
-from cdxtally.runtime.sorting import Batch, Stream
+from cdxtally import messages, native
+from cdxtally.errors import InputError
+from cdxtally.execution.sorting import Batch, Stream
+from cdxtally.io.lines import join_lines
 from cdxtally.summary import spreadsheet
 from cdxtally.summary.cells import NO_PERIOD, with_captures
 from cdxtally.summary.parsing import NO_YEAR, CellParser, Periods

@@ -6,13 +6,14 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from cdxtally import messages
+from cdxtally.cli.options import usable_cores
+from cdxtally.errors import CdxtallyError, InputError
+from cdxtally.execution.sorting import Sorter
 from cdxtally.index import hosts, suffixes
-from cdxtally.runtime import inputs, messages
-from cdxtally.runtime.errors import CdxtallyError, InputError
-from cdxtally.runtime.messages import some
-from cdxtally.runtime.options import usable_cores
-from cdxtally.runtime.outputs import drafting, protect_inputs
-from cdxtally.runtime.sorting import Sorter
+from cdxtally.io import inputs
+from cdxtally.io.outputs import drafting, protect_inputs
+from cdxtally.messages import some
 from cdxtally.summary import batches, cells, summarizer
 from cdxtally.summary import ledger as ledgers
 from cdxtally.summary.batches import Arrival

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cdxtally.runtime.inputs import read_chunks, shown
-from cdxtally.runtime.lines import as_utf8
+from cdxtally.io.inputs import read_chunks, shown
+from cdxtally.io.lines import as_utf8
 from cdxtally.visitor.records import VERSION, Record, at_place, damaged, decode
 from cdxtally.visitor.tallying import BEST_METHODS, Path, Tally
 

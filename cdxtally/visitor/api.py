@@ -9,8 +9,8 @@ from typing import NamedTuple
 from flask import Flask, Response, abort
 from werkzeug.exceptions import HTTPException
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import CdxtallyError
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError
 from cdxtally.visitor.aggregate import SECTIONS, read_aggregate, render
 from cdxtally.visitor.artifact import content_heuristics, domain_list
 from cdxtally.visitor.records import Record, encode

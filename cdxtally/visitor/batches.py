@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from cdxtally.runtime.lines import read_blocks
-from cdxtally.runtime.workers import open_pool
+from cdxtally.execution.workers import open_pool
+from cdxtally.io.lines import read_blocks
 from cdxtally.visitor.records import convert_lines, encode
 from cdxtally.visitor.tallying import Facts, Tally, facts_of, tally_of
 

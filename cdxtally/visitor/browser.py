@@ -9,9 +9,10 @@ from contextlib import AsyncExitStack, ExitStack, suppress
 from playwright.async_api import Browser, BrowserContext, Playwright, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
-from cdxtally.runtime import messages, threads
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.scratch import scratch_folder
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError
+from cdxtally.io.scratch import scratch_folder
+from cdxtally.net import threads
 from cdxtally.visitor.browser_trace import follow
 from cdxtally.visitor.outcomes import Outcome
 from cdxtally.visitor.pacing import HostTurns

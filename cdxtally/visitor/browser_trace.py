@@ -10,7 +10,7 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as Tab
 from playwright.async_api import Request, Response
 
-from cdxtally.runtime import threads
+from cdxtally.net import threads
 from cdxtally.visitor.outcomes import Outcome
 from cdxtally.visitor.pages import Page, parse_refresh
 from cdxtally.visitor.settings import MOST_REDIRECTS, VisitSettings

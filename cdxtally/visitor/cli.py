@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from cdxtally.runtime.options import add_jobs, add_output, positive_int
-from cdxtally.runtime.runner import Parser, run
-from cdxtally.runtime.serving import add_address
+from cdxtally.cli.options import add_jobs, add_output, positive_int
+from cdxtally.cli.runner import Parser, run
+from cdxtally.cli.serving import add_address
 from cdxtally.visitor import flags, verbs
 from cdxtally.visitor.scale.config import STAGES, add_services, variable
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.lines import read_blocks
+from cdxtally import messages
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import shown
+from cdxtally.io.lines import read_blocks
 from cdxtally.visitor.dois import parse_doi
 from cdxtally.visitor.records import BadRecord, Record, checked_sample, convert_lines, new_sample
 

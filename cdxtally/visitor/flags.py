@@ -4,10 +4,10 @@ import argparse
 import math
 import re
 
-from cdxtally.runtime.addresses import add_allow_private
-from cdxtally.runtime.errors import UsageError
-from cdxtally.runtime.options import add_connections, byte_size, positive_int
-from cdxtally.runtime.serving import port_number
+from cdxtally.cli.options import add_connections, byte_size, positive_int
+from cdxtally.cli.serving import port_number
+from cdxtally.errors import UsageError
+from cdxtally.net.addresses import add_allow_private
 from cdxtally.visitor.scale.config import variable
 from cdxtally.visitor.settings import VisitSettings
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.lines import read_lines
-from cdxtally.runtime.options import usable_cores
-from cdxtally.runtime.outputs import open_output, writing
+from cdxtally import messages
+from cdxtally.cli.options import usable_cores
+from cdxtally.errors import CdxtallyError
+from cdxtally.io.lines import read_lines
+from cdxtally.io.outputs import open_output, writing
 from cdxtally.visitor import batches
 from cdxtally.visitor.aggregate import render
 from cdxtally.visitor.artifact import content_heuristics, domain_list

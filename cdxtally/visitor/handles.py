@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.http import Client
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.retries import HttpError
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError
+from cdxtally.io.inputs import shown
+from cdxtally.net.http import Client
+from cdxtally.net.retries import HttpError
 from cdxtally.visitor.outcomes import Outcome
 from cdxtally.visitor.settings import VisitSettings, user_agent
 

@@ -11,11 +11,11 @@ from urllib.parse import urldefrag
 from requests import Response
 from requests.cookies import RequestsCookieJar
 
-from cdxtally.runtime import replies, threads
-from cdxtally.runtime.addresses import RefusedAddress
-from cdxtally.runtime.http import UntrustedClient
-from cdxtally.runtime.lines import wide_encoding
-from cdxtally.runtime.retries import HttpError
+from cdxtally.io.lines import wide_encoding
+from cdxtally.net import replies, threads
+from cdxtally.net.addresses import RefusedAddress
+from cdxtally.net.http import UntrustedClient
+from cdxtally.net.retries import HttpError
 from cdxtally.visitor.outcomes import Outcome
 from cdxtally.visitor.pacing import HostTurns
 from cdxtally.visitor.pages import Page, parse_refresh

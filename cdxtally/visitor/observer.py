@@ -13,8 +13,9 @@ from queue import Queue
 from threading import Lock, Semaphore, Thread
 from typing import TYPE_CHECKING, Any
 
-from cdxtally.runtime import messages, threads
-from cdxtally.runtime.lines import LINE_LIMIT
+from cdxtally import messages
+from cdxtally.io.lines import LINE_LIMIT
+from cdxtally.net import threads
 from cdxtally.visitor.handles import Resolver
 from cdxtally.visitor.http_trace import HttpTracer
 from cdxtally.visitor.outcomes import Outcome

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.lines import read_lines
-from cdxtally.runtime.messages import excerpt
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import shown
+from cdxtally.io.lines import read_lines
+from cdxtally.messages import excerpt
 from cdxtally.visitor.dois import parse_doi
 
 VERSION = 1

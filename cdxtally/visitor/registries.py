@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from cdxtally.runtime.http import Client
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.retries import HttpError
+from cdxtally.io.inputs import shown
+from cdxtally.net.http import Client
+from cdxtally.net.retries import HttpError
 from cdxtally.visitor.dois import parse_doi
 from cdxtally.visitor.settings import user_agent
 

@@ -4,8 +4,8 @@ import math
 import random
 from collections.abc import Iterator
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.retries import HttpError
+from cdxtally import messages
+from cdxtally.net.retries import HttpError
 from cdxtally.visitor.records import Record, new_sample
 from cdxtally.visitor.registries import Groups, Registry
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cdxtally.runtime import bulk
+from cdxtally.net import bulk
 from cdxtally.visitor.records import METHODS, Record, required
 from cdxtally.visitor.tallying import facts_of
 

@@ -13,8 +13,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
-from cdxtally.runtime import threads
-from cdxtally.runtime.addresses import RefusedAddress, public_addresses
+from cdxtally.net import threads
+from cdxtally.net.addresses import RefusedAddress, public_addresses
 from cdxtally.visitor.outcomes import Outcome
 
 # RFC 1928

@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote, urljoin, urlsplit
 
 from cdxtally.index.hosts import url_host
-from cdxtally.runtime.inputs import is_http
+from cdxtally.io.inputs import is_http
 
 _HOST_NAME = re.compile(r"[a-z0-9_:][a-z0-9_.:-]{0,252}")
 _PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))

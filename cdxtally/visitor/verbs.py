@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import CdxtallyError, UsageError
-from cdxtally.runtime.inputs import STDIN, shown
-from cdxtally.runtime.outputs import open_output
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError, UsageError
+from cdxtally.io.inputs import STDIN, shown
+from cdxtally.io.outputs import open_output
 from cdxtally.visitor import batches, flags
 from cdxtally.visitor.aggregate import read_aggregate, render
 from cdxtally.visitor.artifact import content_heuristics, domain_list
@@ -173,7 +173,7 @@ def index(args: Namespace) -> None:
 
 
 def serve(args: Namespace) -> None:
-    from cdxtally.runtime import serving
+    from cdxtally.cli import serving
     from cdxtally.visitor import api
 
     if args.kafka == bool(args.path):

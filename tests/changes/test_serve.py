@@ -130,7 +130,7 @@ def test_private_addresses_need_the_flag(site):
 def test_a_redirect_to_a_private_address_is_refused(site, monkeypatch):
     url, asked = site
     verdicts = iter([True])  # the first hop passes as public
-    monkeypatch.setattr("cdxtally.runtime.addresses.is_public", lambda _: next(verdicts, False))
+    monkeypatch.setattr("cdxtally.net.addresses.is_public", lambda _: next(verdicts, False))
     with serve(lambda request: request.reply(status=302, headers={"Location": url})) as outside:
         assert call(url1=outside, url2=outside).status_code == 403
     assert not asked and next(verdicts, None) is None

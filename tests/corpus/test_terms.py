@@ -18,7 +18,7 @@ import pytest
 from cdxtally import __version__
 from cdxtally.corpus.checkpoint import FORMAT, Checkpoint
 from cdxtally.corpus.runs import read
-from cdxtally.runtime.errors import CdxtallyError
+from cdxtally.errors import CdxtallyError
 from tests.servers import dask_cluster, wait_until
 from tests.support import ROOT, environment, run, shell
 

@@ -45,7 +45,7 @@ def tarred(content):
 
 
 def zstd(data):
-    from cdxtally.runtime.compression import _zstd
+    from cdxtally.io.compression import _zstd
 
     return _zstd().compress(data)
 

@@ -9,8 +9,8 @@ import sysconfig
 
 import pytest
 
+from cdxtally import native
 from cdxtally.index.scanner import Counting
-from cdxtally.runtime import native
 from tests import twins
 from tests.samples import LEGEND, Sample, some_samples
 from tests.support import ROOT, missing

@@ -1,6 +1,6 @@
 import pytest
 
-from cdxtally.runtime import retries
+from cdxtally.net import retries
 
 
 @pytest.fixture(autouse=True)

@@ -1,8 +1,8 @@
 import pytest
 
-from cdxtally.runtime import addresses
-from cdxtally.runtime.addresses import RefusedAddress
-from cdxtally.runtime.http import UntrustedClient
+from cdxtally.net import addresses
+from cdxtally.net.addresses import RefusedAddress
+from cdxtally.net.http import UntrustedClient
 from tests.servers import serve
 
 NOT_PUBLIC = """

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from cdxtally.runtime import bulk
-from cdxtally.runtime.errors import CdxtallyError
+from cdxtally.errors import CdxtallyError
+from cdxtally.net import bulk
 from tests.servers import serve
 
 MAPPING = {"properties": {"n": {"type": "long"}}}

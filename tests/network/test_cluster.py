@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from distributed import Client
 
-from cdxtally.runtime import cluster
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.workers import open_pool
+from cdxtally.errors import CdxtallyError
+from cdxtally.execution import cluster
+from cdxtally.execution.workers import open_pool
 from tests.servers import Files, dask_cluster, serve, wait_until
 from tests.sources.fakes import make_rows
 from tests.support import free_port, run

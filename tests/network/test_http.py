@@ -11,9 +11,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from requests.cookies import RequestsCookieJar
 
-from cdxtally.runtime import addresses, replies
-from cdxtally.runtime.http import Client, UntrustedClient
-from cdxtally.runtime.retries import HttpError, RateLimit
+from cdxtally.net import addresses, replies
+from cdxtally.net.http import Client, UntrustedClient
+from cdxtally.net.retries import HttpError, RateLimit
 from tests.servers import file_server, serve
 from tests.support import free_port, run
 

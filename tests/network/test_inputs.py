@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from cdxtally.runtime import remote, s3
-from cdxtally.runtime.errors import InputError
+from cdxtally.errors import InputError
+from cdxtally.net import remote, s3
 from tests.servers import Files, file_server, s3_server, serve
 from tests.sources.fakes import as_cdxj, make_rows, write_zipnum
 from tests.support import run

@@ -4,8 +4,9 @@ import zipfile
 
 import pytest
 
-from cdxtally.runtime import inputs, remote
-from cdxtally.runtime.errors import InputError
+from cdxtally.errors import InputError
+from cdxtally.io import inputs
+from cdxtally.net import remote
 from tests.servers import file_server, serve
 
 DATA = random.Random(1).randbytes(3 << 20)

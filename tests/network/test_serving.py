@@ -11,7 +11,8 @@ from tests.support import run
 
 PROGRAM = """
 import sys
-from cdxtally.runtime import runner, serving
+from cdxtally.cli import runner
+from cdxtally.cli import serving
 
 def app(environ, start_response):
     start_response("200 OK", [])

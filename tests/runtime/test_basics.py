@@ -10,10 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.runtime import compression, options, sorting
-from cdxtally.runtime.errors import CdxtallyError, InputError
-from cdxtally.runtime.outputs import csv_row
-from cdxtally.runtime.workers import open_pool
+from cdxtally.cli import options
+from cdxtally.errors import CdxtallyError, InputError
+from cdxtally.execution import sorting
+from cdxtally.execution.workers import open_pool
+from cdxtally.io import compression
+from cdxtally.io.outputs import csv_row
 
 LINES = st.lists(st.binary(max_size=3).filter(lambda line: b"\n" not in line), max_size=30)
 

@@ -4,7 +4,7 @@ import pytest
 
 import cdx_summarize
 import cdx_summarize_outbackcdx
-from cdxtally.runtime import retries
+from cdxtally.net import retries
 from cdxtally.sources import cli
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cdxtally.runtime import retries
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.http import Client
+from cdxtally.errors import InputError
+from cdxtally.net import retries
+from cdxtally.net.http import Client
 from cdxtally.sources.outbackcdx import Collection
 from tests.servers import serve
 from tests.sources.fakes import OutbackCDX, as_cdxj, make_rows, row

@@ -18,7 +18,7 @@ A, B, C = (some_samples(30, seed) for seed in (1, 2, 3))
 SABOTAGE = """
 import errno, os, signal, sys
 import cdx_summarize
-from cdxtally.runtime import outputs
+from cdxtally.io import outputs
 
 fault, step = sys.argv[1], int(sys.argv[2])
 

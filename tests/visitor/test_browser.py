@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cdxtally.runtime import addresses
+from cdxtally.net import addresses
 from cdxtally.visitor.extract import extract
 from cdxtally.visitor.observer import open_observer
 from cdxtally.visitor.records import new_sample

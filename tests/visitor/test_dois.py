@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.runtime.errors import InputError
+from cdxtally.errors import InputError
 from cdxtally.visitor.doi_lists import SampleReader
 from cdxtally.visitor.dois import mentions_doi, mentions_prefix, parse_doi
 from tests.support import run

@@ -11,8 +11,8 @@ from itertools import pairwise
 
 import pytest
 
-from cdxtally.runtime import addresses
-from cdxtally.runtime.lines import LINE_LIMIT
+from cdxtally.io.lines import LINE_LIMIT
+from cdxtally.net import addresses
 from cdxtally.visitor.extract import extract
 from cdxtally.visitor.handles import Resolver
 from cdxtally.visitor.http_trace import decode_html

@@ -12,7 +12,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.runtime.errors import UsageError
+from cdxtally.errors import UsageError
 from cdxtally.visitor.scale import kafka
 from cdxtally.visitor.scale.config import STAGES, topic_names
 from tests.servers import process, s3_server, serve, wait_until

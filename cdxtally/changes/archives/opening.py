@@ -12,9 +12,9 @@ from cdxtally.changes.archives import pagefreezer, warcs, zips
 from cdxtally.changes.archives.captures import Capture, Location
 from cdxtally.changes.database import scratch_database
 from cdxtally.changes.model import Unreadable
-from cdxtally.runtime import inputs
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.scratch import set_aside
+from cdxtally.errors import InputError
+from cdxtally.io import inputs
+from cdxtally.io.scratch import set_aside
 
 _WARC_NAME = re.compile(r"\.w?arc(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 _ZIP_NAME = re.compile(r"\.(zip|wacz)$", re.IGNORECASE)

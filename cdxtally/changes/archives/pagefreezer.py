@@ -14,8 +14,8 @@ from defusedxml.ElementTree import DefusedXMLParser
 from cdxtally.changes.archives.captures import Capture, Location
 from cdxtally.changes.model import Unreadable
 from cdxtally.changes.pages.decoding import mend
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.lines import as_utf8, wide_encoding
+from cdxtally.errors import InputError
+from cdxtally.io.lines import as_utf8, wide_encoding
 
 DAY_FOLDER = re.compile(r"\d\d_\d\d_\d{4}")
 _FOLDER_FORMAT = "%m_%d_%Y"  # month first, although the timestamps put the day first

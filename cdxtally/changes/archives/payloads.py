@@ -8,9 +8,9 @@ from typing import Any
 from warcio.bufferedreaders import ChunkedDataReader
 
 from cdxtally.changes.model import Unreadable
-from cdxtally.runtime import compression
-from cdxtally.runtime.errors import InputError, require
-from cdxtally.runtime.inputs import peek
+from cdxtally.errors import InputError, require
+from cdxtally.io import compression
+from cdxtally.io.inputs import peek
 
 CHUNK = 64 << 10
 

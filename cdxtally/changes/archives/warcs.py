@@ -18,10 +18,10 @@ from cdxtally.changes.archives.payloads import CHUNK, header, payload_chunks
 from cdxtally.changes.model import Unreadable
 from cdxtally.changes.pages.decoding import is_html
 from cdxtally.changes.pages.parsing import PAGE_LIMIT
-from cdxtally.runtime import compression
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.inputs import is_http, stored_chunks, unpack
-from cdxtally.runtime.scratch import set_aside
+from cdxtally.errors import InputError
+from cdxtally.io import compression
+from cdxtally.io.inputs import is_http, stored_chunks, unpack
+from cdxtally.io.scratch import set_aside
 
 _PARTIAL = 206
 

@@ -4,7 +4,7 @@ import codecs
 import re
 from contextlib import suppress
 
-from cdxtally.runtime.lines import wide_encoding
+from cdxtally.io.lines import wide_encoding
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE)
 _DECLARATION = re.compile(

@@ -11,7 +11,7 @@ from cdxtally.changes.pages.boxes import assign_boxes
 from cdxtally.changes.pages.layout import Layout, assign_regions
 from cdxtally.changes.pages.names import Hint
 from cdxtally.changes.rules import Rules
-from cdxtally.runtime.inputs import is_http
+from cdxtally.io.inputs import is_http
 
 _BLOCK_LIMIT = 50_000
 _ARCHIVE_MARKS = ("WAYBACK TOOLBAR", "FILE ARCHIVED ON", "wombat.js", "__wm.", "WB Insert")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cdxtally.changes import urls
 from cdxtally.changes.archives.captures import NOT_MODIFIED, Capture
 from cdxtally.changes.database import scratch_database
-from cdxtally.runtime.options import within
+from cdxtally.cli.options import within
 
 # Every query has an index that gives its order, so SQLite never sorts in memory.
 _SCHEMA = """

@@ -18,7 +18,7 @@ from cdxtally.changes.rules import RuleBook
 from cdxtally.changes.scanning.catalog import Catalog, capture_by_id
 from cdxtally.changes.scanning.containment import contained
 from cdxtally.changes.text import words
-from cdxtally.runtime.workers import Pool
+from cdxtally.execution.workers import Pool
 
 _SKETCH_SIZE = 96
 _RUN = 4

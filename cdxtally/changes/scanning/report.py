@@ -13,9 +13,9 @@ from cdxtally.changes.model import Event
 from cdxtally.changes.scanning.catalog import Catalog
 from cdxtally.changes.scanning.grouping import Group
 from cdxtally.changes.templating import render
-from cdxtally.runtime.errors import CdxtallyError, explain
-from cdxtally.runtime.outputs import csv_row, open_text_output, writing
-from cdxtally.runtime.scratch import scratch_folder
+from cdxtally.errors import CdxtallyError, explain
+from cdxtally.io.outputs import csv_row, open_text_output, writing
+from cdxtally.io.scratch import scratch_folder
 
 DIFFS, LISTS = "diffs", "lists"
 _OUR_FILES = {

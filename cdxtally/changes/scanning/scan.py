@@ -9,6 +9,7 @@ from hashlib import blake2b
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from cdxtally import messages
 from cdxtally.changes import urls
 from cdxtally.changes.archives.captures import Capture
 from cdxtally.changes.archives.opening import read_archive
@@ -21,11 +22,11 @@ from cdxtally.changes.scanning.catalog import Catalog, Scope, add_captures, open
 from cdxtally.changes.scanning.pairing import Pair, compare_pair, find_pairs
 from cdxtally.changes.scanning.renames import find_renames
 from cdxtally.changes.scanning.report import Entry, Totals
-from cdxtally.runtime import inputs, messages
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.outputs import writing
-from cdxtally.runtime.scratch import scratch_folder, set_aside
-from cdxtally.runtime.workers import Pool, open_pool
+from cdxtally.errors import InputError
+from cdxtally.execution.workers import Pool, open_pool
+from cdxtally.io import inputs
+from cdxtally.io.outputs import writing
+from cdxtally.io.scratch import scratch_folder, set_aside
 
 Item = TypeVar("Item")
 _BATCH = 8

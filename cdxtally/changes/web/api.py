@@ -14,7 +14,7 @@ from cdxtally.changes.pages.page import base_of, declared_url, title_of
 from cdxtally.changes.pages.parsing import PAGE_LIMIT, parse
 from cdxtally.changes.web import markup
 from cdxtally.changes.web.fetching import Document, fetch
-from cdxtally.runtime.errors import UsageError
+from cdxtally.errors import UsageError
 
 NO_HTML, BODY_ONLY, WITH_HEAD = range(3)
 _SNIPPET_LIMIT = 100_000

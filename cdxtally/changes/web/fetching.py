@@ -5,9 +5,9 @@ from typing import NamedTuple
 from cdxtally.changes import urls
 from cdxtally.changes.model import Unreadable, Version
 from cdxtally.changes.pages.parsing import PAGE_LIMIT
-from cdxtally.runtime.errors import InputError, UsageError
-from cdxtally.runtime.inputs import is_http, shown
-from cdxtally.runtime.messages import excerpt
+from cdxtally.errors import InputError, UsageError
+from cdxtally.io.inputs import is_http, shown
+from cdxtally.messages import excerpt
 
 _HOP_LIMIT = 10
 _SECONDS = 60
@@ -28,8 +28,8 @@ class Document(NamedTuple):
 
 
 def fetch(given: str, allow_private: bool) -> Document:
-    from cdxtally.runtime.http import UntrustedClient
-    from cdxtally.runtime.replies import read_body
+    from cdxtally.net.http import UntrustedClient
+    from cdxtally.net.replies import read_body
 
     if not is_http(url := given.strip()):
         raise UsageError(

@@ -11,8 +11,8 @@ from werkzeug.exceptions import HTTPException
 from cdxtally.changes.model import Unreadable
 from cdxtally.changes.templating import POLICY
 from cdxtally.changes.web import api
-from cdxtally.runtime.addresses import RefusedAddress
-from cdxtally.runtime.errors import CdxtallyError, UsageError
+from cdxtally.errors import CdxtallyError, UsageError
+from cdxtally.net.addresses import RefusedAddress
 
 COMPARE_ROUTE = "/v1/api/utils/diff/compare"
 REQUEST_LIMIT = 48 << 20

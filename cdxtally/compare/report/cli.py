@@ -3,13 +3,15 @@
 import argparse
 from collections.abc import Sequence
 
+from cdxtally import messages
+from cdxtally.cli import options
+from cdxtally.cli.runner import Parser, run
 from cdxtally.compare.report import terminal
 from cdxtally.compare.report.findings import gather, sort_inputs
 from cdxtally.compare.scope import add_tld, scope_from
 from cdxtally.index import suffixes
-from cdxtally.runtime import inputs, messages, options
-from cdxtally.runtime.outputs import open_text_output, protect_inputs
-from cdxtally.runtime.runner import Parser, run
+from cdxtally.io import inputs
+from cdxtally.io.outputs import open_text_output, protect_inputs
 from cdxtally.summary import flags
 
 

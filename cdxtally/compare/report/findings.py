@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cdxtally import messages
+from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare import contents
 from cdxtally.compare.labels import Archive, parse_archive
 from cdxtally.compare.report import units
@@ -12,11 +14,11 @@ from cdxtally.compare.report.comparison import Comparison, compare
 from cdxtally.compare.report.profiles import Job, Profile, read_profile
 from cdxtally.compare.report.url_overlap import UrlOverlap, compare_sketches
 from cdxtally.compare.scope import EVERYTHING, Scope
+from cdxtally.errors import InputError, UsageError
+from cdxtally.execution import workers
 from cdxtally.index.rules import FIRST_YEAR
-from cdxtally.runtime import inputs, messages, workers
-from cdxtally.runtime.errors import InputError, UsageError
-from cdxtally.runtime.options import DEFAULT_MEMORY
-from cdxtally.runtime.scratch import scratch_folder
+from cdxtally.io import inputs
+from cdxtally.io.scratch import scratch_folder
 
 MOST_ARCHIVES = 16  # beyond this no chart can be read, and the regions outgrow memory
 _PARALLEL_FROM = 4 << 20

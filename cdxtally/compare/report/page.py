@@ -14,8 +14,8 @@ from cdxtally.compare.report.panels import Section
 from cdxtally.compare.report.side_by_side_panels import side_by_side_section
 from cdxtally.compare.report.url_panels import url_section
 from cdxtally.compare.tables import Value
-from cdxtally.runtime import inputs
-from cdxtally.runtime.messages import printable
+from cdxtally.io import inputs
+from cdxtally.messages import printable
 
 _DOMAIN_MEANINGS = {
     "none": "a row of the summary: the last two labels of a host name, unless the summary was "

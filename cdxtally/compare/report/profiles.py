@@ -15,14 +15,15 @@ from cdxtally.compare.export import top_level_domain
 from cdxtally.compare.host_overlap import narrowed
 from cdxtally.compare.labels import Archive
 from cdxtally.compare.scope import Scope
+from cdxtally.errors import InputError
+from cdxtally.execution import workers
+from cdxtally.execution.sorting import Batch, Sorter
 from cdxtally.index import suffixes
 from cdxtally.index.hosts import is_address
 from cdxtally.index.rules import FIRST_YEAR
-from cdxtally.runtime import inputs, workers
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.outputs import writing
-from cdxtally.runtime.scratch import new_path
-from cdxtally.runtime.sorting import Batch, Sorter
+from cdxtally.io import inputs
+from cdxtally.io.outputs import writing
+from cdxtally.io.scratch import new_path
 from cdxtally.summary import cells
 from cdxtally.summary.merging import Source, by_host_rule, merge_sources
 from cdxtally.summary.parsing import YEARLY, Periods

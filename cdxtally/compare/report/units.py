@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from cdxtally.runtime.messages import printable
+from cdxtally.messages import printable
 from mime_counter import MimeCounter
 
 MEDIA = {

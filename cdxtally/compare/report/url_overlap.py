@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from cdxtally import messages
 from cdxtally.compare.estimates import Estimate, estimate_regions
 from cdxtally.compare.labels import Archive
 from cdxtally.compare.report.comparison import largest_first
 from cdxtally.compare.scope import Scope
 from cdxtally.compare.sketch_file import read_sketch
 from cdxtally.compare.sketches import URL, Sketch, merge_sketches
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import CdxtallyError
+from cdxtally.errors import CdxtallyError
 
 
 class Sides(NamedTuple):

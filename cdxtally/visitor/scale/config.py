@@ -3,8 +3,8 @@
 import argparse
 import os
 
-from cdxtally.runtime.errors import InputError, UsageError
-from cdxtally.runtime.lines import read_lines
+from cdxtally.errors import InputError, UsageError
+from cdxtally.io.lines import read_lines
 
 STAGES = ("sample", "observation", "extraction", "analysis")
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import CdxtallyError
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError
 
 Settings = dict[str, str]
 

@@ -13,8 +13,9 @@ from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
-from cdxtally.runtime import messages, threads
-from cdxtally.runtime.errors import CdxtallyError
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError
+from cdxtally.net import threads
 from cdxtally.visitor.aggregate import parse_aggregate
 from cdxtally.visitor.records import VERSION, BadRecord, Record, at_place, decode, encode
 from cdxtally.visitor.scale.config import kafka_settings, topic_names

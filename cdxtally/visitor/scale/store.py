@@ -8,8 +8,8 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from cdxtally.runtime.errors import CdxtallyError, UsageError
-from cdxtally.runtime.http import USER_AGENT
+from cdxtally.errors import CdxtallyError, UsageError
+from cdxtally.net.http import USER_AGENT
 from cdxtally.visitor.records import BadRecord
 from cdxtally.visitor.scale.config import variable
 

@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, BinaryIO, cast
 
-from cdxtally.runtime.errors import InputError
+from cdxtally.errors import InputError
 
 # Small enough to stay in a core's cache between the steps that handle it.
 CHUNK = 512 << 10

@@ -13,9 +13,9 @@ import requests
 import urllib3
 from requests import Response
 
-from cdxtally.runtime.compression import CHUNK
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.retries import HttpError, PassingError
+from cdxtally.io.compression import CHUNK
+from cdxtally.io.inputs import shown
+from cdxtally.net.retries import HttpError, PassingError
 
 # requests lets some errors of urllib3 and of the URL parser through.
 FAILURES = (requests.RequestException, urllib3.exceptions.HTTPError, ValueError)

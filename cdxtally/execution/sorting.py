@@ -10,9 +10,9 @@ import resource
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
-from cdxtally.runtime.lines import split_lines
-from cdxtally.runtime.outputs import writing
-from cdxtally.runtime.scratch import new_path
+from cdxtally.io.lines import split_lines
+from cdxtally.io.outputs import writing
+from cdxtally.io.scratch import new_path
 
 Batch = list[bytes]
 Stream = Iterable[Batch]

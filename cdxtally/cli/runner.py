@@ -10,9 +10,8 @@ from contextlib import suppress
 from copy import copy
 from typing import Any, NoReturn
 
-from cdxtally import __version__
-from cdxtally.runtime import messages, native
-from cdxtally.runtime.errors import CdxtallyError, UsageError, explain, missing_extra
+from cdxtally import __version__, messages, native
+from cdxtally.errors import CdxtallyError, UsageError, explain, missing_extra
 
 FAILED, WRONG_USAGE, INPUTS_LEFT_OUT = 1, 2, 3
 

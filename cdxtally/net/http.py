@@ -21,12 +21,12 @@ from requests.cookies import RequestsCookieJar
 from requests.utils import get_auth_from_url
 
 from cdxtally import __version__
-from cdxtally.runtime import replies
-from cdxtally.runtime.connections import Adapter, GuardedAdapter
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.messages import excerpt
-from cdxtally.runtime.replies import ContentRange
-from cdxtally.runtime.retries import (
+from cdxtally.io.inputs import shown
+from cdxtally.messages import excerpt
+from cdxtally.net import replies
+from cdxtally.net.connections import Adapter, GuardedAdapter
+from cdxtally.net.replies import ContentRange
+from cdxtally.net.retries import (
     DEFAULT_RETRIES,
     DEFAULT_TIMEOUT,
     HttpError,

@@ -3,8 +3,8 @@
 import codecs
 from collections.abc import Callable, Iterable, Iterator
 
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.inputs import peek, read_chunks, shown
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import peek, read_chunks, shown
 
 LINE_LIMIT = 16 << 20
 TOO_LONG = "the line is longer than the limit of 16 MB; check that this is text with line ends"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from cdxtally.runtime.errors import CdxtallyError
+from cdxtally.errors import CdxtallyError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -62,7 +62,7 @@ def open_pool(
     global _advance
     _advance = advance
     if scheduler:
-        from cdxtally.runtime.cluster import dask_executor
+        from cdxtally.execution.cluster import dask_executor
 
         with dask_executor(scheduler) as (executor, width):
             yield Pool(executor, width, remote=True)

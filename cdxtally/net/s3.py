@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from cdxtally.runtime import replies
-from cdxtally.runtime.compression import CHUNK
-from cdxtally.runtime.errors import InputError, require
-from cdxtally.runtime.http import USER_AGENT
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.retries import HttpError, PassingError, Retries
+from cdxtally.errors import InputError, require
+from cdxtally.io.compression import CHUNK
+from cdxtally.io.inputs import shown
+from cdxtally.net import replies
+from cdxtally.net.http import USER_AGENT
+from cdxtally.net.retries import HttpError, PassingError, Retries
 
 
 def download(name: str) -> Iterator[bytes]:

@@ -9,9 +9,9 @@ from contextlib import suppress
 from itertools import chain
 from typing import BinaryIO
 
-from cdxtally.runtime import compression
-from cdxtally.runtime.compression import CHUNK
-from cdxtally.runtime.errors import InputError, explain
+from cdxtally.errors import InputError, explain
+from cdxtally.io import compression
+from cdxtally.io.compression import CHUNK
 
 Name = str | os.PathLike[str]  # a path, a URL or STDIN
 STDIN = "-"
@@ -53,7 +53,7 @@ def total_size(names: Iterable[str]) -> int | None:
 def open_seekable(name: str) -> BinaryIO:
     """A file or URL for formats that are read out of order, such as ZIP and Parquet."""
     if is_url(name):
-        from cdxtally.runtime import remote
+        from cdxtally.net import remote
 
         return remote.open_seekable(name)
     try:
@@ -70,7 +70,7 @@ def stored_chunks(
 ) -> Iterator[bytes]:
     """An input's bytes as they are stored. Only a regular file takes `start` and `end`."""
     if is_url(name):
-        from cdxtally.runtime import remote
+        from cdxtally.net import remote
 
         chunks = remote.download(name)
     else:

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO, TextIO
 
-from cdxtally.runtime import compression, messages
-from cdxtally.runtime.errors import CdxtallyError, UsageError, explain
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError, UsageError, explain
+from cdxtally.io import compression
 
 
 class _NamedFile(io.FileIO):

@@ -5,8 +5,8 @@ import random
 import threading
 import time
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import CdxtallyError, InputError
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError, InputError
 
 DEFAULT_RETRIES = 5
 DEFAULT_TIMEOUT = 60.0

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from cdxtally.runtime.errors import CdxtallyError, explain
-from cdxtally.runtime.outputs import writing
+from cdxtally.errors import CdxtallyError, explain
+from cdxtally.io.outputs import writing
 
 
 @contextmanager

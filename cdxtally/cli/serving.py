@@ -6,8 +6,8 @@ import socket
 from collections.abc import Callable
 from typing import Any
 
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import CdxtallyError
+from cdxtally import messages
+from cdxtally.errors import CdxtallyError
 
 LOOPBACK = "127.0.0.1"
 

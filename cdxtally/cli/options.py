@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 
-from cdxtally.runtime.errors import UsageError
+from cdxtally.errors import UsageError
 
 DEFAULT_MEMORY = 256 << 20
 

@@ -12,13 +12,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from cdxtally.runtime.errors import CdxtallyError
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.messages import excerpt
-from cdxtally.runtime.retries import HttpError, PassingError, Retries
+from cdxtally.errors import CdxtallyError
+from cdxtally.io.inputs import shown
+from cdxtally.messages import excerpt
+from cdxtally.net.retries import HttpError, PassingError, Retries
 
 if TYPE_CHECKING:
-    from cdxtally.runtime.http import Client
+    from cdxtally.net.http import Client
 
 Document = tuple[str, Mapping[str, Any]]  # its id and its fields
 
@@ -38,7 +38,7 @@ def encode(index: str, document: Document) -> bytes:
 
 def load(url: str, index: str, mapping: Mapping[str, Any], documents: Iterable[Document]) -> int:
     """Create the index unless it exists, store every document or fail, and return their number."""
-    from cdxtally.runtime.http import Client
+    from cdxtally.net.http import Client
 
     stored = 0
     with Client(credentials="CDXTALLY_BULK", timeout=120) as client:

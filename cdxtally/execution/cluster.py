@@ -10,10 +10,9 @@ from contextlib import contextmanager, suppress
 from importlib import metadata
 from typing import Any
 
-from cdxtally import __version__
-from cdxtally.runtime import messages
-from cdxtally.runtime.errors import CdxtallyError, require
-from cdxtally.runtime.retries import whole_number_from
+from cdxtally import __version__, messages
+from cdxtally.errors import CdxtallyError, require
+from cdxtally.net.retries import whole_number_from
 
 WAIT_VARIABLE = "CDXTALLY_WORKER_WAIT"
 _DEFAULT_WAIT = 30  # seconds without any worker

@@ -4,7 +4,7 @@ import argparse
 import ipaddress
 import socket
 
-from cdxtally.runtime.errors import InputError
+from cdxtally.errors import InputError
 
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 _LOCAL_ENDINGS = (".localhost", ".local", ".internal", ".home.arpa")

@@ -8,11 +8,11 @@ from zlib import crc32
 
 from requests import Response
 
-from cdxtally.runtime import replies
-from cdxtally.runtime.errors import InputError
-from cdxtally.runtime.http import Client
-from cdxtally.runtime.inputs import shown
-from cdxtally.runtime.retries import (
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import shown
+from cdxtally.net import replies
+from cdxtally.net.http import Client
+from cdxtally.net.retries import (
     DEFAULT_RETRIES,
     HttpError,
     PassingError,
@@ -55,7 +55,7 @@ def changed(name: str) -> InputError:
 def download(name: str, client: Client | None = None) -> Iterator[bytes]:
     """A URL's bytes as they are stored, in chunks that are not empty: all of them, or an error."""
     if _is_s3(name):
-        from cdxtally.runtime import s3
+        from cdxtally.net import s3
 
         yield from s3.download(name)
     elif client:
@@ -147,7 +147,7 @@ def open_seekable(name: str, client: Client | None = None) -> BinaryIO:
 def range_reader(name: str, client: Client) -> tuple[int, Callable[[int, int], bytes]]:
     """A URL's size, and a function from (offset, length) to those bytes of the same version."""
     if _is_s3(name):
-        from cdxtally.runtime import s3
+        from cdxtally.net import s3
 
         return s3.range_reader(name)
 

@@ -1,0 +1,1 @@
+"""Workers, Dask and the external sort."""

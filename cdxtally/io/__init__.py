@@ -1,0 +1,1 @@
+"""Inputs and outputs: opening, compression, lines and temporary files."""

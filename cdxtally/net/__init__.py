@@ -1,0 +1,1 @@
+"""HTTP and S3, with their retries and guards."""

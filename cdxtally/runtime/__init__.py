@@ -1,1 +1,0 @@
-"""What every command shares: the runner, inputs, outputs, HTTP, sorting and workers."""
