@@ -14,9 +14,9 @@ from cdxtally.compare.sketches import URL
 from cdxtally.execution.sorting import Batch, Sorter, Stream
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Section
-from cdxtally.index.keys import url_key
 from cdxtally.io.lines import split_lines
 from cdxtally.io.scratch import scratch_folder
+from cdxtally.urls.keys import url_key
 
 _BATCH = 8192
 _ALL_YEARS = "-"

@@ -8,8 +8,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 from cdxtally.errors import CdxtallyError, require
 from cdxtally.execution.sorting import Stream
-from cdxtally.index.hosts import is_address
 from cdxtally.net.bulk import Document
+from cdxtally.urls.hosts import is_address
 from mime_counter import KEYS
 
 # The label of each position that a cell's period is tagged with.

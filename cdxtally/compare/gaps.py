@@ -12,9 +12,9 @@ from cdxtally.compare.holdings import Columns, read_holdings
 from cdxtally.compare.scope import EVERYTHING, Scope
 from cdxtally.errors import InputError
 from cdxtally.execution.sorting import Sorter, Stream
-from cdxtally.index import hosts, suffixes
 from cdxtally.io import inputs
 from cdxtally.io.scratch import scratch_folder
+from cdxtally.urls import hosts, suffixes
 
 MISSING, STALE, THIN = "missing", "stale", "thin"
 _BATCH = 2048

@@ -11,12 +11,12 @@ from cdxtally import messages
 from cdxtally.compare import contents
 from cdxtally.compare.host_lists import listed_hosts, titled_column
 from cdxtally.errors import InputError
-from cdxtally.index.hosts import normalize_host
 from cdxtally.io import inputs, lines
 from cdxtally.summary.cells import with_captures
 from cdxtally.summary.parsing import NO_YEAR, YEARLY, CellParser, Periods
 from cdxtally.summary.summary_file import SummaryParser
 from cdxtally.summary.totals_file import TOTAL_KEYS, TotalsParser
+from cdxtally.urls.hosts import normalize_host
 
 _HEAD = 4096
 _SAMPLE_LINES = 50

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from cdxtally import messages
 from cdxtally.errors import InputError
-from cdxtally.index import hosts
+from cdxtally.urls import hosts
 
 _SHOWN_SKIPS = 3
 _PLAIN = re.compile(r"(?:[a-z0-9-]++\.)++[a-z]++")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cdxtally import messages
 from cdxtally.cli.options import check_dates, within
-from cdxtally.index.hosts import is_under, normalize_host
+from cdxtally.urls.hosts import is_under, normalize_host
 
 
 class Scope(NamedTuple):

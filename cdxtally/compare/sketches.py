@@ -10,7 +10,7 @@ from cdxtally.compare.digests import NO_DIGEST, canonical_digest
 from cdxtally.compare.scanning import Indexes, Reading, Record, scan_indexes
 from cdxtally.errors import require
 from cdxtally.index.account import Account
-from cdxtally.index.keys import url_key
+from cdxtally.urls.keys import url_key
 
 URL = "url"
 # A sample keeps the 2**17 smallest hashes, in about 0.8 MB. A region that holds a tenth of the

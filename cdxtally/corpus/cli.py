@@ -14,13 +14,13 @@ from cdxtally.corpus import crawls
 from cdxtally.corpus.budget import default_jobs, lean_imports
 from cdxtally.corpus.selection import SUBSETS, SUCCESSES, Selection
 from cdxtally.errors import UsageError
-from cdxtally.index import suffixes
 from cdxtally.index.finding import add_index_arguments
-from cdxtally.index.hosts import normalize_host
 from cdxtally.io import inputs
 from cdxtally.io.outputs import protect_inputs
 from cdxtally.sources import services
 from cdxtally.summary.flags import add_include
+from cdxtally.urls import suffixes
+from cdxtally.urls.hosts import normalize_host
 
 _JOBS = "-j --jobs --workers"
 _BY_CORES = "one a core, as far as --memory allows"

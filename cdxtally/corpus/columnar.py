@@ -14,9 +14,9 @@ from cdxtally.corpus.columns import as_lines, numbered_by_sorting
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.selection import EVERYTHING, SUCCESSES, Selection, subset_of
 from cdxtally.errors import InputError
-from cdxtally.index import hosts
 from cdxtally.index.account import SHOWN_REJECTS
 from cdxtally.index.containers import PARQUET
+from cdxtally.urls import hosts
 
 URL, HOST, TLD, KEY, STATUS = "url", "url_host_name", "url_host_tld", "url_surtkey", "fetch_status"
 SUBSET = "subset"  # only in a table that was exported from the index

@@ -11,10 +11,10 @@ from cdxtally import messages
 from cdxtally.corpus.chunks import Chunk, slices
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.errors import InputError
-from cdxtally.index import hosts
 from cdxtally.index.account import SHOWN_REJECTS
 from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output
+from cdxtally.urls import hosts
 
 _SLICE = 32 << 10
 # One match for every line: a plain host with its path and query, or else the whole line.

@@ -11,10 +11,10 @@ from cdxtally.corpus import budget, chunks
 from cdxtally.corpus.lists import ListReader, Reading, judging
 from cdxtally.corpus.outcomes import Outcomes, by_reason
 from cdxtally.execution.sorting import Sorter, unique
-from cdxtally.index import hosts, suffixes
 from cdxtally.io.lines import join_lines, split_lines
 from cdxtally.io.outputs import open_output
 from cdxtally.io.scratch import scratch_folder
+from cdxtally.urls import hosts, suffixes
 
 _CHUNKS_IN_MEMORY = 60  # a worker's part of the memory, in chunk sizes
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from cdxtally.index.hosts import is_under
+from cdxtally.urls.hosts import is_under
 
 SUBSETS = ("warc", "crawldiagnostics", "robotstxt", "all")
 SUCCESSES, EVERYTHING = SUBSETS[0], SUBSETS[-1]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from cdxtally.corpus import columns
 from cdxtally.corpus.columns import Texts, numbers_of
 from cdxtally.corpus.words import WORD_BYTES
-from cdxtally.index import hosts, suffixes
+from cdxtally.urls import hosts, suffixes
 
 _WWW = r"^www[0-9]*\."
 _UNUSUAL = r"xn--|:|[0-9]$"  # perhaps an international name or an address

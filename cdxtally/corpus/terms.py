@@ -12,8 +12,8 @@ from cdxtally.corpus.lists import Reading, judging
 from cdxtally.corpus.words import Vocabulary, load_vocabulary
 from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workers import open_pool
-from cdxtally.index import suffixes
 from cdxtally.io.outputs import open_text_output
+from cdxtally.urls import suffixes
 
 # Shares of the memory for data. The rest is for the chunks and results that are under way.
 _HELD_SHARE, _TABLE_SHARE = 0.1, 0.5

@@ -7,12 +7,13 @@ from typing import IO, NamedTuple
 
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.selection import EVERYTHING, SUCCESSES, Selection, on_one_line
-from cdxtally.index import hosts, reader, rules
+from cdxtally.index import reader, rules
 from cdxtally.index.account import Account
 from cdxtally.index.capture import MISSING, Capture
 from cdxtally.index.containers import PARQUET, Opening
 from cdxtally.io import inputs
 from cdxtally.sources.services import Patience
+from cdxtally.urls import hosts
 
 _BLOCK_LINES = 4096
 _BUSY_WAIT = 1.0  # Common Crawl asks for a second's pause after a 503

@@ -10,11 +10,11 @@ from cdxtally.index import kinds, rules
 from cdxtally.index.account import Account, Reject
 from cdxtally.index.capture import Capture
 from cdxtally.index.containers import HEAD, Opening, Section, open_sections
-from cdxtally.index.hosts import capture_host, key_host
 from cdxtally.index.layouts import Layout
 from cdxtally.index.parser import Incomplete, LineParser, Malformed
 from cdxtally.index.parts import Part
 from cdxtally.io import compression, inputs, lines
+from cdxtally.urls.hosts import capture_host, key_host
 
 AS_FOUND = Opening()
 _MEMO_LIMIT = 10_000

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import cache
 
 from cdxtally.index.capture import MISSING, Capture
-from cdxtally.index.hosts import url_scheme
+from cdxtally.urls.hosts import url_scheme
 from mime_counter import bare_type
 
 COUNTED = "counted"

@@ -6,12 +6,13 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from cdxtally import native
-from cdxtally.index import hosts, rules, suffixes
+from cdxtally.index import rules
 from cdxtally.index.capture import Capture, whole_number
 from cdxtally.index.layouts import Layout
 from cdxtally.index.members import MEMBERS
 from cdxtally.index.parser import COMMENT_STARTS
 from cdxtally.index.reader import IndexReader
+from cdxtally.urls import hosts, suffixes
 from mime_counter import GROUPS, KEYS, groups_of
 
 _OUTCOMES = (rules.COUNTED, *rules.LEFT_OUT)

@@ -6,13 +6,13 @@ from itertools import chain, islice
 
 from cdxtally.errors import InputError
 from cdxtally.index.capture import whole_number
-from cdxtally.index.keys import url_key
 from cdxtally.index.rules import REVISIT
 from cdxtally.lookup import search, urls
 from cdxtally.lookup.dates import distance
 from cdxtally.lookup.payloads import bare_digest
 from cdxtally.lookup.rows import Hit, parse_row
 from cdxtally.lookup.store import Snapshot
+from cdxtally.urls.keys import url_key
 
 _NEIGHBOURS = 10_000  # captures to compare with a URL whose query is not found as typed
 _ORIGINALS = 10

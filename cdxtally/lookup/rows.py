@@ -16,9 +16,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cdxtally.index.capture import MISSING, Capture
-from cdxtally.index.hosts import capture_host
 from cdxtally.lookup import urls
 from cdxtally.lookup.urls import Domains
+from cdxtally.urls.hosts import capture_host
 
 APEX, POOLED = "", " "  # no host has a space
 TAB = b"\t"

@@ -6,13 +6,13 @@ from itertools import repeat
 from typing import NamedTuple
 
 from cdxtally.errors import CdxtallyError
-from cdxtally.index.hosts import without_www
 from cdxtally.lookup import urls
 from cdxtally.lookup.rows import APEX, LAST, POOLED, TAB, scope_of
 from cdxtally.lookup.segments import Reader, Segment
 from cdxtally.lookup.store import Snapshot
 from cdxtally.lookup.urls import Domain, Domains, Origin
 from cdxtally.messages import excerpt
+from cdxtally.urls.hosts import without_www
 
 
 class BadQuery(CdxtallyError):

@@ -7,8 +7,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote
 
-from cdxtally.index import suffixes
-from cdxtally.index.hosts import is_address, normalize_host, without_www
+from cdxtally.urls import suffixes
+from cdxtally.urls.hosts import is_address, normalize_host, without_www
 
 _URL = re.compile(r"((?:[A-Za-z][A-Za-z0-9+.-]*://|//)?[^/?#]*)(.*)", re.DOTALL)
 _PORT = re.compile(r":0*([0-9]+)\Z")

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from cdxtally import messages
 from cdxtally.errors import InputError
-from cdxtally.index.hosts import without_www
 from cdxtally.index.rules import valid_months
 from cdxtally.io.inputs import shown
 from cdxtally.io.lines import read_blocks
@@ -19,6 +18,7 @@ from cdxtally.sources import patterns
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.services import Patience, api_json
 from cdxtally.summary.summary_file import format_rows
+from cdxtally.urls.hosts import without_www
 from mime_counter import MimeCounter
 
 COUNTS = ("urls", "captures", "new_urls")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from string import punctuation
 from urllib.parse import quote
 
-from cdxtally.index import hosts
+from cdxtally.urls import hosts
 
 EVERYTHING = (b"",)
 

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.execution.sorting import Batch, Sorter
-from cdxtally.index.hosts import HOST_RULES
 from cdxtally.index.rules import INCLUDABLE
 from cdxtally.io import inputs
 from cdxtally.io.scratch import scratch_folder
 from cdxtally.summary.merging import Source, merge_sources
+from cdxtally.urls.hosts import HOST_RULES
 
 
 def add_counting(parser: argparse.ArgumentParser) -> None:

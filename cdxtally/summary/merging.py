@@ -9,13 +9,13 @@ from typing import NamedTuple
 from cdxtally import messages
 from cdxtally.errors import InputError
 from cdxtally.execution.sorting import Batch, Sorter, Stream, fan_in
-from cdxtally.index import hosts, suffixes
 from cdxtally.io import inputs, lines
 from cdxtally.messages import Advance
 from cdxtally.summary import cells
 from cdxtally.summary.parsing import CellParser, Periods
 from cdxtally.summary.summary_file import SummaryParser
 from cdxtally.summary.totals_file import TOTAL_KEYS, TotalsParser
+from cdxtally.urls import hosts, suffixes
 from mime_counter import KEYS
 
 _STREAM_LIMIT = 16  # each open stream holds a few megabytes

@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from cdxtally import messages
 from cdxtally.errors import InputError
 from cdxtally.execution.sorting import Batch
-from cdxtally.index.hosts import UNKNOWN_HOST
 from cdxtally.io.lines import BOM
 from cdxtally.summary.cells import NO_PERIOD
+from cdxtally.urls.hosts import UNKNOWN_HOST
 
 AS_WRITTEN, YEARLY, NO_YEAR = 6, 4, 0
 _KINDS = {4: "yearly", 6: "monthly"}

@@ -15,7 +15,6 @@ from cdxtally.index import reader, scans
 from cdxtally.index.account import Account
 from cdxtally.index.containers import Opening, Section, open_sections, text_section
 from cdxtally.index.finding import find_indexes
-from cdxtally.index.hosts import HOST_RULES
 from cdxtally.index.layouts import FORMATS
 from cdxtally.index.parts import Part
 from cdxtally.index.rules import INCLUDABLE
@@ -28,6 +27,7 @@ from cdxtally.summary import cells, tasks
 from cdxtally.summary.rows import Row, as_rows
 from cdxtally.summary.summary_file import write_cells
 from cdxtally.summary.tasks import Counts, Setup
+from cdxtally.urls.hosts import HOST_RULES
 
 
 class Options(NamedTuple):

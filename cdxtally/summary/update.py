@@ -10,7 +10,6 @@ from cdxtally import messages
 from cdxtally.cli.options import usable_cores
 from cdxtally.errors import CdxtallyError, InputError
 from cdxtally.execution.sorting import Sorter
-from cdxtally.index import hosts, suffixes
 from cdxtally.io import inputs
 from cdxtally.io.outputs import drafting, protect_inputs
 from cdxtally.messages import some
@@ -22,6 +21,7 @@ from cdxtally.summary.merging import Source, merge_sources
 from cdxtally.summary.parsing import Periods
 from cdxtally.summary.summary_file import format_rows
 from cdxtally.summary.tally import Options, Tally
+from cdxtally.urls import hosts, suffixes
 
 
 def update_command(args: argparse.Namespace, names: Sequence[str]) -> int:

@@ -3,8 +3,8 @@
 import re
 from urllib.parse import quote, urljoin, urlsplit
 
-from cdxtally.index.hosts import url_host
 from cdxtally.io.inputs import is_http
+from cdxtally.urls.hosts import url_host
 
 _HOST_NAME = re.compile(r"[a-z0-9_:][a-z0-9_.:-]{0,252}")
 _PRINTABLE_ASCII = "".join(map(chr, range(32, 127)))

@@ -8,8 +8,8 @@ import pytest
 
 from cdxtally.compare.digests import canonical_digest
 from cdxtally.index.account import Account
-from cdxtally.index.keys import url_key
 from cdxtally.index.reader import counted_captures
+from cdxtally.urls.keys import url_key
 from tests.support import real_files
 
 SESSION = "0123456789abcdef" * 2

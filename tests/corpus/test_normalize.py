@@ -10,7 +10,7 @@ import pytest
 
 from cdxtally.corpus.normalize import row_of
 from cdxtally.corpus.sites import site_of
-from cdxtally.index import hosts, suffixes
+from cdxtally.urls import hosts, suffixes
 from tests.support import run, shell
 
 DOMAINS = {

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from cdxtally.corpus.sites import site_of, sites_of
-from cdxtally.index import suffixes
+from cdxtally.urls import suffixes
 
 
 def test_a_column_agrees_with_single_hosts():

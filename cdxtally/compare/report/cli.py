@@ -9,10 +9,10 @@ from cdxtally.cli.runner import Parser, run
 from cdxtally.compare.report import terminal
 from cdxtally.compare.report.findings import gather, sort_inputs
 from cdxtally.compare.scope import add_tld, scope_from
-from cdxtally.index import suffixes
 from cdxtally.io import inputs
 from cdxtally.io.outputs import open_text_output, protect_inputs
 from cdxtally.summary import flags
+from cdxtally.urls import suffixes
 
 
 def make_parser() -> Parser:

@@ -13,9 +13,9 @@ from cdxtally.compare.gaps import MISSING, Gap, Holding
 from cdxtally.compare.pairs import Pair, find_pairs
 from cdxtally.compare.report.profiles import TOP, Runs
 from cdxtally.execution.sorting import Stream, merge, read_run
-from cdxtally.index import hosts
 from cdxtally.summary import cells
 from cdxtally.summary.regions import count_regions
+from cdxtally.urls import hosts
 
 _BATCHES_AT_ONCE = 16
 

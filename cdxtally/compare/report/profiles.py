@@ -18,8 +18,6 @@ from cdxtally.compare.scope import Scope
 from cdxtally.errors import InputError
 from cdxtally.execution import workers
 from cdxtally.execution.sorting import Batch, Sorter
-from cdxtally.index import suffixes
-from cdxtally.index.hosts import is_address
 from cdxtally.index.rules import FIRST_YEAR
 from cdxtally.io import inputs
 from cdxtally.io.outputs import writing
@@ -27,6 +25,8 @@ from cdxtally.io.scratch import new_path
 from cdxtally.summary import cells
 from cdxtally.summary.merging import Source, by_host_rule, merge_sources
 from cdxtally.summary.parsing import YEARLY, Periods
+from cdxtally.urls import suffixes
+from cdxtally.urls.hosts import is_address
 from mime_counter import KEYS, MimeCounter
 
 TOP = 15

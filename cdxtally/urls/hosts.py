@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from cdxtally.index import suffixes
+from cdxtally.urls import suffixes
 
 HOST_RULES = ("none", "lvl2", "publicsuffixlist")
 UNKNOWN_HOST = "(unknown)"

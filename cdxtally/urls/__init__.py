@@ -1,0 +1,1 @@
+"""Hosts, public suffixes, the comparison key and SURT."""
