@@ -6,11 +6,11 @@ import codecs
 import sys
 from collections.abc import Sequence
 
+from cdxtally.captures.finding import add_index_arguments, find_indexes
+from cdxtally.captures.layouts import FORMATS
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
 from cdxtally.errors import UsageError
-from cdxtally.index.finding import add_index_arguments, find_indexes
-from cdxtally.index.layouts import FORMATS
 from cdxtally.io.outputs import open_output, protect_inputs
 from cdxtally.summary import summarizer
 from cdxtally.summary.tally import Tally

@@ -103,9 +103,9 @@ def compare_hosts(
 def compare_items(
     args: argparse.Namespace, archives: Sequence[Archive], form: forms.Form
 ) -> Iterable[str]:
+    from cdxtally.captures.account import Account
     from cdxtally.compare.item_overlap import find_item_overlap
     from cdxtally.compare.scanning import reading_from
-    from cdxtally.index.account import Account
 
     account = Account()
     reading = reading_from(args)

@@ -1,12 +1,12 @@
 """The public Python names. Import them from `cdxtally`."""
 
+from cdxtally.captures.account import Account as Account
+from cdxtally.captures.capture import Capture as Capture
+from cdxtally.captures.reader import Counted as Counted
+from cdxtally.captures.reader import counted_captures as counted_captures
+from cdxtally.captures.reader import read_captures as read_captures
 from cdxtally.errors import CdxtallyError as CdxtallyError
 from cdxtally.errors import InputError as InputError
-from cdxtally.index.account import Account as Account
-from cdxtally.index.capture import Capture as Capture
-from cdxtally.index.reader import Counted as Counted
-from cdxtally.index.reader import counted_captures as counted_captures
-from cdxtally.index.reader import read_captures as read_captures
 from cdxtally.summary.regions import Region as Region
 from cdxtally.summary.regions import find_overlap as find_overlap
 from cdxtally.summary.rows import Row as Row

@@ -16,8 +16,8 @@ with atheris.instrument_imports(include=["cdxtally", "mime_counter"]):
 
     cdxtally.__path__.insert(0, sys.argv.pop(1))  # the instrumented extension
     from cdxtally import native
+    from cdxtally.captures import arrays, repair  # noqa: F401 (otherwise loaded late, unwatched)
     from cdxtally.errors import InputError
-    from cdxtally.index import arrays, repair  # noqa: F401 (otherwise loaded late, unwatched)
     from cdxtally.io import inputs
     from tests import twins
     from tests.index.test_native import COUNTINGS, ODD_LINES

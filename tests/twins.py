@@ -4,11 +4,11 @@ from itertools import chain
 from unittest import mock
 
 from cdxtally import messages, native
+from cdxtally.captures.account import Account
+from cdxtally.captures.containers import Opening, text_section
+from cdxtally.captures.reader import IndexReader
+from cdxtally.captures.scanner import Counting, Scanner
 from cdxtally.errors import InputError
-from cdxtally.index.account import Account
-from cdxtally.index.containers import Opening, text_section
-from cdxtally.index.reader import IndexReader
-from cdxtally.index.scanner import Counting, Scanner
 from cdxtally.io import lines
 from cdxtally.summary import cells
 from cdxtally.summary.parsing import Periods

@@ -2,8 +2,8 @@
 
 import re
 
-from cdxtally.index import containers
-from cdxtally.index.layouts import parse_legend
+from cdxtally.captures import containers
+from cdxtally.captures.layouts import parse_legend
 from cdxtally.io import inputs
 
 SKETCH_MAGIC = b"cdxtally-sketch\0"

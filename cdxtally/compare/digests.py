@@ -8,8 +8,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from cdxtally import messages
+from cdxtally.captures.capture import MISSING
 from cdxtally.errors import CdxtallyError
-from cdxtally.index.capture import MISSING
 
 NO_DIGEST, UNKNOWN = "none", "unknown"
 # In bytes. Without a label, a digest is put down to the first algorithm of its size.

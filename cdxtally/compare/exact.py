@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
+from cdxtally.captures.account import Account
+from cdxtally.captures.containers import Section
 from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare.digests import canonical_digest
 from cdxtally.compare.estimates import Estimate, archives_in, kinds_to_compare
 from cdxtally.compare.scanning import Indexes, Reading, Record, scan_indexes
 from cdxtally.compare.sketches import URL
 from cdxtally.execution.sorting import Batch, Sorter, Stream
-from cdxtally.index.account import Account
-from cdxtally.index.containers import Section
 from cdxtally.io.lines import split_lines
 from cdxtally.io.scratch import scratch_folder
 from cdxtally.urls.keys import url_key

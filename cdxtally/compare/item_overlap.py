@@ -4,6 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from cdxtally.captures.account import Account
+from cdxtally.captures.containers import Opening, text_section
+from cdxtally.captures.finding import find_indexes
+from cdxtally.captures.planning import is_shareable
 from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare import contents
 from cdxtally.compare.estimates import Estimate, estimate_regions
@@ -13,10 +17,6 @@ from cdxtally.compare.scanning import Indexes, Reading
 from cdxtally.compare.sketch_file import parse_sketch
 from cdxtally.compare.sketches import URL, Sketch, sketch_indexes
 from cdxtally.errors import InputError, UsageError
-from cdxtally.index.account import Account
-from cdxtally.index.containers import Opening, text_section
-from cdxtally.index.finding import find_indexes
-from cdxtally.index.planning import is_shareable
 from cdxtally.io import inputs
 
 

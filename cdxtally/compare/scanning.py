@@ -6,15 +6,15 @@ from contextlib import closing
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
+from cdxtally.captures import reader
+from cdxtally.captures.account import Account
+from cdxtally.captures.capture import Capture
+from cdxtally.captures.containers import Opening, Section
+from cdxtally.captures.parts import Part
+from cdxtally.captures.scans import Done, Scan, Task, joined, scan_inputs, scanning
 from cdxtally.cli.options import usable_cores, within
 from cdxtally.compare.scope import EVERYTHING, Scope, scope_from
 from cdxtally.execution import workers
-from cdxtally.index import reader
-from cdxtally.index.account import Account
-from cdxtally.index.capture import Capture
-from cdxtally.index.containers import Opening, Section
-from cdxtally.index.parts import Part
-from cdxtally.index.scans import Done, Scan, Task, joined, scan_inputs, scanning
 from cdxtally.io import inputs
 
 Result = TypeVar("Result")

@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterator, Sequence
 
 from cdxtally import messages
+from cdxtally.captures.account import Account
+from cdxtally.captures.finding import add_index_arguments, find_indexes
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
 from cdxtally.compare import contents
@@ -13,8 +15,6 @@ from cdxtally.compare.scope import add_tld
 from cdxtally.compare.sketch_file import read_sketch, write_sketch
 from cdxtally.compare.sketches import URL, Sketch, load, merge_sketches, sketch_indexes, union
 from cdxtally.errors import InputError, UsageError
-from cdxtally.index.account import Account
-from cdxtally.index.finding import add_index_arguments, find_indexes
 from cdxtally.io import inputs, lines
 from cdxtally.io.outputs import open_output, protect_inputs
 from cdxtally.summary import flags

@@ -6,10 +6,10 @@ from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from cdxtally.captures.account import Account
 from cdxtally.compare.digests import NO_DIGEST, canonical_digest
 from cdxtally.compare.scanning import Indexes, Reading, Record, scan_indexes
 from cdxtally.errors import require
-from cdxtally.index.account import Account
 from cdxtally.urls.keys import url_key
 
 URL = "url"

@@ -9,9 +9,9 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from cdxtally import messages
+from cdxtally.captures import containers
 from cdxtally.errors import InputError
 from cdxtally.execution.workers import Pool, open_pool
-from cdxtally.index import containers
 from cdxtally.io import inputs
 from cdxtally.io.lines import read_blocks
 

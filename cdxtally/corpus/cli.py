@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
+from cdxtally.captures.finding import add_index_arguments
 from cdxtally.cli import options
 from cdxtally.cli.options import positive_int
 from cdxtally.cli.runner import Parser, run
@@ -14,7 +15,6 @@ from cdxtally.corpus import crawls
 from cdxtally.corpus.budget import default_jobs, lean_imports
 from cdxtally.corpus.selection import SUBSETS, SUCCESSES, Selection
 from cdxtally.errors import UsageError
-from cdxtally.index.finding import add_index_arguments
 from cdxtally.io import inputs
 from cdxtally.io.outputs import protect_inputs
 from cdxtally.sources import services

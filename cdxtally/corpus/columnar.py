@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from cdxtally.captures.account import SHOWN_REJECTS
+from cdxtally.captures.containers import PARQUET
 from cdxtally.corpus.columns import as_lines, numbered_by_sorting
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.selection import EVERYTHING, SUCCESSES, Selection, subset_of
 from cdxtally.errors import InputError
-from cdxtally.index.account import SHOWN_REJECTS
-from cdxtally.index.containers import PARQUET
 from cdxtally.urls import hosts
 
 URL, HOST, TLD, KEY, STATUS = "url", "url_host_name", "url_host_tld", "url_surtkey", "fetch_status"

@@ -6,9 +6,9 @@ import re
 from urllib.parse import quote
 
 from cdxtally import messages
+from cdxtally.captures.finding import find_indexes
 from cdxtally.corpus.selection import Selection
 from cdxtally.errors import InputError, UsageError
-from cdxtally.index.finding import find_indexes
 from cdxtally.io import inputs, lines
 from cdxtally.net.retries import HttpError
 from cdxtally.sources.services import COMMONCRAWL_DATA, Patience

@@ -9,6 +9,8 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from cdxtally import messages
+from cdxtally.captures.planning import is_shareable
+from cdxtally.captures.reader import LineError
 from cdxtally.corpus import budget, crawls, runs
 from cdxtally.corpus.checkpoint import Checkpoint, fingerprint, open_checkpoint
 from cdxtally.corpus.outcomes import Outcomes
@@ -17,8 +19,6 @@ from cdxtally.corpus.values import Access, looks_like_parquet, read_values
 from cdxtally.errors import InputError
 from cdxtally.execution.sorting import Sorter, merge, unique
 from cdxtally.execution.workers import open_pool
-from cdxtally.index.planning import is_shareable
-from cdxtally.index.reader import LineError
 from cdxtally.io import inputs
 from cdxtally.io.lines import join_lines, line_blocks, split_lines
 from cdxtally.io.outputs import open_output

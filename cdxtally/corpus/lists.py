@@ -8,10 +8,10 @@ from operator import itemgetter
 from typing import BinaryIO, NamedTuple
 
 from cdxtally import messages
+from cdxtally.captures.account import SHOWN_REJECTS
 from cdxtally.corpus.chunks import Chunk, slices
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.errors import InputError
-from cdxtally.index.account import SHOWN_REJECTS
 from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output
 from cdxtally.urls import hosts

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from cdxtally import messages
-from cdxtally.index import rules
-from cdxtally.index.account import SHOWN_REJECTS, Account
+from cdxtally.captures import rules
+from cdxtally.captures.account import SHOWN_REJECTS, Account
 from cdxtally.io.outputs import open_text_output
 
 

@@ -5,12 +5,12 @@ from contextlib import ExitStack, closing
 from itertools import islice
 from typing import IO, NamedTuple
 
+from cdxtally.captures import reader, rules
+from cdxtally.captures.account import Account
+from cdxtally.captures.capture import MISSING, Capture
+from cdxtally.captures.containers import PARQUET, Opening
 from cdxtally.corpus.outcomes import Outcomes
 from cdxtally.corpus.selection import EVERYTHING, SUCCESSES, Selection, on_one_line
-from cdxtally.index import reader, rules
-from cdxtally.index.account import Account
-from cdxtally.index.capture import MISSING, Capture
-from cdxtally.index.containers import PARQUET, Opening
 from cdxtally.io import inputs
 from cdxtally.sources.services import Patience
 from cdxtally.urls import hosts

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from cdxtally import __version__
-from cdxtally.index.capture import whole_number
+from cdxtally.captures.capture import whole_number
 from cdxtally.lookup import locations, search
 from cdxtally.lookup.rows import TAB, Hit, parse_row, past_url
 from cdxtally.lookup.search import BadQuery, Position, Selection

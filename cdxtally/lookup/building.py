@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from cdxtally import messages
+from cdxtally.captures.account import Account
+from cdxtally.captures.containers import Opening
+from cdxtally.captures.fingerprint import fingerprint
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution import sorting, workers
 from cdxtally.execution.sorting import Batch, Stream
-from cdxtally.index.account import Account
-from cdxtally.index.containers import Opening
-from cdxtally.index.fingerprint import fingerprint
 from cdxtally.io import inputs
 from cdxtally.io.outputs import exclusive, open_text_output
 from cdxtally.io.scratch import scratch_folder

@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
+from cdxtally.captures.capture import whole_number
+from cdxtally.captures.rules import REVISIT
 from cdxtally.errors import InputError
-from cdxtally.index.capture import whole_number
-from cdxtally.index.rules import REVISIT
 from cdxtally.lookup import search, urls
 from cdxtally.lookup.dates import distance
 from cdxtally.lookup.payloads import bare_digest

@@ -3,9 +3,9 @@
 import argparse
 from collections.abc import Sequence
 
+from cdxtally.captures.finding import add_index_arguments
 from cdxtally.cli import options, serving
 from cdxtally.cli.runner import Action, Parser, run
-from cdxtally.index.finding import add_index_arguments
 from cdxtally.lookup import answers, commands, dates, locations
 
 PORT = 8080

@@ -5,11 +5,11 @@ import os
 from argparse import Namespace
 
 from cdxtally import messages
+from cdxtally.captures.containers import Opening
+from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import serving
 from cdxtally.cli.runner import INPUTS_LEFT_OUT
 from cdxtally.errors import CdxtallyError, UsageError
-from cdxtally.index.containers import Opening
-from cdxtally.index.finding import find_indexes
 from cdxtally.io import inputs
 from cdxtally.io.outputs import open_text_output
 from cdxtally.lookup import answers, building, lists

@@ -4,8 +4,8 @@ import re
 from contextlib import closing
 from typing import NamedTuple
 
+from cdxtally.captures.capture import whole_number
 from cdxtally.errors import InputError
-from cdxtally.index.capture import whole_number
 from cdxtally.lookup import choosing, locations, ranges, records
 from cdxtally.lookup.payloads import Payload, bare_digest
 from cdxtally.lookup.records import Record

@@ -10,13 +10,13 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from cdxtally import messages
+from cdxtally.captures import rules
+from cdxtally.captures.account import Account
+from cdxtally.captures.containers import Opening, open_sections
+from cdxtally.captures.layouts import Layout, parse_legend
+from cdxtally.captures.reader import IndexReader, close_input
 from cdxtally.execution import sorting, workers
 from cdxtally.execution.sorting import Sorter
-from cdxtally.index import rules
-from cdxtally.index.account import Account
-from cdxtally.index.containers import Opening, open_sections
-from cdxtally.index.layouts import Layout, parse_legend
-from cdxtally.index.reader import IndexReader, close_input
 from cdxtally.io.inputs import total_size
 from cdxtally.lookup.rows import RowMaker
 from cdxtally.lookup.urls import Domains

@@ -15,7 +15,7 @@ order, so a path prefix is one range, however many subdomains there are.
 from functools import lru_cache
 from typing import NamedTuple
 
-from cdxtally.index.capture import MISSING, Capture
+from cdxtally.captures.capture import MISSING, Capture
 from cdxtally.lookup import urls
 from cdxtally.lookup.urls import Domains
 from cdxtally.urls.hosts import capture_host

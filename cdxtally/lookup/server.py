@@ -9,8 +9,8 @@ from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
 from cdxtally import messages
+from cdxtally.captures.capture import whole_number
 from cdxtally.errors import CdxtallyError, InputError
-from cdxtally.index.capture import whole_number
 from cdxtally.lookup import answers, openapi
 from cdxtally.lookup.answers import Answer, Question
 from cdxtally.lookup.fetching import Fetcher

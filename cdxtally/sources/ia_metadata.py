@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from cdxtally import messages
+from cdxtally.captures.rules import valid_months
 from cdxtally.errors import InputError
-from cdxtally.index.rules import valid_months
 from cdxtally.io.inputs import shown
 from cdxtally.io.lines import read_blocks
 from cdxtally.messages import excerpt

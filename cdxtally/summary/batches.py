@@ -7,10 +7,10 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from cdxtally.captures import planning
+from cdxtally.captures.fingerprint import SAMPLES, Fingerprint, prefix_hashes, search
 from cdxtally.errors import InputError, explain
 from cdxtally.execution.workers import open_pool
-from cdxtally.index import planning
-from cdxtally.index.fingerprint import SAMPLES, Fingerprint, prefix_hashes, search
 from cdxtally.io import inputs
 from cdxtally.io.scratch import set_aside
 from cdxtally.summary.ledger import Batch, Ledger, stamp

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from cdxtally import messages
+from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.cli import options
 from cdxtally.execution.sorting import Batch, Sorter
-from cdxtally.index.rules import INCLUDABLE
 from cdxtally.io import inputs
 from cdxtally.io.scratch import scratch_folder
 from cdxtally.summary.merging import Source, merge_sources

@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cdxtally import __version__
+from cdxtally.captures.fingerprint import Fingerprint
 from cdxtally.errors import CdxtallyError
-from cdxtally.index.fingerprint import Fingerprint
 from cdxtally.io.outputs import drafting, exclusive, sync_folder
 
 FORMAT, VERSION = "cdxtally-ledger", 1

@@ -8,18 +8,18 @@ from itertools import accumulate, chain, islice
 from typing import BinaryIO, NamedTuple, Self
 
 from cdxtally import messages
+from cdxtally.captures import reader, scans
+from cdxtally.captures.account import Account
+from cdxtally.captures.containers import Opening, Section, open_sections, text_section
+from cdxtally.captures.finding import find_indexes
+from cdxtally.captures.layouts import FORMATS
+from cdxtally.captures.parts import Part
+from cdxtally.captures.rules import INCLUDABLE
+from cdxtally.captures.scanner import Counting
+from cdxtally.captures.scans import Scan, Step, Task
 from cdxtally.cli.options import DEFAULT_MEMORY, usable_cores
 from cdxtally.errors import InputError
 from cdxtally.execution.sorting import Batch, Sorter
-from cdxtally.index import reader, scans
-from cdxtally.index.account import Account
-from cdxtally.index.containers import Opening, Section, open_sections, text_section
-from cdxtally.index.finding import find_indexes
-from cdxtally.index.layouts import FORMATS
-from cdxtally.index.parts import Part
-from cdxtally.index.rules import INCLUDABLE
-from cdxtally.index.scanner import Counting
-from cdxtally.index.scans import Scan, Step, Task
 from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output, protect_inputs
 from cdxtally.io.scratch import scratch_folder

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from cdxtally.captures import reader
+from cdxtally.captures.account import Account
+from cdxtally.captures.containers import Opening, Section
+from cdxtally.captures.scanner import Counting, Scanner
+from cdxtally.captures.scans import Done, Scan, Task, scanning
 from cdxtally.execution import workers
 from cdxtally.execution.sorting import Sorter, write_run
-from cdxtally.index import reader
-from cdxtally.index.account import Account
-from cdxtally.index.containers import Opening, Section
-from cdxtally.index.scanner import Counting, Scanner
-from cdxtally.index.scans import Done, Scan, Task, scanning
 from cdxtally.io import compression, inputs
 from cdxtally.io.outputs import writing
 from cdxtally.io.scratch import new_path, scratch_folder, set_aside

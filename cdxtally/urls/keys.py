@@ -9,7 +9,7 @@ Stored sketches hold hashes of these keys: a change here needs a new version of 
 import re
 from urllib.parse import unquote_to_bytes
 
-from cdxtally.index.capture import MISSING
+from cdxtally.captures.capture import MISSING
 from cdxtally.urls import hosts
 
 # Most URLs need nothing but lower case. The groups are the host, the path and the query.

@@ -6,9 +6,9 @@ import random
 
 import pytest
 
+from cdxtally.captures.account import Account
+from cdxtally.captures.reader import counted_captures
 from cdxtally.compare.digests import canonical_digest
-from cdxtally.index.account import Account
-from cdxtally.index.reader import counted_captures
 from cdxtally.urls.keys import url_key
 from tests.support import real_files
 

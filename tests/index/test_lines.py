@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from cdxtally.index.scanner import Counting
+from cdxtally.captures.scanner import Counting
 from mime_counter import KEYS, category
 from tests import twins
 from tests.samples import DIGEST, LEGEND, Sample

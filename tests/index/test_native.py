@@ -10,7 +10,7 @@ import sysconfig
 import pytest
 
 from cdxtally import native
-from cdxtally.index.scanner import Counting
+from cdxtally.captures.scanner import Counting
 from tests import twins
 from tests.samples import LEGEND, Sample, some_samples
 from tests.support import ROOT, missing

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdxtally.index.reader import read_captures
+from cdxtally.captures.reader import read_captures
 from cdxtally.lookup.cli import main
 from tests.lookup.archive import build, digest, get, read_warc
 from tests.servers import file_server

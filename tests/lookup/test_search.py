@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.index.containers import Opening
+from cdxtally.captures.containers import Opening
 from cdxtally.lookup import answers, building, segments, urls
 from cdxtally.lookup.answers import Question
 from cdxtally.lookup.search import BadQuery

@@ -9,8 +9,8 @@ import subprocess
 import pytest
 
 from cdxtally import Options, Tally, summarize
-from cdxtally.index import parts, planning
-from cdxtally.index.containers import Opening
+from cdxtally.captures import parts, planning
+from cdxtally.captures.containers import Opening
 from tests.samples import LEGEND, Sample, expected, parsed, some_samples, summarized
 from tests.support import environment, run, shell
 

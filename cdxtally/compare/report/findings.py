@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cdxtally import messages
+from cdxtally.captures.rules import FIRST_YEAR
 from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare import contents
 from cdxtally.compare.labels import Archive, parse_archive
@@ -16,7 +17,6 @@ from cdxtally.compare.report.url_overlap import UrlOverlap, compare_sketches
 from cdxtally.compare.scope import EVERYTHING, Scope
 from cdxtally.errors import InputError, UsageError
 from cdxtally.execution import workers
-from cdxtally.index.rules import FIRST_YEAR
 from cdxtally.io import inputs
 from cdxtally.io.scratch import scratch_folder
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from cdxtally.captures import parts
+from cdxtally.captures.containers import Opening
+from cdxtally.captures.parts import Part
 from cdxtally.errors import InputError
-from cdxtally.index import parts
-from cdxtally.index.containers import Opening
-from cdxtally.index.parts import Part
 from cdxtally.io import inputs
 
 SMALLEST_TASK = 4 << 20

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, BinaryIO, NamedTuple, cast
 
+from cdxtally.captures import kinds
 from cdxtally.errors import InputError
-from cdxtally.index import kinds
 from cdxtally.io import compression, inputs
 from cdxtally.io.lines import as_utf8
 
@@ -71,7 +71,7 @@ def text_section(place: str, chunks: Iterable[bytes], opening: Opening) -> Secti
     if what := kinds.certainly_other(head):
         raise InputError(kinds.refusal(place, what))
     if is_array(head):
-        from cdxtally.index import arrays
+        from cdxtally.captures import arrays
 
         chunks = arrays.as_lines(place, chunks)
     return Section(place, chunks)
@@ -79,7 +79,7 @@ def text_section(place: str, chunks: Iterable[bytes], opening: Opening) -> Secti
 
 def _package(place: str, head: bytes, file: BinaryIO, opening: Opening) -> Iterator[Section]:
     if head.startswith(PARQUET):
-        from cdxtally.index import parquet
+        from cdxtally.captures import parquet
 
         yield Section(place, parquet.as_lines(place, file))
         return

@@ -6,7 +6,7 @@ from json.scanner import make_scanner
 from operator import itemgetter
 from typing import Any
 
-from cdxtally.index.capture import Capture
+from cdxtally.captures.capture import Capture
 
 NESTING_LIMIT = 500
 

@@ -4,10 +4,10 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import BinaryIO, NamedTuple
 
+from cdxtally.captures import containers, kinds
+from cdxtally.captures.containers import Opening
+from cdxtally.captures.layouts import Layout, parse_legend
 from cdxtally.errors import InputError
-from cdxtally.index import containers, kinds
-from cdxtally.index.containers import Opening
-from cdxtally.index.layouts import Layout, parse_legend
 from cdxtally.io import compression, inputs
 from cdxtally.io.lines import wide_encoding
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from functools import cache
 
-from cdxtally.index.capture import MISSING, Capture
+from cdxtally.captures.capture import MISSING, Capture
 from cdxtally.urls.hosts import url_scheme
 from mime_counter import bare_type
 

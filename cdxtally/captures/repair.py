@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from cdxtally.index.capture import Capture
-from cdxtally.index.layouts import SHAPES, SPACED_KEY, Layout
+from cdxtally.captures.capture import Capture
+from cdxtally.captures.layouts import SHAPES, SPACED_KEY, Layout
 from mime_counter import bare_type
 
 _TOKEN_LIMIT = 200

@@ -3,7 +3,7 @@
 from typing import Any, BinaryIO, NamedTuple
 
 from cdxtally import messages
-from cdxtally.index.rules import COUNTED, LEFT_OUT, REJECTED
+from cdxtally.captures.rules import COUNTED, LEFT_OUT, REJECTED
 
 SHOWN_REJECTS = 5
 _CAUSES = {

@@ -6,12 +6,12 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from cdxtally import native
-from cdxtally.index import rules
-from cdxtally.index.capture import Capture, whole_number
-from cdxtally.index.layouts import Layout
-from cdxtally.index.members import MEMBERS
-from cdxtally.index.parser import COMMENT_STARTS
-from cdxtally.index.reader import IndexReader
+from cdxtally.captures import rules
+from cdxtally.captures.capture import Capture, whole_number
+from cdxtally.captures.layouts import Layout
+from cdxtally.captures.members import MEMBERS
+from cdxtally.captures.parser import COMMENT_STARTS
+from cdxtally.captures.reader import IndexReader
 from cdxtally.urls import hosts, suffixes
 from mime_counter import GROUPS, KEYS, groups_of
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from cdxtally.captures.members import DECODER, MEMBERS, NESTING_LIMIT, too_deep
 from cdxtally.errors import InputError
-from cdxtally.index.members import DECODER, MEMBERS, NESTING_LIMIT, too_deep
 from cdxtally.io.lines import LINE_LIMIT
 
 _LETTERS = {

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from operator import itemgetter
 
-from cdxtally.index.capture import Capture
+from cdxtally.captures.capture import Capture
 
 # The legend letters that can fill each field of a Capture, best first.
 _FIELD_LETTERS = ("NA", "b", "a", "m", "s", "kc", "S", "V", "g")

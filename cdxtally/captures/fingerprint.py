@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 from zlib import adler32, crc32
 
-from cdxtally.index.containers import Opening, open_sections
+from cdxtally.captures.containers import Opening, open_sections
 from cdxtally.io import lines
 
 SAMPLES = 4

@@ -7,13 +7,13 @@ from itertools import groupby, pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 from cdxtally import messages
+from cdxtally.captures import planning, reader
+from cdxtally.captures.account import Account
+from cdxtally.captures.containers import Opening
+from cdxtally.captures.layouts import Layout
+from cdxtally.captures.parts import Part
 from cdxtally.errors import InputError
 from cdxtally.execution.workers import Pool, open_pool
-from cdxtally.index import planning, reader
-from cdxtally.index.account import Account
-from cdxtally.index.containers import Opening
-from cdxtally.index.layouts import Layout
-from cdxtally.index.parts import Part
 from cdxtally.io import inputs
 
 Result = TypeVar("Result")

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from cdxtally import messages
+from cdxtally.captures import containers, kinds
+from cdxtally.captures.layouts import parse_legend
+from cdxtally.captures.parser import Incomplete, LineParser, Malformed
 from cdxtally.errors import CdxtallyError, InputError, explain
-from cdxtally.index import containers, kinds
-from cdxtally.index.layouts import parse_legend
-from cdxtally.index.parser import Incomplete, LineParser, Malformed
 from cdxtally.io import inputs, lines
 
 _INDEX_NAME = r"(?i).*\.(cdxj?|wacz)(\.(gz|bz2|xz|zst))?|cdx-\d+\.gz|.*\.parquet"

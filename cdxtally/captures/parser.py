@@ -2,9 +2,9 @@
 
 import re
 
-from cdxtally.index import members
-from cdxtally.index.capture import Capture
-from cdxtally.index.layouts import (
+from cdxtally.captures import members
+from cdxtally.captures.capture import Capture
+from cdxtally.captures.layouts import (
     AFTER_LEGEND,
     FORMATS,
     SPACED_KEY,
@@ -113,7 +113,7 @@ class LineParser:
         return self._repaired(line, fields)
 
     def _repaired(self, line: str, fields: list[str]) -> Capture | None:
-        from cdxtally.index.repair import repair, with_junk_fields
+        from cdxtally.captures.repair import repair, with_junk_fields
 
         if self.legend:
             return repair(line, [self.legend]) if self.legend.usable else None

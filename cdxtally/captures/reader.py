@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from cdxtally.captures import kinds, rules
+from cdxtally.captures.account import Account, Reject
+from cdxtally.captures.capture import Capture
+from cdxtally.captures.containers import HEAD, Opening, Section, open_sections
+from cdxtally.captures.layouts import Layout
+from cdxtally.captures.parser import Incomplete, LineParser, Malformed
+from cdxtally.captures.parts import Part
 from cdxtally.errors import InputError
-from cdxtally.index import kinds, rules
-from cdxtally.index.account import Account, Reject
-from cdxtally.index.capture import Capture
-from cdxtally.index.containers import HEAD, Opening, Section, open_sections
-from cdxtally.index.layouts import Layout
-from cdxtally.index.parser import Incomplete, LineParser, Malformed
-from cdxtally.index.parts import Part
 from cdxtally.io import compression, inputs, lines
 from cdxtally.urls.hosts import capture_host, key_host
 
