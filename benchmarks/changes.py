@@ -120,11 +120,11 @@ def scan(pages: int, jobs: list[int]) -> list[Cost]:
 
 
 def our_diff() -> Callable[[str, str], object]:
-    from cdxtally.changes.comparing.compare import compare
-    from cdxtally.changes.comparing.scoring import judge
-    from cdxtally.changes.diffpage import render_diff
-    from cdxtally.changes.model import Version
-    from cdxtally.changes.rules import RuleBook
+    from cdxtally.apps.changes.comparing.compare import compare
+    from cdxtally.apps.changes.comparing.scoring import judge
+    from cdxtally.apps.changes.diffpage import render_diff
+    from cdxtally.apps.changes.model import Version
+    from cdxtally.apps.changes.rules import RuleBook
 
     book = RuleBook()
 

@@ -9,7 +9,7 @@ from html import escape
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from cdxtally.changes.cli import main
+from cdxtally.apps.changes.cli import main
 
 SITE = "http://www.agency.example"
 FOLDER = "http_www.agency.example"

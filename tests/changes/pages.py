@@ -1,9 +1,9 @@
 """One invented agency page, in the kinds of markup that government sites have used."""
 
-from cdxtally.changes.comparing.compare import compare
-from cdxtally.changes.comparing.scoring import judge
-from cdxtally.changes.model import Version
-from cdxtally.changes.rules import RuleBook
+from cdxtally.apps.changes.comparing.compare import compare
+from cdxtally.apps.changes.comparing.scoring import judge
+from cdxtally.apps.changes.model import Version
+from cdxtally.apps.changes.rules import RuleBook
 
 URL = "https://www.agency.example/water/rivers"
 

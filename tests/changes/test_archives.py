@@ -170,7 +170,7 @@ def test_a_monstrous_page_costs_one_row(tmp_path, body, cause):
 
 
 def test_a_page_that_takes_too_long_costs_one_row(tmp_path, monkeypatch):
-    monkeypatch.setattr("cdxtally.changes.scanning.containment.CPU_SECONDS", 1)
+    monkeypatch.setattr("cdxtally.apps.changes.scanning.containment.CPU_SECONDS", 1)
     rules = write(tmp_path / "rules.toml", b"patterns = ['(x+x+)+y']")
     later = NEW | {"/": article("home", "x" * 90)}
     rows = scan(tmp_path, *exports(tmp_path, OLD, later), "--rules", rules)

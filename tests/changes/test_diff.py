@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.changes import urls
-from cdxtally.changes.cli import main
-from cdxtally.changes.comparing.scoring import judge
-from cdxtally.changes.diffpage import render_diff
-from cdxtally.changes.pages.decoding import decode
-from cdxtally.changes.rules import load_rules
+from cdxtally.apps.changes import urls
+from cdxtally.apps.changes.cli import main
+from cdxtally.apps.changes.comparing.scoring import judge
+from cdxtally.apps.changes.diffpage import render_diff
+from cdxtally.apps.changes.pages.decoding import decode
+from cdxtally.apps.changes.rules import load_rules
 from tests.changes.pages import URL, compared, edited, page, verdict
 from tests.support import ROOT, run
 

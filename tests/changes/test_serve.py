@@ -6,7 +6,7 @@ import json
 import pytest
 import requests
 
-from cdxtally.changes.web.server import COMPARE_ROUTE, create_app
+from cdxtally.apps.changes.web.server import COMPARE_ROUTE, create_app
 from tests.changes.archives import article, exports, scan
 from tests.servers import process, serve
 from tests.support import free_port, real_files, run

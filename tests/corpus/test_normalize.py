@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from cdxtally.corpus.normalize import row_of
-from cdxtally.corpus.sites import site_of
+from cdxtally.apps.corpus.normalize import row_of
+from cdxtally.apps.corpus.sites import site_of
 from cdxtally.urls import hosts, suffixes
 from tests.support import run, shell
 

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from cdxtally.corpus.sites import site_of, sites_of
+from cdxtally.apps.corpus.sites import site_of, sites_of
 from cdxtally.urls import suffixes
 
 

@@ -16,8 +16,8 @@ from types import SimpleNamespace
 import pytest
 
 from cdxtally import __version__
-from cdxtally.corpus.checkpoint import FORMAT, Checkpoint
-from cdxtally.corpus.runs import read
+from cdxtally.apps.corpus.checkpoint import FORMAT, Checkpoint
+from cdxtally.apps.corpus.runs import read
 from cdxtally.errors import CdxtallyError
 from tests.servers import dask_cluster, wait_until
 from tests.support import ROOT, environment, run, shell

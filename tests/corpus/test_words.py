@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.corpus import columns, postings, runs
-from cdxtally.corpus.chunks import Chunk
-from cdxtally.corpus.lists import Reading
-from cdxtally.corpus.words import load_vocabulary
+from cdxtally.apps.corpus import columns, postings, runs
+from cdxtally.apps.corpus.chunks import Chunk
+from cdxtally.apps.corpus.lists import Reading
+from cdxtally.apps.corpus.words import load_vocabulary
 
 ENGLISH = load_vocabulary("english", 3, [])
 

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from cdxtally.apps.lookup import locations
+from cdxtally.apps.lookup.segments import zstd
 from cdxtally.errors import InputError
-from cdxtally.lookup import locations
-from cdxtally.lookup.segments import zstd
 from tests.lookup.archive import LEGEND, Warc, build, get, line, query, read_warc
 from tests.servers import Files, file_server, s3_server, serve, wait_until
 from tests.support import environment

@@ -2,8 +2,8 @@
 
 import pytest
 
+from cdxtally.apps.lookup.cli import main
 from cdxtally.captures.reader import read_captures
-from cdxtally.lookup.cli import main
 from tests.lookup.archive import build, digest, get, read_warc
 from tests.servers import file_server
 from tests.support import real_files

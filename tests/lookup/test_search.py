@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cdxtally.apps.lookup import answers, building, segments, urls
+from cdxtally.apps.lookup.answers import Question
+from cdxtally.apps.lookup.search import BadQuery
+from cdxtally.apps.lookup.store import Store
 from cdxtally.captures.containers import Opening
-from cdxtally.lookup import answers, building, segments, urls
-from cdxtally.lookup.answers import Question
-from cdxtally.lookup.search import BadQuery
-from cdxtally.lookup.store import Store
 from tests.lookup.archive import LEGEND, build, line, query
 
 SUBDOMAINS = ["", "www.", "a.", "ba.", "www.a.", "b.a."]

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from cdxtally.visitor.aggregate import SECTIONS, parse_aggregate, render
-from cdxtally.visitor.artifact import content_heuristics
-from cdxtally.visitor.extract import extract
-from cdxtally.visitor.records import encode
-from cdxtally.visitor.tallying import Tally, facts_of, tally_of
+from cdxtally.apps.visitor.aggregate import SECTIONS, parse_aggregate, render
+from cdxtally.apps.visitor.artifact import content_heuristics
+from cdxtally.apps.visitor.extract import extract
+from cdxtally.apps.visitor.records import encode
+from cdxtally.apps.visitor.tallying import Tally, facts_of, tally_of
 from tests.support import ROOT, run
 from tests.visitor.web import jsonl, observation, page, records
 

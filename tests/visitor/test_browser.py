@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from cdxtally.apps.visitor.extract import extract
+from cdxtally.apps.visitor.observer import open_observer
+from cdxtally.apps.visitor.records import new_sample
+from cdxtally.apps.visitor.settings import VisitSettings
 from cdxtally.net import addresses
-from cdxtally.visitor.extract import extract
-from cdxtally.visitor.observer import open_observer
-from cdxtally.visitor.records import new_sample
-from cdxtally.visitor.settings import VisitSettings
 from tests.servers import wait_until
 from tests.support import chromium, environment, free_port, run
 from tests.visitor.web import (

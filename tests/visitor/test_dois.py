@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cdxtally.apps.visitor.doi_lists import SampleReader
+from cdxtally.apps.visitor.dois import mentions_doi, mentions_prefix, parse_doi
 from cdxtally.errors import InputError
-from cdxtally.visitor.doi_lists import SampleReader
-from cdxtally.visitor.dois import mentions_doi, mentions_prefix, parse_doi
 from tests.support import run
 from tests.visitor.web import records
 

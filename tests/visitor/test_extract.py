@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from cdxtally.visitor.extract import extract
-from cdxtally.visitor.pages import Page, parse_refresh
+from cdxtally.apps.visitor.extract import extract
+from cdxtally.apps.visitor.pages import Page, parse_refresh
 from tests.support import real_files, run
 from tests.visitor.web import jsonl, observation, page, records
 

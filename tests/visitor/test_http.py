@@ -11,14 +11,14 @@ from itertools import pairwise
 
 import pytest
 
+from cdxtally.apps.visitor.extract import extract
+from cdxtally.apps.visitor.handles import Resolver
+from cdxtally.apps.visitor.http_trace import decode_html
+from cdxtally.apps.visitor.observer import observation_line, open_observer
+from cdxtally.apps.visitor.records import new_sample
+from cdxtally.apps.visitor.settings import VisitSettings
 from cdxtally.io.lines import LINE_LIMIT
 from cdxtally.net import addresses
-from cdxtally.visitor.extract import extract
-from cdxtally.visitor.handles import Resolver
-from cdxtally.visitor.http_trace import decode_html
-from cdxtally.visitor.observer import observation_line, open_observer
-from cdxtally.visitor.records import new_sample
-from cdxtally.visitor.settings import VisitSettings
 from tests.servers import wait_until
 from tests.support import environment, real_files, run
 from tests.visitor.web import HTML, endless, observation, page, records, redirect, reply, value

@@ -7,9 +7,9 @@ import threading
 import pytest
 import requests
 
-from cdxtally.visitor.api import create_app, file_source
-from cdxtally.visitor.folder import _needs_another_visit
-from cdxtally.visitor.settings import VisitSettings
+from cdxtally.apps.visitor.api import create_app, file_source
+from cdxtally.apps.visitor.folder import _needs_another_visit
+from cdxtally.apps.visitor.settings import VisitSettings
 from tests.servers import process, serve, wait_until
 from tests.support import ROOT, free_port, run, shell
 from tests.visitor.web import SearchServer, page, records, reply

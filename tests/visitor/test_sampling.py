@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from cdxtally.visitor.registries import Crossref, DataCite, stated_interval
+from cdxtally.apps.visitor.registries import Crossref, DataCite, stated_interval
 from tests.servers import serve
 from tests.support import real_files, run
 from tests.visitor.web import records

@@ -12,9 +12,9 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cdxtally.apps.visitor.scale import kafka
+from cdxtally.apps.visitor.scale.config import STAGES, topic_names
 from cdxtally.errors import UsageError
-from cdxtally.visitor.scale import kafka
-from cdxtally.visitor.scale.config import STAGES, topic_names
 from tests.servers import process, s3_server, serve, wait_until
 from tests.support import free_port, run
 from tests.visitor.web import SearchServer, observation, page, reply

@@ -1,0 +1,1 @@
+"""The optional tools. None imports another."""

@@ -1,0 +1,181 @@
+"""What differs in each row: its text, its links and its images."""
+
+import re
+from collections import Counter
+
+from cdxtally.apps.changes import urls
+from cdxtally.apps.changes.model import Action, Block, Change, Filter, Link, Region, Row
+from cdxtally.apps.changes.text import words
+from cdxtally.apps.changes.text.words import shorten
+
+_PAGE_ENDING = re.compile(r"\.(s?html?|php|aspx?|cfm|jsp)$")
+# What a site adds to an image's name: a size, an upload's number or a hash, and the format.
+_IMAGE_SUFFIX = re.compile(r"(-\d+x\d+|_0|[-_.](?=\d*[a-f])[\da-f]{8,})?\.\w+$")
+_Spot = tuple[str, Region, Filter | None]  # a link's target, and the part of the page that has it
+
+
+def find_changes(rows: list[Row]) -> None:
+    """Fill in each row's changes. Those that only the addresses explain get their filter here."""
+    differing = [row for row in rows if _differs(row)]
+    gone = _link_counts([row.old for row in differing if row.old and not row.moved])
+    come = _link_counts([row.new for row in differing if row.new and not row.moved])
+    travelled = {link for link in gone if gone[link] == come[link]}
+    for row in differing:
+        if row.moved and row.new:
+            summary = f"moved “{shorten(row.new.text)}”" if row.new.text else "moved an image"
+            text, region = row.new.text, row.new.region
+            row.changes = [Change("text", "moved", text, text, summary, region, Filter.REORDERING)]
+            continue
+        row.changes = _link_changes(row, travelled)
+        if (text_change := _text_change(row)) and not _is_only_a_link(row):
+            row.changes.insert(0, text_change)
+    _note_regrouped_items(rows)
+    _note_slots([row for row in differing if all(block.is_mostly_links for block in row.blocks)])
+
+
+def _note_regrouped_items(rows: list[Row]) -> None:
+    """An item that went from "Banned" to "Allowed" was not just reordered."""
+    if not any(row.moved for row in rows):
+        return
+    lasting = {row.old.section for row in rows if row.old}
+    lasting &= {row.new.section for row in rows if row.new}
+    for row in rows:
+        old, new = row.old, row.new
+        if not (old and new and old.text == new.text and old.section != new.section):
+            continue
+        is_item = new.tag in ("li", "tr") and not new.links and not new.box
+        if is_item and new.region == Region.MAIN and lasting >= {old.section, new.section}:
+            summary = f"“{shorten(new.text)}” moved from “{old.section}” to “{new.section}”"
+            edits = ((old.section, new.section),)
+            row.changes = [Change("text", "moved", old.text, new.text, summary, edits=edits)]
+
+
+def _note_slots(rows: list[Row]) -> None:
+    """Name the lists of links that took in new ones. A scan learns which do so on every page."""
+
+    def slot(row: Row) -> str:
+        return f"{row.blocks[0].tag} under {row.blocks[0].section}"
+
+    def has_new_link(row: Row) -> bool:
+        return any(c.kind != "text" and c.new and not c.filter for c in row.changes)
+
+    restocked = {slot(row) for row in rows if has_new_link(row)}
+    for row in rows:
+        if slot(row) in restocked:
+            for change in row.changes:
+                change.slot = slot(row)
+
+
+def _differs(row: Row) -> bool:
+    if row.moved or not (row.old and row.new):
+        return True
+    return row.old.text != row.new.text or row.old.links != row.new.links
+
+
+def _link_counts(blocks: list[Block]) -> Counter[_Spot]:
+    return Counter((link.key, block.region, block.box) for block in blocks for link in block.links)
+
+
+def _is_only_a_link(row: Row) -> bool:
+    """A block that came or went and is all link: the link's change says everything."""
+    if len(row.blocks) == 2 or not row.changes or any(change.filter for change in row.changes):
+        return False
+    return row.blocks[0].linked >= len(row.blocks[0].text)
+
+
+def _region(row: Row) -> Region:
+    regions = [block.region for block in row.blocks]
+    return Region.MAIN if Region.MAIN in regions else regions[0]
+
+
+def _action(old: object, new: object) -> Action:
+    return "replaced" if old and new else "removed" if old else "added"
+
+
+def _text_change(row: Row) -> Change | None:
+    old, new = row.old.text if row.old else "", row.new.text if row.new else ""
+    if old == new:
+        return None
+    summary, edits = words.describe(old, new), words.edits(old, new)
+    return Change("text", _action(old, new), old, new, summary, _region(row), edits=edits)
+
+
+def _link_changes(row: Row, travelled: set[_Spot]) -> list[Change]:
+    """`travelled` has the links that left one block and turned up in another."""
+    region, box = _region(row), row.blocks[0].box
+    changes = []
+    for old, new in _pair_links(row.old.links if row.old else (), row.new.links if row.new else ()):
+        link = old or new
+        assert link is not None
+        change = _link_change(old, new, link, region)
+        if old and new and (old.key == new.key or urls.same_target(old.url, new.url)):
+            if old.url == new.url:
+                continue
+            change.filter = Filter.SESSION_TOKEN if _token_differs(old, new) else Filter.INVISIBLE
+        elif all((side.key, region, box) in travelled for side in (old, new) if side):
+            change.filter = Filter.REORDERING
+        elif all(side.decoration for side in (old, new) if side):
+            change.filter = Filter.DECORATION
+        elif all(urls.is_share_link(side.url) for side in (old, new) if side):
+            change.filter = Filter.WIDGET
+        elif old and new and old.key.startswith(("mailto:", "tel:")):
+            change.filter = Filter.CONTACT
+        elif old and new and _is_same_file(old, new):
+            change.filter = Filter.MOVED_FILE
+        changes.append(change)
+    return changes
+
+
+def _pair_links(
+    old: tuple[Link, ...], new: tuple[Link, ...]
+) -> list[tuple[Link | None, Link | None]]:
+    """Links with the same target pair up first, then those with the same text, then by place."""
+    pairs: list[tuple[Link | None, Link | None]] = []
+    left, right = list(old), list(new)
+    for field in ("key", "text", "kind"):
+        waiting: dict[tuple[str, str], list[Link]] = {}
+        for link in reversed(right):
+            waiting.setdefault((link.kind, getattr(link, field)), []).append(link)
+        unpaired = []
+        for link in left:
+            if twins := waiting.get((link.kind, getattr(link, field))):
+                pairs.append((link, twins.pop()))
+            else:
+                unpaired.append(link)
+        left, right = unpaired, [link for twins in waiting.values() for link in reversed(twins)]
+    return pairs + [(link, None) for link in left] + [(None, link) for link in right]
+
+
+def _link_change(old: Link | None, new: Link | None, link: Link, region: Region) -> Change:
+    name = f"{link.kind} “{shorten(link.text or urls.file_name(link.url), 50)}”"
+    if old and new:
+        summary = f"{name} now leads to {shorten(new.url, 90)}"
+        if link.kind == "image" or old.text != new.text:
+            summary = f"{name} became “{shorten(new.text or urls.file_name(new.url), 50)}”"
+        if link.kind == "image" and old.text == new.text:
+            summary = f"{name} is now {shorten(urls.file_name(new.url), 50)}"
+    else:
+        summary = f"{_action(old, new)} {name}"
+    edits = ((old.text if old else "", new.text if new else ""),)
+    old_url, new_url = old.url if old else "", new.url if new else ""
+    return Change(link.kind, _action(old, new), old_url, new_url, summary, region, edits=edits)
+
+
+def _token_differs(old: Link, new: Link) -> bool:
+    return any(mark in old.url + new.url for mark in "?;(")
+
+
+def _is_same_file(old: Link, new: Link) -> bool:
+    """The same name in another folder of the site, unless that is an archive or an edition."""
+    suffix = _IMAGE_SUFFIX if old.kind == "image" else _PAGE_ENDING
+    old_name, new_name = (suffix.sub("", urls.file_name(link.key)) for link in (old, new))
+    if old_name != new_name or old.key.partition("?")[2] != new.key.partition("?")[2]:
+        return False
+    if urls.editions_in(old.key) != urls.editions_in(new.key):
+        return False
+    if old.kind == "image":
+        return True
+    if ("archive" in new.key or "snapshot" in new.key) and "archive" not in old.key:
+        return False
+    old_site, new_site = (urls.host(link.url).split(".")[-2:] for link in (old, new))
+    return old_site == new_site

@@ -1,0 +1,230 @@
+"""The filters: each names the reason why a change is probably noise. None removes a change."""
+
+import re
+from collections.abc import Container, Iterator
+from itertools import groupby
+
+from cdxtally.apps.changes.model import Block, Change, Filter, Region, Row
+from cdxtally.apps.changes.rules import Rules
+from cdxtally.apps.changes.text import noise, wording, words
+
+_ALWAYS_NOISE = (Filter.SELECTOR, Filter.ARCHIVE, Filter.INVISIBLE, Filter.NEWS_BOX)
+_PHRASE = 4  # words that are too many to turn up elsewhere by chance
+_MOVE_SEARCH_LIMIT = 200_000
+
+
+def apply_filters(rows: list[Row], rules: Rules) -> None:
+    vocabulary = _Vocabulary(rows)
+    label = ""
+    for row, previous in zip(rows, [None, *rows], strict=False):
+        label = _label(row.blocks[0], previous.blocks[0] if previous else None, label)
+        if row.changes:
+            _filter_row(row, label, rules, vocabulary)
+    _filter_rotation(rows)
+    _filter_regrouped_text(rows)
+    _filter_moved_phrases(rows)
+    for change in _live(rows):
+        if change.region != Region.MAIN:
+            change.filter = Filter(change.region)
+
+
+def _label(block: Block, previous: Block | None, previous_label: str) -> str:
+    """What says what a bare value means: its table's first row, the line before, or the heading."""
+    if block.tag == "tr":
+        return previous_label if previous and previous.tag == "tr" else block.text
+    line = previous.text if previous and len(previous.text) < 60 else ""
+    if line.endswith(":") or (previous and not previous.links and noise.names_a_deadline(line)):
+        return line
+    if previous and previous.tag in ("dt", "th", "td"):
+        return previous.text[:200]
+    return block.section
+
+
+class _Vocabulary:
+    """The new page's words, gathered only if a spelling fix is suspected."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self._rows = rows
+        self._words: set[str] | None = None
+
+    def __contains__(self, word: object) -> bool:
+        if self._words is None:
+            self._words = set(words.fold(" ".join(r.new.text for r in self._rows if r.new)))
+        return word in self._words
+
+
+def _live(rows: list[Row]) -> Iterator[Change]:
+    """The changes that a filter may still claim. A move has been judged already."""
+    changes = (change for row in rows for change in row.changes)
+    return (change for change in changes if not change.filter and change.action != "moved")
+
+
+def _box(row: Row) -> Filter | None:
+    """The box that holds the row. The two versions' layouts may disagree, and then neither wins."""
+    first, last = row.blocks[0].box, row.blocks[-1].box
+    return first if first and last else None
+
+
+def _filter_row(row: Row, label: str, rules: Rules, vocabulary: Container[str]) -> None:
+    box, block = _box(row), row.blocks[0]
+    for change in row.changes:
+        if box in _ALWAYS_NOISE:
+            change.filter = box
+        elif change.action == "moved":
+            continue
+        elif change.kind == "text" and not change.filter:
+            change.filter = text_filter(change.old, change.new, rules, vocabulary, block, label)
+        elif not change.filter:
+            change.filter = _link_filter(change, rules)
+        if box == Filter.WIDGET:  # last, since "date" or "counter" tells the analyst more
+            change.filter = change.filter or box
+
+
+def text_filter(
+    old: str, new: str, rules: Rules, vocabulary: Container[str], block: Block, label: str = ""
+) -> Filter | None:
+    """Masks add up, so a line whose date and counter both changed is still explained."""
+    old, new = words.plain(old), words.plain(new)
+    if old == new:
+        return Filter.INVISIBLE
+    found = None
+    for name, masked_old, masked_new in _masked(old, new, rules, block, label):
+        if _blanks(old, masked_old) != _blanks(new, masked_new):
+            found = name
+        old, new = masked_old, masked_new
+        if found and words.fold(old) == words.fold(new):
+            return found
+    if all(noise.is_control(text) for text in (old, new) if text):
+        return Filter.WIDGET
+    if all(noise.is_copyright_line(text) for text in (old, new) if text):
+        return Filter.FOOTER
+    if wording.is_reordering(old, new):
+        return Filter.REORDERING
+    is_whole_block = not (old and new)
+    if is_whole_block and words.fold(old or new):
+        return None
+    return (found or Filter.COPY_EDIT) if wording.is_copy_edit(old, new, vocabulary) else None
+
+
+def _blanks(text: str, masked: str) -> list[str]:
+    """The words that a mask took out."""
+    if text == masked:
+        return []
+    before, after = words.fold(text), words.fold(masked)
+    return [word for run in words.align(before, after) if not run.equal for word in before[run.old]]
+
+
+def _masked(
+    old: str, new: str, rules: Rules, block: Block, label: str
+) -> Iterator[tuple[Filter, str, str]]:
+    for known in rules.known:
+        old, new = known.cancel(old, new)
+    yield Filter.KNOWN, old, new
+    for pattern in rules.patterns:
+        old, new = pattern.sub(" ", old), pattern.sub(" ", new)
+    yield Filter.PATTERN, old, new
+    if block.box in (Filter.DATE, Filter.COUNTER):
+        old, new = noise.mask_numbers(old), noise.mask_numbers(new)
+        yield block.box, old, new
+    if noise.is_maskable(old, new):
+        setting = noise.Setting(label, block.tag == "tr", block.linked > len(block.text) / 3)
+        for name, mask in noise.MASKS.items():
+            old, new = mask(old, setting), mask(new, setting)
+            yield name, old, new
+
+
+def _link_filter(change: Change, rules: Rules) -> Filter | None:
+    addresses, labels = (change.old, change.new), change.edits[0]
+    for known in rules.known:
+        for sides in (addresses, labels):
+            old, new = known.cancel(*sides)
+            if (old, new) != sides and words.fold(old) == words.fold(new):
+                return Filter.KNOWN
+    for pattern in rules.patterns:
+        is_all_pattern = all(pattern.search(side) for side in addresses if side)
+        if change.action != "replaced" and is_all_pattern:
+            return Filter.PATTERN
+        if is_all_pattern and pattern.sub("", change.old) == pattern.sub("", change.new):
+            return Filter.PATTERN
+    if all(noise.is_control(label) for label in labels if label) and any(labels):
+        return Filter.WIDGET
+    return None
+
+
+def _filter_rotation(rows: list[Row]) -> None:
+    """A carousel or a list is noise when it turned. One that only lost an item did not."""
+    for box, group in groupby(rows, _box):
+        if box not in (Filter.CAROUSEL, Filter.ROLLING_LIST, Filter.SIDE_BOX):
+            continue
+        run = list(group)
+        if box == Filter.ROLLING_LIST:
+            run = _rolled_ends(run)
+        if any(map(_is_newcomer, _live(run))) or (box == Filter.CAROUSEL and _all_differ(run)):
+            for change in list(_live(run)):
+                change.filter = box
+
+
+def _is_newcomer(change: Change) -> bool:
+    """Another item took the place, which is not the same as an item being edited."""
+    if change.kind != "text" or change.action == "removed":
+        return change.action != "removed"
+    return sum(len(new) for _, new in change.edits) > len(change.new) / 2
+
+
+def _all_differ(rows: list[Row]) -> bool:
+    """Captions that follow one pattern look like edits, but an edit leaves the other slides be."""
+    captions = [row for row in rows if row.blocks[0].text and not row.blocks[0].is_heading]
+    if any(_keeps_a_link(row) or noise.is_statement(row.blocks[0].text) for row in captions):
+        return False
+    return bool(captions) and all(row.old and row.new and row.changes for row in captions)
+
+
+def _rolled_ends(rows: list[Row]) -> list[Row]:
+    """The rows that came at one end of a list and went at the other, if both happened."""
+    kept = [at for at, row in enumerate(rows) if _keeps_a_link(row)]
+    if not kept:
+        is_replaced = any(row.old and row.changes for row in rows)
+        return rows if is_replaced else []
+    top, bottom = rows[: kept[0]], rows[kept[-1] + 1 :]
+    for arrivals, departures in ((top, bottom), (bottom, top)):
+        if any(not row.old for row in arrivals) and any(not row.new for row in departures):
+            return arrivals + departures
+    return []
+
+
+def _keeps_a_link(row: Row) -> bool:
+    if not (row.old and row.new):
+        return False
+    return not {link.key for link in row.old.links}.isdisjoint(link.key for link in row.new.links)
+
+
+def _filter_regrouped_text(rows: list[Row]) -> None:
+    """The same words in other elements: a paragraph split in two, or a list made a table."""
+    for has_changes, group in groupby(rows, lambda row: bool(row.changes)):
+        texts = [c for c in _live(list(group)) if c.kind == "text"] if has_changes else []
+        old = words.fold(" ".join(change.old for change in texts))
+        if old == words.fold(" ".join(change.new for change in texts)):
+            for change in texts:
+                change.filter = Filter.INVISIBLE
+
+
+def _filter_moved_phrases(rows: list[Row]) -> None:
+    """Sentences that left one paragraph and turned up in another."""
+    texts = [c for c in _live(rows) if c.kind == "text" and c.region == Region.MAIN]
+    gone = _spaced(" ".join(old for change in texts for old, _ in change.edits))
+    come = _spaced(" ".join(new for change in texts for _, new in change.edits))
+    if len(gone) + len(come) > _MOVE_SEARCH_LIMIT:
+        return
+    for change in texts:
+        has_words = any(words.fold(old + new) for old, new in change.edits)
+        if has_words and all(_moved(old, come) and _moved(new, gone) for old, new in change.edits):
+            change.filter = Filter.REORDERING
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words.fold(text))} "
+
+
+def _moved(phrase: str, elsewhere: str) -> bool:
+    sentences = [_spaced(part) for part in re.split(r"(?<=[.!?])\s", phrase) if words.fold(part)]
+    return all(part.count(" ") > _PHRASE and part in elsewhere for part in sentences)

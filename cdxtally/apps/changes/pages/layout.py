@@ -1,0 +1,282 @@
+"""Which blocks are the main content, and which are menus, headers, footers and side boxes.
+
+Markup is believed only as far as the content agrees: a `sidebar` that holds the article is a
+wrapper. In doubt a block counts as main content, since a missed change is the worse fault.
+"""
+
+import re
+from itertools import accumulate
+
+from cdxtally.apps.changes.model import Block, Region
+from cdxtally.apps.changes.pages.blocks import Container
+from cdxtally.apps.changes.pages.names import Hint
+
+_SENTENCE = 60  # characters outside links that make a block prose
+_FURNITURE = {Hint.HEADER, Hint.NAVIGATION, Hint.ASIDE, Hint.FOOTER}
+_FOOTER_TEXT = re.compile(
+    r"©|\bcopyright\b|all rights reserved|\b(privacy (policy|statement|notice)|site ?map|foia"
+    r"|no fear act|terms of (use|service)|webmaster|usa\.gov)\b|\baccessibility\s*(\||$)",
+    re.IGNORECASE,
+)
+
+
+class Layout:
+    """A page's blocks, with quick answers about what any container holds."""
+
+    def __init__(self, blocks: list[Block], root: Container, title: str) -> None:
+        self.blocks, self.root = blocks, root
+        self.containers = list(root.walk())
+        self.hinted = [container for container in self.containers if container.hints]
+        self.headline = _find_headline(blocks, self.hinted, title)
+        self._text = [0, *accumulate(len(block.text) for block in blocks)]
+        self._linked = [0, *accumulate(block.linked for block in blocks)]
+        self.main = root
+        # Parts of the main content that may be side boxes. They are judged by how they change.
+        self.unsure: list[Container] = []
+
+    def text_in(self, part: Container) -> int:
+        return self._text[part.end] - self._text[part.start]
+
+    def prose_in(self, part: Container) -> int:
+        return self.text_in(part) - self._linked[part.end] + self._linked[part.start]
+
+    def link_share(self, part: Container) -> float:
+        text = self.text_in(part)
+        return 1 - self.prose_in(part) / text if text else 1.0
+
+    def prose_share(self, part: Container) -> float:
+        """How much of the surrounding prose, the main content's or the page's, is in `part`."""
+        whole = self.main if self.main.holds(part.start) else self.root
+        return self.prose_in(part) / max(1, self.prose_in(whole))
+
+    def blocks_in(self, part: Container) -> list[Block]:
+        return self.blocks[part.start : part.end]
+
+    def wraps_main(self, part: Container) -> bool:
+        return part.start <= self.main.start and self.main.end <= part.end
+
+
+def assign_regions(layout: Layout) -> None:
+    mains = _declared_mains(layout)
+    if mains:
+        layout.main = Container("main", frozenset(), mains[0].start, mains[-1].end)
+    _mark_furniture(layout, declared=bool(mains))
+    if mains or (mains := _main_by_id(layout)):
+        layout.main = Container("main", frozenset(), mains[0].start, mains[-1].end)
+        _mark_outside(layout, mains)
+    else:
+        _mark_around_core(layout)
+    _mark_narrow_columns(layout)
+    chosen = [part for part in mains if Hint.SELECTED_MAIN in part.hints]
+    for part in chosen:
+        _mark(layout.blocks_in(part), Region.MAIN)
+    if layout.headline is not None and not chosen:
+        # A title and its lead paragraph often stand in a header, or just above `main`.
+        headline, *lead = layout.blocks[layout.headline : layout.headline + 3]
+        headline.region = Region.MAIN
+        for block in lead:
+            is_prose = len(block.text) - block.linked >= 2 * _SENTENCE
+            if is_prose and block.region == Region.HEADER:
+                block.region = Region.MAIN
+
+
+def _find_headline(blocks: list[Block], hinted: list[Container], title: str) -> int | None:
+    """The heading that names the page. A site's name is often an `h1` too, in a header."""
+    furniture = [part for part in hinted if not part.hints.isdisjoint(_FURNITURE)][:200]
+    title = title.casefold()
+    ranked = []
+    for index, block in enumerate(blocks):
+        if block.tag not in ("h1", "h2") or not block.text or block.is_mostly_links:
+            continue
+        text, is_h1 = block.text.casefold(), block.tag == "h1"
+        if is_h1 or title.startswith(text):
+            is_free = not any(part.holds(index) for part in furniture)
+            ranked.append((text in title, is_free, is_h1, title.startswith(text), -index))
+    return -max(ranked)[-1] if ranked else None
+
+
+def _declared_mains(layout: Layout) -> list[Container]:
+    if chosen := [part for part in layout.hinted if Hint.SELECTED_MAIN in part.hints]:
+        return chosen
+    mains: list[Container] = []
+    for part in layout.hinted:
+        if Hint.MAIN in part.hints and not (mains and mains[-1].holds(part.start)):
+            mains.append(part)
+    # Some templates put `main` on the title alone, as the target of a skip link.
+    if (
+        sum(part.end - part.start for part in mains) == 1
+        and layout.blocks[mains[0].start].is_heading
+    ):
+        return []
+    return mains
+
+
+def _mark_furniture(layout: Layout, declared: bool) -> None:
+    articles = [part for part in layout.hinted if Hint.ARTICLE in part.hints][:100]
+    for part in layout.hinted:
+        if layout.wraps_main(part) or layout.blocks[part.start].region != Region.MAIN:
+            continue
+        in_main = declared and layout.main.holds(part.start)
+        in_article = any(other.holds(part.start) and other is not part for other in articles)
+        if region := _region_of(layout, part, in_main, in_article):
+            _mark(layout.blocks_in(part), region)
+
+
+def _region_of(layout: Layout, part: Container, in_main: bool, in_article: bool) -> Region | None:
+    hints, links, share = part.hints, layout.link_share(part), layout.prose_share(part)
+    has_headline = part.holds(layout.headline)
+    if has_headline and share > 0.6:
+        return None
+    if Hint.NAVIGATION in hints:
+        return Region.NAVIGATION
+    if Hint.MENU in hints and links > 0.5 and not has_headline:
+        return None if in_main and _is_amid_text(layout, part) else Region.NAVIGATION
+    if Hint.FOOTER in hints and not has_headline:
+        if in_main or in_article:  # tags and bylines, but also sources and downloads
+            layout.unsure.append(part)
+        elif _ends_page(layout, part):
+            return Region.FOOTER
+    is_title_block = has_headline and not links
+    if Hint.HEADER in hints and not (in_main or in_article or is_title_block):
+        return Region.HEADER if _starts_page(layout, part) else None
+    if Hint.ASIDE in hints or Hint.SIDEBAR in hints:
+        if (has_headline and share > 0.2) or (Hint.ASIDE not in hints and share > 0.85):
+            return None
+        if not (in_article and links < 0.2):
+            return Region.SIDE
+        layout.unsure.append(part)  # perhaps the article's own box of key facts
+    if Hint.COLUMN in hints and not has_headline and part.end - part.start > 1:
+        is_beside_text = share < 0.35 and not (in_main or in_article)
+        return Region.SIDE if is_beside_text and part.tag not in ("ul", "tr") else None
+    return None
+
+
+def _mark_narrow_columns(layout: Layout) -> None:
+    """A grid's narrow column is a side box if the wide one beside it is the whole article."""
+    for row in layout.containers:
+        narrow = [part for part in row.children if Hint.NARROW in part.hints]
+        if not narrow:
+            continue
+        wide = [part for part in row.children if Hint.NARROW not in part.hints]
+        if any(layout.prose_share(part) > 0.6 for part in wide):
+            for part in narrow:
+                if layout.link_share(part) > 0.2 and not part.holds(layout.headline):
+                    _mark_unclaimed(layout.blocks_in(part), Region.SIDE)
+
+
+def _is_amid_text(layout: Layout, part: Container) -> bool:
+    before = layout.blocks[max(layout.main.start, part.start - 3) : part.start]
+    after = layout.blocks[part.end : min(layout.main.end, part.end + 3)]
+    return any(map(_is_content, before)) and any(map(_is_content, after))
+
+
+def _starts_page(layout: Layout, part: Container) -> bool:
+    """Whether no content comes before it. Otherwise it heads a section or a table."""
+    if layout.headline is not None and layout.headline < part.start:
+        return False
+    before = [block for block in layout.blocks[: min(part.start, 500)] if _is_content(block)]
+    return len(before) < 3 and part.tag not in ("h1", "h2", "h3", "th", "tr")
+
+
+def _ends_page(layout: Layout, part: Container) -> bool:
+    if part.tag == "footer" or any(_FOOTER_TEXT.search(b.text) for b in layout.blocks_in(part)):
+        return True
+    return sum(map(_is_content, layout.blocks[part.end : part.end + 500])) < 2
+
+
+def _is_content(block: Block) -> bool:
+    return block.region == Region.MAIN and len(block.text) - block.linked >= _SENTENCE
+
+
+def _unclaimed_prose(layout: Layout) -> list[int]:
+    sizes = (len(block.text) - block.linked if _is_content(block) else 0 for block in layout.blocks)
+    return [0, *accumulate(sizes)]
+
+
+def _main_by_id(layout: Layout) -> list[Container]:
+    """The outermost `#content` or the like that holds most of the prose."""
+    prose = _unclaimed_prose(layout)
+    for part in layout.hinted:
+        if Hint.MAIN_ID in part.hints and part.end - part.start < len(layout.blocks):
+            held = prose[part.end] - prose[part.start]
+            if held >= 0.6 * prose[-1] and part.end - part.start > 1:
+                return [part]
+            if part.holds(layout.headline) and held >= 0.3 * prose[-1] > 0:
+                return [part]
+    return []
+
+
+def _mark_outside(layout: Layout, mains: list[Container]) -> None:
+    inside = {index for part in mains for index in range(part.start, part.end)}
+    for index, block in enumerate(layout.blocks):
+        if block.region == Region.MAIN and index not in inside:
+            block.region = Region.HEADER if index < mains[0].start else Region.SIDE
+
+
+def _mark_around_core(layout: Layout) -> None:
+    """With no help from markup: find the element with the prose, and judge what is around it."""
+    prose = _unclaimed_prose(layout)
+    core, around = layout.root, list[Container]()
+    while inner := _core_child(layout, core, prose):
+        around += [child for child in core.children if child is not inner]
+        core = inner
+    for part in around:
+        if region := _guess_region(layout, part, core):
+            _mark_unclaimed(layout.blocks_in(part), region)
+        elif core.holds(layout.headline) and layout.link_share(part) > 0.2:
+            layout.unsure.append(part)
+    _mark_edges(layout)
+
+
+def _core_child(layout: Layout, parent: Container, prose: list[int]) -> Container | None:
+    needs_headline = parent.holds(layout.headline) and parent.tag != "tr"
+    for child in parent.children:
+        if child.end - child.start < 2:
+            continue
+        held = prose[child.end] - prose[child.start]
+        if child.holds(layout.headline) and held >= 0.4 * prose[-1]:
+            return child
+        if held > 0.65 * prose[-1] and not needs_headline:
+            return child
+    return None
+
+
+def _guess_region(layout: Layout, part: Container, core: Container) -> Region | None:
+    blocks, links = layout.blocks_in(part), layout.link_share(part)
+    is_prose = any(map(_is_content, blocks)) and links < 0.3
+    if part.end <= core.start:
+        if is_prose and part.tag != "td":
+            return None
+        return Region.NAVIGATION if links > 0.5 else Region.HEADER
+    if part.tag == "td":  # a column beside the text
+        return None if is_prose and layout.prose_share(part) > 0.3 else Region.SIDE
+    if layout.prose_in(part) < 600 and any(_FOOTER_TEXT.search(block.text) for block in blocks):
+        return Region.FOOTER
+    return None
+
+
+def _mark_edges(layout: Layout) -> None:
+    """Flat pages start with a line of links, and end with the small print."""
+    first = next((i for i, block in enumerate(layout.blocks) if _is_content(block)), 0)
+    if layout.headline is not None:
+        first = min(first, layout.headline) if first else layout.headline
+    for block in layout.blocks[:first]:
+        if block.region != Region.MAIN or not block.text:
+            continue
+        if block.is_mostly_links or (len(block.links) > 1 and not _is_content(block)):
+            block.region = Region.NAVIGATION
+        elif block.is_heading or layout.headline is None:
+            break
+    for block in layout.blocks[max(first + 1, len(layout.blocks) - 3) :]:
+        is_link_bar = block.is_mostly_links and _FOOTER_TEXT.search(block.text)
+        if block.region == Region.MAIN and is_link_bar:
+            block.region = Region.FOOTER
+
+
+def _mark(blocks: list[Block], region: Region) -> None:
+    for block in blocks:
+        block.region = region
+
+
+def _mark_unclaimed(blocks: list[Block], region: Region) -> None:
+    _mark([block for block in blocks if block.region == Region.MAIN], region)

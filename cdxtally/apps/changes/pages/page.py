@@ -1,0 +1,84 @@
+"""A version's bytes as a Page: blocks that know their region and their box."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser
+
+from cdxtally.apps.changes import urls
+from cdxtally.apps.changes.model import Block, Page, Unreadable
+from cdxtally.apps.changes.pages.blocks import read_blocks
+from cdxtally.apps.changes.pages.boxes import assign_boxes
+from cdxtally.apps.changes.pages.layout import Layout, assign_regions
+from cdxtally.apps.changes.pages.names import Hint
+from cdxtally.apps.changes.rules import Rules
+from cdxtally.io.inputs import is_http
+
+_BLOCK_LIMIT = 50_000
+_ARCHIVE_MARKS = ("WAYBACK TOOLBAR", "FILE ARCHIVED ON", "wombat.js", "__wm.", "WB Insert")
+# A refresh that waits half a minute or more reloads a page, and does not forward it.
+_REFRESH = re.compile(r"""\s*[0-2]?\d\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
+
+
+def has_archive_markup(html: str) -> bool:
+    return any(mark in html for mark in _ARCHIVE_MARKS)
+
+
+def declared_url(tree: LexborHTMLParser) -> str:
+    """Where the page says that it lives."""
+    for selector in ("link[rel=canonical]", "base"):
+        if is_http(url := _href(tree, selector)):
+            return url
+    return ""
+
+
+def base_of(tree: LexborHTMLParser, url: str) -> str:
+    return urls.resolve(url, _href(tree, "base"))[0] or url
+
+
+def title_of(tree: LexborHTMLParser) -> str:
+    title = tree.css_first("title:not(svg title)")
+    return " ".join(title.text().split()) if title else ""
+
+
+def read_page(tree: LexborHTMLParser, url: str, rules: Rules) -> Page:
+    base, title = base_of(tree, url), title_of(tree)
+    body = tree.body or tree.css_first("html")
+    assert body is not None  # the parser always makes the root element
+    blocks, root = read_blocks(body, base, _selected(tree, rules))
+    if len(blocks) > _BLOCK_LIMIT:
+        raise Unreadable(f"the page has more than {_BLOCK_LIMIT} paragraphs and rows")
+    layout = Layout(blocks, root, title)
+    assign_regions(layout)
+    assign_boxes(layout)
+    _note_sections(blocks)
+    headline = "" if layout.headline is None else blocks[layout.headline].text
+    return Page(title, headline, blocks, _refresh_target(tree, base, url))
+
+
+def _href(tree: LexborHTMLParser, selector: str) -> str:
+    node = tree.css_first(f"{selector}[href]")
+    return urls.original((node.attributes["href"] or "").strip()) if node else ""
+
+
+def _selected(tree: LexborHTMLParser, rules: Rules) -> dict[int, Hint]:
+    return {
+        node.mem_id: hint
+        for hint, selectors in ((Hint.SELECTED_MAIN, rules.main), (Hint.SELECTED, rules.selectors))
+        for selector in selectors
+        for node in tree.css(selector)
+    }
+
+
+def _refresh_target(tree: LexborHTMLParser, base: str, url: str) -> str:
+    node = tree.css_first('meta[http-equiv="refresh" i]:not(noscript meta)')
+    found = _REFRESH.match(node.attributes.get("content") or "") if node else None
+    target = urls.resolve(base, found[1])[0] if found else ""
+    return "" if urls.same_target(target, url) else target
+
+
+def _note_sections(blocks: list[Block]) -> None:
+    section = ""
+    for block in blocks:
+        block.section = section
+        if block.is_heading and not block.is_mostly_links:
+            section = block.text

@@ -1,0 +1,130 @@
+"""A scan's working tables. They are in a temporary SQLite file, which keeps memory flat."""
+
+import pickle
+import sqlite3
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from cdxtally.apps.changes import urls
+from cdxtally.apps.changes.archives.captures import NOT_MODIFIED, Capture
+from cdxtally.apps.changes.database import scratch_database
+from cdxtally.cli.options import within
+
+# Every query has an index that gives its order, so SQLite never sorts in memory.
+_SCHEMA = """
+CREATE TABLE captures (
+    id INTEGER PRIMARY KEY, key TEXT, time TEXT, site TEXT,
+    source TEXT,        -- the snapshot or the WARC file that it came from
+    is_snapshot INT,    -- the source lists the whole site
+    is_live INT,        -- neither an error nor a redirect
+    is_asset INT, capture BLOB,
+    crawl INT           -- see crawls.py
+);
+CREATE INDEX captures_by_key ON captures (key, time);
+CREATE INDEX captures_by_source ON captures (site, source, time);
+CREATE INDEX captures_by_crawl ON captures (crawl, key, time) WHERE crawl IS NOT NULL;
+
+-- Where a revisit finds its body.
+CREATE TABLE bodies (digest TEXT PRIMARY KEY, capture BLOB) WITHOUT ROWID;
+
+CREATE TABLE visits (site TEXT, start TEXT, end TEXT, source TEXT, is_snapshot INT,
+    PRIMARY KEY (site, start, source)) WITHOUT ROWID;
+CREATE TABLE crawls (id INTEGER PRIMARY KEY, site TEXT, start TEXT, is_snapshot INT);
+
+-- URLs that are live in one crawl and not in the next, or the reverse. `crawl` is the later one.
+CREATE TABLE strays (
+    id INTEGER PRIMARY KEY, crawl INT, has_left INT, capture INT,
+    successor INT,      -- the error or redirect that took its place
+    is_doubtful INT,    -- the crawls may not have covered the same ground
+    size INT,           -- of its sketch
+    partner INT         -- the stray that it was renamed to, or from
+);
+CREATE INDEX strays_by_crawl ON strays (crawl, has_left);
+CREATE INDEX strays_by_successor ON strays (successor);
+CREATE TABLE features (crawl INT, feature INT, stray INT,
+    PRIMARY KEY (crawl, feature, stray)) WITHOUT ROWID;
+CREATE INDEX features_by_stray ON features (stray);
+CREATE TABLE likenesses (score REAL, departure INT, arrival INT,
+    PRIMARY KEY (score DESC, departure, arrival)) WITHOUT ROWID;
+
+CREATE TABLE findings (id INTEGER PRIMARY KEY, marks BLOB, finding BLOB);
+CREATE TABLE marks (mark TEXT, key TEXT, PRIMARY KEY (mark, key)) WITHOUT ROWID;
+CREATE TABLE spread (mark TEXT PRIMARY KEY, pages INT) WITHOUT ROWID;
+
+CREATE TABLE entries (
+    priority REAL, url TEXT, date TEXT, significant INT, "group" TEXT, entry BLOB
+);
+CREATE INDEX entries_by_rank ON entries (priority DESC, "group", url, date);
+CREATE INDEX entries_by_group ON entries ("group", priority DESC, url, date);
+CREATE TABLE groups (name TEXT PRIMARY KEY, size INT, priority REAL) WITHOUT ROWID;
+CREATE INDEX groups_by_rank ON groups (priority DESC, size DESC);
+"""
+
+Catalog = sqlite3.Connection
+
+
+class Scope(NamedTuple):
+    """The captures that the user asked for."""
+
+    domains: list[str]
+    start: str | None
+    end: str | None
+
+    def admits(self, capture: Capture) -> bool:
+        if self.domains and not any(urls.is_within(capture.url, name) for name in self.domains):
+            return False
+        return within(capture.time, self.start, self.end)
+
+
+def open_catalog(scratch: str) -> AbstractContextManager[Catalog]:
+    return scratch_database(scratch, _SCHEMA)
+
+
+def add_captures(catalog: Catalog, archive: int, captures: Iterable[Capture], scope: Scope) -> int:
+    """Returns how many were in scope. The others may still hold the body for a revisit."""
+    admitted = 0
+    for capture in captures:
+        stored = pickle.dumps(capture)
+        if capture.location and not capture.snapshot:
+            catalog.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?)", (capture.digest, stored))
+        key = urls.page_key(capture.url)
+        if not scope.admits(capture) or _only_respells(capture, key):
+            continue
+        admitted += 1
+        site = urls.page_key(capture.site) if capture.site else key.partition("/")[0] + "/"
+        source = f"{archive} {capture.snapshot!a}"
+        is_live = capture.status < 300 or capture.status == NOT_MODIFIED
+        is_asset = urls.is_asset(capture.url, capture.media_type)
+        catalog.execute(
+            "INSERT INTO captures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            (key, capture.time, site, source, bool(capture.snapshot), is_live, is_asset, stored),
+        )
+    return admitted
+
+
+def _only_respells(capture: Capture, key: str) -> bool:
+    """A redirect to https, to `www` or to a closing slash leads to the same page."""
+    if not (300 <= capture.status < 400 and capture.redirect):
+        return False
+    return urls.page_key(urls.resolve(capture.url, capture.redirect)[0]) == key
+
+
+def capture_by_id(catalog: Catalog, number: int) -> Capture:
+    (stored,) = catalog.execute("SELECT capture FROM captures WHERE id = ?", (number,)).fetchone()
+    return with_body(catalog, stored)
+
+
+def with_body(catalog: Catalog, stored: bytes) -> Capture:
+    """A stored capture. If it is a revisit, it points at the body of its original."""
+    capture: Capture = pickle.loads(stored)
+    if capture.location or capture.problem:
+        return capture
+    query = "SELECT capture FROM bodies WHERE digest = ?"
+    if not (found := catalog.execute(query, (capture.digest,)).fetchone()):
+        return capture
+    original: Capture = pickle.loads(found[0])
+    if capture.status in (0, NOT_MODIFIED):
+        return original._replace(url=capture.url, time=capture.time)
+    media_type = capture.media_type or original.media_type
+    return capture._replace(location=original.location, media_type=media_type)

@@ -1,0 +1,84 @@
+"""cdx-corpus normalize: hosts or URLs in, sorted registered domains out."""
+
+import argparse
+from collections import Counter
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+from cdxtally import messages
+from cdxtally.apps.corpus import budget, chunks
+from cdxtally.apps.corpus.lists import ListReader, Reading, judging
+from cdxtally.apps.corpus.outcomes import Outcomes, by_reason
+from cdxtally.execution.sorting import Sorter, unique
+from cdxtally.io.lines import join_lines, split_lines
+from cdxtally.io.outputs import open_output
+from cdxtally.io.scratch import scratch_folder
+from cdxtally.urls import hosts, suffixes
+
+_CHUNKS_IN_MEMORY = 60  # a worker's part of the memory, in chunk sizes
+
+
+class Row(NamedTuple):
+    name: bytes
+    unregistered: str = ""  # why the host stays as it is
+
+
+class Normalized(NamedTuple):
+    rows: bytes
+    unregistered: Counter[str]
+    outcomes: Outcomes
+    rejects: list[bytes]
+
+
+def write_domains(args: argparse.Namespace) -> None:
+    memory = budget.for_data(args.memory, args.jobs)
+    reading = Reading(keep_rejects=bool(args.rejects), bare_words=True)
+    work = partial(normalize_chunk, reading, args.registered_only)
+    outcomes, unregistered, written = Outcomes(), Counter[str](), 0
+    with open_output(args.output) as out, scratch_folder(args.tmp_dir) as folder:
+        sorter = Sorter(folder, memory // 3)
+        with (
+            judging(args, outcomes) as judge,
+            closing(chunks.map_chunks(work, args, memory // _CHUNKS_IN_MEMORY)) as parts,
+        ):
+            for part, _ in parts:
+                judge.take(part.outcomes, part.rejects)
+                unregistered += part.unregistered
+                sorter.add(split_lines(part.rows))
+        for batch in unique(sorter.sorted()):
+            out.write(join_lines(batch))
+            written += len(batch)
+    if unregistered and not args.registered_only:
+        kept = by_reason("lines have no registered domain", unregistered)
+        messages.note(f"{kept}, so their hosts stay as they are; --registered-only drops them")
+    outcomes.report(f"{written:,} domains written")
+
+
+def normalize_chunk(reading: Reading, registered_only: bool, chunk: chunks.Chunk) -> Normalized:
+    reader = ListReader(chunk, reading)
+    lines: Counter[bytes] = Counter()
+    for some_hosts, _ in reader.batches():
+        lines.update(some_hosts)
+    unregistered: Counter[str] = Counter()
+    names = set()
+    for host, count in lines.items():
+        name, reason = row_of(host)
+        if reason:
+            unregistered[reason] += count
+        if reason and registered_only:
+            reader.outcomes.leave_out(reason, count)
+        else:
+            names.add(name)
+    return Normalized(b"\n".join(sorted(names)), unregistered, reader.outcomes, reader.rejects)
+
+
+def row_of(ascii_host: bytes) -> Row:
+    """The row that a summary with --aggregatehosts publicsuffixlist has for this host."""
+    host = hosts.without_www(ascii_host.decode().lower())
+    if hosts.is_address(host):
+        return Row(host.encode(), "address")
+    label, suffix = suffixes.split_domain(host)
+    if label and suffix:
+        return Row(f"{label}.{suffix}".encode())
+    return Row(host.encode(), "public_suffix" if suffix else "unknown_suffix")

@@ -1,0 +1,160 @@
+"""Adds up each term's postings, finds its top domains, and orders the terms by frequency.
+
+A *ranked line* is the frequency's complement, the term and the domains, with tabs between them,
+so that byte order is falling frequency and then term.
+"""
+
+import heapq
+import os
+from bisect import bisect_left
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import chain, groupby
+from math import ceil
+from operator import itemgetter
+from typing import NamedTuple, TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cdxtally.apps.corpus import columns, runs
+from cdxtally.apps.corpus.columns import Numbered, Numbers, numbers_of
+from cdxtally.execution import workers
+from cdxtally.execution.sorting import Batch, Sorter, Stream, merge
+from cdxtally.io.outputs import csv_row
+
+_CEILING = 2 * 10**13 - 1  # less any frequency, this still has 14 digits
+
+
+class Setup(NamedTuple):
+    """What every worker is told."""
+
+    max_domains: int
+    most_terms: int  # in one batch
+    most_bytes: int  # of postings in one batch
+    folder: str
+    memory: int  # for a sorter
+
+
+class _Postings:
+    """Deals out a sorted stream of postings in batches that do not divide a term."""
+
+    def __init__(self, stream: Stream, setup: Setup) -> None:
+        self.stream, self.setup = filter(None, stream), setup
+        self.lines: Batch = []
+
+    def fill(self) -> bool:
+        """Read ahead by about a batch. False when nothing is left."""
+        size = sum(map(len, self.lines))
+        while size < self.setup.most_bytes and len(self.lines) <= self.setup.most_terms:
+            if not (more := next(self.stream, None)):
+                break
+            self.lines += more
+            size += sum(map(len, more))
+        return bool(self.lines)
+
+    def whole_terms(self) -> Batch:
+        """The terms before the last that was read, which may go on. There may be none."""
+        last = self.lines[min(len(self.lines) - 1, self.setup.most_terms)]
+        return self._take_before(_term_of(last))
+
+    def first_term(self) -> Iterator[Batch]:
+        """All postings of the next term, however many."""
+        beyond = _term_of(self.lines[0]) + b"\n"  # which sorts just after the tab
+        while self.fill() and (lines := self._take_before(beyond)):
+            yield lines
+
+    def _take_before(self, key: bytes) -> Batch:
+        cut = bisect_left(self.lines, key)
+        taken = self.lines[:cut]
+        del self.lines[:cut]
+        return taken
+
+
+def rank_range(setup: Setup, spans: list[runs.Span]) -> Sorter:
+    """The ranked lines of one range of terms."""
+    ranked = Sorter(setup.folder, setup.memory)
+    postings = _Postings(merge([runs.read(*span) for span in spans]), setup)
+    while postings.fill():
+        if lines := postings.whole_terms():
+            ranked.add(_rank_batch(lines, setup.max_domains))
+        else:
+            term = _term_of(postings.lines[0])
+            ranked.add([_rank_big_term(term, postings.first_term(), setup)])
+    workers.report_progress(sum(span.end - span.start for span in spans))
+    return ranked
+
+
+def _term_of(posting: bytes) -> bytes:
+    return posting[: posting.index(b"\t")]
+
+
+class _Totals(NamedTuple):
+    """One entry for each pair of term and domain, in that order."""
+
+    terms: Numbered
+    domains: Numbered
+    counts: Numbers
+
+
+def _added_up(postings: Batch) -> _Totals:
+    fields = columns.split(b"\t".join(postings), b"\t")
+    names, domains, counts = (fields.take(np.arange(at, len(fields), 3)) for at in range(3))
+    terms = names.dictionary_encode()  # in order, as the postings are
+    lists = pc.split_pattern(domains, b" ")
+    distinct, domain = columns.numbered(lists.flatten())
+    pairs = numbers_of(terms.indices.take(pc.list_parent_indices(lists))) * len(distinct) + domain
+    counts = pc.split_pattern(counts, b" ").flatten().view(pa.string()).cast(pa.int64())
+    order = np.argsort(pairs, kind="stable")
+    starts = columns.group_starts(pairs[order])
+    term, domain = np.divmod(pairs[order[starts]], len(distinct))
+    totals = np.add.reduceat(numbers_of(counts)[order], starts)
+    return _Totals(Numbered(terms.dictionary, term), Numbered(distinct, domain), totals)
+
+
+def _rank_batch(postings: Batch, max_domains: int) -> Batch:
+    terms, domains, counts = _added_up(postings)
+    frequencies = np.add.reduceat(counts, columns.group_starts(terms.numbers))
+    order = np.lexsort((-counts, terms.numbers))  # stable, so equal domains stay in order
+    top = order[columns.places_in_groups(terms.numbers) < max_domains]
+    lists = columns.joined(
+        domains.distinct.take(domains.numbers[top]), columns.group_starts(terms.numbers[top]), b","
+    )
+    complements = columns.as_texts(_CEILING - frequencies)
+    lines = pc.binary_join_element_wise(complements, terms.distinct, lists, b"\t")
+    return list(lines.to_numpy(False))
+
+
+def _rank_big_term(term: bytes, postings: Stream, setup: Setup) -> bytes:
+    """In a whole crawl, a common term has more domains than memory holds."""
+    sorter, frequency = Sorter(setup.folder, setup.memory), 0
+    for batch in postings:
+        _, domains, counts = _added_up(batch)
+        frequency += int(counts.sum())
+        lines = pc.binary_join_element_wise(domains.distinct, columns.as_texts(counts), b" ")
+        sorter.add(list(lines.to_numpy(False)))
+    entries = map(bytes.split, chain.from_iterable(sorter.sorted()))
+    totals = (
+        (-sum(int(count) for _, count in same), domain)
+        for domain, same in groupby(entries, itemgetter(0))
+    )
+    top = [domain for _, domain in heapq.nsmallest(setup.max_domains, totals)]
+    for run in sorter.runs:
+        os.unlink(run)
+    return b"%d\t%b\t%b" % (_CEILING - frequency, term, b",".join(top))
+
+
+def write_csv(out: TextIO, ranked: Stream, occurrences: int, share: Fraction) -> int:
+    """Write terms until they make up `share` of the occurrences. Returns how many."""
+    out.write(csv_row(["term", "frequency", "domains"]))
+    left, written = ceil(occurrences * share), 0
+    for line in chain.from_iterable(ranked):
+        if left <= 0:
+            break
+        complement, term, domains = line.decode().split("\t")
+        frequency = _CEILING - int(complement)
+        out.write(csv_row([term, frequency, domains]))
+        left -= frequency
+        written += 1
+    return written

@@ -1,0 +1,170 @@
+"""From the words of a URL to terms: decoding, stop lists and stemming."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from importlib import resources
+from typing import Any, NamedTuple
+from urllib.parse import unquote_to_bytes
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import Stemmer
+
+from cdxtally import messages
+from cdxtally.apps.corpus.columns import Numbers, Texts, numbers_of
+from cdxtally.errors import InputError, UsageError
+from cdxtally.io.lines import read_lines
+
+NO_LANGUAGE = "none"
+_WEB_LIST = "web"
+_AT_ONCE = 16384  # words; each step makes a copy of them
+_LANGUAGE_CODES = {
+    "da": "danish",
+    "de": "german",
+    "en": "english",
+    "es": "spanish",
+    "fr": "french",
+    "it": "italian",
+    "nl": "dutch",
+    "no": "norwegian",
+    "pt": "portuguese",
+    "sv": "swedish",
+}
+_LIST_OF_STEMMER = {"porter": "english", "dutch_porter": "dutch"}
+
+# For `bytes.translate`: lower case, and a space for each ASCII character that ends a word.
+# Escapes and other bytes stay, so that they are decoded once a word and not once a URL.
+WORD_BYTES = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "%\n" else ord(" ")
+    for byte in bytes(range(256)).lower()
+)
+# Numbers and sizes, `www2`, serial numbers, and digests. `covid19` and `euro2024` are words.
+_NOT_A_WORD = r"^(?:\p{Nd}|ww|[0-9a-f]{32,}$)|[0-9]{5}"
+
+
+class Vocabulary(NamedTuple):
+    """All that decides which terms a word gives."""
+
+    language: str
+    min_length: int
+    stop_words: frozenset[str]
+
+    def terms(self, words: Texts) -> tuple[Texts, Numbers]:
+        """The terms of words as WORD_BYTES leaves them, and the place of each term's word.
+
+        A word may give none, or like `red%20wine` several. The places ascend.
+        """
+        terms, places = [pa.array([], pa.binary())], [np.empty(0, np.int64)]
+        for start in range(0, len(words), _AT_ONCE):
+            some, owners = self._some_terms(words.slice(start, _AT_ONCE))
+            terms.append(some)
+            places.append(owners + start)
+        return pa.concat_arrays(terms), np.concatenate(places)
+
+    def _some_terms(self, words: Texts) -> tuple[Texts, Numbers]:
+        parts, owners = _parts(words)
+        keep = pc.and_not(self._may_be_term(parts), pc.match_substring_regex(parts, _NOT_A_WORD))
+        parts, owners = parts.filter(keep), owners[np.asarray(keep)]
+        stems = _stemmed(self.language, parts)
+        keep = self._may_be_term(stems)
+        stems, owners = stems.filter(keep), owners[np.asarray(keep)]
+        order = np.argsort(owners, kind="stable")
+        return stems.take(order).view(pa.binary()), owners[order]
+
+    def _may_be_term(self, words: Any) -> Any:
+        is_long = pc.greater_equal(pc.utf8_length(words), min(self.min_length, 1 << 31))
+        return pc.and_not(is_long, pc.is_in(words, pa.array(self.stop_words, pa.string())))
+
+
+def load_vocabulary(
+    language: str, min_length: int, stop_files: Iterable[str], with_shipped: bool = True
+) -> Vocabulary:
+    language = _stemmer_name(language)
+    own = [word for name in stop_files for word in _read_stop_words(name)]
+    stop_words = {*own, *_stemmed(language, pa.array(own, pa.string())).to_pylist()}
+    if with_shipped:
+        stop_words.update(_shipped(_WEB_LIST))
+        if words := _shipped(_LIST_OF_STEMMER.get(language, language)):
+            stop_words.update(words)
+        elif language != NO_LANGUAGE and not own:
+            messages.warn(f"no stop list ships for {language}; give one with --stopwords")
+    return Vocabulary(language, min_length, frozenset(stop_words))
+
+
+def _stemmer_name(language: str) -> str:
+    name = _LANGUAGE_CODES.get(language.lower(), language.lower())
+    known = [*Stemmer.algorithms(), NO_LANGUAGE]
+    if name not in known:
+        raise UsageError(f"--language '{language}' is not one of {', '.join(known)}")
+    return name
+
+
+def _stemmed(language: str, words: Any) -> Any:
+    """Arrow strings in and out."""
+    if language == NO_LANGUAGE:
+        return words
+    # A new one each time, since Dask runs tasks in threads. The words are distinct: no cache.
+    stemmer = Stemmer.Stemmer(language, 0)
+    stems = stemmer.stemWords(words.view(pa.binary()).to_numpy(False).tolist())
+    return pa.array(stems, pa.binary()).view(pa.string())
+
+
+def _parts(words: Texts) -> tuple[Any, Numbers]:
+    """Words decoded and split again, as Arrow strings, and the place of each part's word."""
+    is_plain = pc.ascii_is_alnum(words.view(pa.string()))  # most are
+    plain, others = np.flatnonzero(is_plain), np.flatnonzero(pc.invert(is_plain))
+    decoded = [_split(_decoded(word)) for word in words.take(others).to_pylist()]
+    lists = pa.array(decoded, pa.list_(pa.string()))
+    return (
+        pa.concat_arrays([words.take(plain).view(pa.string()), lists.flatten()]),
+        np.concatenate([plain, others[numbers_of(pc.list_parent_indices(lists))]]),
+    )
+
+
+def _shipped(name: str) -> list[str]:
+    file = resources.files(__package__) / "stopwords" / f"{name}.txt"
+    if not file.is_file():
+        return []
+    return re.sub("#.*", "", file.read_text(encoding="utf-8")).split()
+
+
+def _read_stop_words(name: str) -> Iterator[str]:
+    for number, line in read_lines(name):
+        if "\0" in line:
+            raise InputError(f"{name}:{number}: this is not text; give a file of words")
+        yield from _split(_as_text(line.partition("#")[0].encode(errors="surrogateescape")))
+
+
+def _decoded(word: bytes) -> str:
+    # Twice, because a URL inside a query has its escapes escaped.
+    data = unquote_to_bytes(unquote_to_bytes(word))
+    return " ".join(map(_as_text, data.translate(WORD_BYTES).split()))
+
+
+def _as_text(data: bytes) -> str:
+    """UTF-8, or else Windows-1252 if it is mostly ASCII. Other encodings cannot be told apart."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        is_western = 2 * len(data.decode("ascii", "ignore")) >= len(data)
+        return data.decode("cp1252", "replace") if is_western else ""
+
+
+class _WordCharacters(dict[int, int]):
+    """For `str.translate`. Unlike `\\w`, it keeps the vowel signs of Indic scripts in a word."""
+
+    def __missing__(self, code: int) -> int:
+        category = unicodedata.category(chr(code))
+        self[code] = code if category[0] in "LM" or category == "Nd" else ord(" ")
+        return self[code]
+
+
+_WORD_CHARACTERS = _WordCharacters()
+
+
+def _split(text: str) -> list[str]:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.replace("\xad", "")).replace("İ", "i")
+    return text.lower().translate(_WORD_CHARACTERS).split()

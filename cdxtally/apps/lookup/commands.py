@@ -1,0 +1,107 @@
+"""What each verb of cdx-lookup does."""
+
+import json
+import os
+from argparse import Namespace
+
+from cdxtally import messages
+from cdxtally.apps.lookup import answers, building, lists
+from cdxtally.apps.lookup.search import BadQuery
+from cdxtally.apps.lookup.store import Store
+from cdxtally.captures.containers import Opening
+from cdxtally.captures.finding import find_indexes
+from cdxtally.cli import serving
+from cdxtally.cli.runner import INPUTS_LEFT_OUT
+from cdxtally.errors import CdxtallyError, UsageError
+from cdxtally.io import inputs
+from cdxtally.io.outputs import open_text_output
+
+
+def build(args: Namespace) -> None:
+    prefix = args.warc_prefix
+    options = building.Options(
+        prefix, Opening(tmp_dir=args.tmp_dir), args.jobs, args.memory, args.strict
+    )
+    indexes = find_indexes(args.files, args.files_from)
+    outcome = building.build(args.store, args.crawl, indexes, options)
+    outcome.account.warn()
+    if prefix and not inputs.is_url(prefix) and not os.path.exists(prefix):
+        messages.warn(f"{prefix}: nothing is there yet, and get will need it; check --warc-prefix")
+    if outcome.skipped:
+        messages.note(f"files skipped, as the crawl holds them already: {outcome.skipped:,}")
+    if outcome.account.read or not outcome.skipped:
+        messages.note(outcome.account.tally())
+    messages.note(f"{outcome.added:,} captures added; crawl {args.crawl} has {outcome.total:,}")
+
+
+def remove(args: Namespace) -> None:
+    captures = building.remove(args.store, args.crawl)
+    messages.note(f"removed crawl {args.crawl}, with {captures:,} captures")
+
+
+def crawls(args: Namespace) -> None:
+    with open_text_output(None) as out:
+        print(json.dumps(answers.crawls(Store(args.store).snapshot())), file=out)
+
+
+def serve(args: Namespace) -> None:
+    from cdxtally.apps.lookup.server import create_app
+
+    app = create_app(args.store)
+    serving.serve(app, args.host, args.port, connection_limit=500, max_request_body_size=64 << 10)
+
+
+def query(args: Namespace) -> int:
+    """A bad line of a batch gets an error for its answer, so that lines and answers stay paired."""
+    if args.cursor and _is_batch(args.domains):
+        raise UsageError("a --cursor belongs to one DOMAIN")
+    snapshot = Store(args.store).snapshot()
+    status = 0
+    with open_text_output(args.output) as out:
+        for line, text in lists.entries(args.domains or [inputs.STDIN]):
+            question = answers.Question(text, args.crawl, args.max_results, args.cursor)
+            try:
+                answer = answers.query_domain(snapshot, question, args.full)
+            except BadQuery as error:
+                if not line:
+                    raise UsageError(str(error)) from error
+                if not args.keep_going:
+                    raise CdxtallyError(f"{line}{error}, or add --keep-going") from error
+                messages.say(f"left out: {line}{error}")
+                answer, status = answers.error(400, str(error)), INPUTS_LEFT_OUT
+            if "warning" in answer:
+                messages.warn(answer["warning"], once="crawl")
+            if "truncated" in answer:
+                messages.warn(f"{line}{text}: truncated; go on with --cursor and the cursor given")
+            shown = json.dumps(answer, indent=2 if args.pretty else None)
+            print(shown, file=out, flush=not args.output)  # the asker may be waiting for it
+    return status
+
+
+def get(args: Namespace) -> int:
+    from cdxtally.apps.lookup import getting
+    from cdxtally.apps.lookup.fetching import Fetcher
+    from cdxtally.net import remote
+    from cdxtally.net.http import Client
+
+    as_warc = args.record or _is_batch(args.urls)
+    if args.decode and as_warc:
+        raise UsageError("--decode is for one URL's payload; records are written as they are")
+    snapshot = Store(args.store).snapshot()
+    names = snapshot.crawls_named(args.crawl)
+    if args.crawl and not names:
+        raise CdxtallyError(f"{args.store}: {snapshot.no_such_crawl(args.crawl)}")
+    batch = getting.read_wanted(args.urls or [inputs.STDIN], args.at)
+    with Client(credentials=remote.CREDENTIALS) as client:
+        fetcher = Fetcher(snapshot, client, args.warc_prefix)
+        if not as_warc:
+            got = getting.get_one(fetcher, names, next(batch))
+            getting.write_payload(got, args.output, args.decode)
+            return 0
+        results = getting.get_many(fetcher, names, batch, args.jobs)
+        failed = getting.write_warc(results, args.output, args.keep_going)
+    return INPUTS_LEFT_OUT if failed else 0
+
+
+def _is_batch(arguments: list[str]) -> bool:
+    return len(arguments) != 1 or arguments == [inputs.STDIN]

@@ -1,0 +1,132 @@
+"""A segment: distinct rows in order, in a SQLite file that never changes once it is written.
+
+Rows are compressed in small blocks, each filed under its last row. Against one SQLite row for
+each capture, that takes a quarter of the disk, and a hundredth of the inserts.
+"""
+
+import os
+import sqlite3
+import sys
+import threading
+import weakref
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from cdxtally.apps.lookup.rows import count_pooled
+from cdxtally.errors import CdxtallyError
+from cdxtally.execution.sorting import Batch, Stream
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+BLOCK_ROWS = 128
+_SCHEMA = """
+    PRAGMA journal_mode = OFF;  -- a file that is not finished is thrown away
+    PRAGMA synchronous = OFF;
+    CREATE TABLE blocks (last_row BLOB NOT NULL UNIQUE, rows BLOB NOT NULL);
+"""
+_FIND = "SELECT rows FROM blocks WHERE last_row >= ? ORDER BY last_row LIMIT 1"
+
+
+def write_segment(path: str, stream: Stream) -> int:
+    """Write distinct rows that come in order, and return how many captures they are."""
+    compressor = zstd.ZstdCompressor(
+        options={
+            zstd.CompressionParameter.compression_level: 1,
+            zstd.CompressionParameter.checksum_flag: 1,
+        }
+    )
+    captures = 0
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(_SCHEMA)
+            for block in _blocks(stream):
+                text = b"\n".join(block)
+                captures += len(block) - count_pooled(text)
+                packed = compressor.compress(text, zstd.ZstdCompressor.FLUSH_FRAME)
+                database.execute("INSERT INTO blocks VALUES (?, ?)", (block[-1], packed))
+            database.commit()
+    except sqlite3.Error as error:
+        raise CdxtallyError(
+            f"{os.path.dirname(path)}: cannot write here ({error}); "
+            "check the free space and the permissions, then run again"
+        ) from error
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())
+    return captures
+
+
+def _blocks(stream: Stream) -> Iterator[Batch]:
+    rows: Batch = []
+    for batch in stream:
+        rows += batch
+        whole = len(rows) - len(rows) % BLOCK_ROWS
+        yield from (rows[at : at + BLOCK_ROWS] for at in range(0, whole, BLOCK_ROWS))
+        del rows[:whole]
+    if rows:
+        yield rows
+
+
+class Segment:
+    """An open segment. Threads share it, and it stays readable when a build deletes its file."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+        try:
+            address = f"{Path(path).absolute().as_uri()}?mode=ro&immutable=1"
+            self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
+        except sqlite3.Error as error:
+            open(path, "rb").close()  # SQLite does not say why, and the system does
+            raise self._damaged(error) from error
+        weakref.finalize(self, self._database.close).atexit = False
+
+    def block_from(self, position: bytes) -> Batch:
+        """The block with the first row that is not before `position`. Empty past the end."""
+        try:
+            with self._lock:
+                found = self._database.execute(_FIND, (position,)).fetchone()
+            return zstd.decompress(found[0]).split(b"\n") if found else []
+        except (sqlite3.Error, zstd.ZstdError, TypeError) as error:
+            raise self._damaged(error) from error
+
+    def blocks(self) -> Iterator[Batch]:
+        position = b""
+        while block := self.block_from(position):
+            yield block
+            position = block[-1] + b"\0"
+
+    def _damaged(self, error: Exception) -> CdxtallyError:
+        return CdxtallyError(
+            f"{self.path}: the file is damaged ({error}); remove its crawl and build that again"
+        )
+
+
+class Reader:
+    """One walk through a segment. It keeps the block that it was last in."""
+
+    def __init__(self, segment: Segment) -> None:
+        self._segment = segment
+        self._block: Batch = []
+        self._low: bytes | None = None  # no row lies between this and the block
+
+    def first_from(self, position: bytes) -> bytes:
+        """The first row that is not before `position`. Empty if there is none."""
+        block = self._block_from(position)
+        return block[bisect_left(block, position)] if block else b""
+
+    def between(self, start: bytes, end: bytes) -> Iterator[bytes]:
+        while start < end and (block := self._block_from(start)):
+            yield from block[bisect_left(block, start) : bisect_left(block, end)]
+            start = block[-1] + b"\0"
+
+    def _block_from(self, position: bytes) -> Batch:
+        block = self._block
+        if self._low is None or position < self._low or (block and position > block[-1]):
+            block = self._block = self._segment.block_from(position)
+            self._low = min([position, *block[:1]])
+        return block

@@ -1,0 +1,53 @@
+"""The stages that only compute, run over blocks of lines in worker processes."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, NamedTuple
+
+from cdxtally.apps.visitor.records import convert_lines, encode
+from cdxtally.apps.visitor.tallying import Facts, Tally, facts_of, tally_of
+from cdxtally.execution.workers import open_pool
+from cdxtally.io.lines import read_blocks
+
+
+class Batch(NamedTuple):
+    name: str
+    first: int  # the number of its first line
+    block: bytes
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        text = self.block.decode(errors="surrogateescape")
+        for number, line in enumerate(text.split("\n"), self.first):
+            if line := line.lstrip("\ufeff").strip():
+                yield number, line
+
+
+def read_batches(names: Iterable[str]) -> Iterator[Batch]:
+    for name in names:
+        for first, block in read_blocks(name):
+            yield Batch(name, first, block)
+
+
+def extract_batches(batches: Iterable[Batch], output: BinaryIO, jobs: int) -> int:
+    """Write the extraction of each observation, in order, and return their number."""
+    count = 0
+    with open_pool(jobs) as pool:
+        for lines in pool.map(_extract_batch, batches):
+            output.writelines(lines)
+            count += len(lines)
+    return count
+
+
+def tally_batches(batches: Iterable[Batch], jobs: int) -> Tally:
+    with open_pool(jobs) as pool:
+        return tally_of(pool.map(_count_batch, batches))
+
+
+def _extract_batch(batch: Batch) -> list[bytes]:
+    from cdxtally.apps.visitor.extract import extract  # aggregating needs no HTML parser
+
+    return list(map(encode, convert_lines(batch.name, batch.lines(), "observation", extract)))
+
+
+def _count_batch(batch: Batch) -> Counter[Facts]:
+    return Counter(convert_lines(batch.name, batch.lines(), "extraction", facts_of))

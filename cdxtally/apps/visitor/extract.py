@@ -1,0 +1,104 @@
+"""The extraction stage: what an observation shows about round trips and domains."""
+
+from cdxtally.apps.visitor.dois import mentions_doi, mentions_prefix, prefix_of, same_doi
+from cdxtally.apps.visitor.outcomes import Outcome, outcome_in
+from cdxtally.apps.visitor.pages import Claim, Page
+from cdxtally.apps.visitor.records import (
+    METHODS,
+    VERSION,
+    Record,
+    checked_sample,
+    items,
+    optional,
+    required,
+)
+from cdxtally.apps.visitor.traces import page_outcome
+from cdxtally.apps.visitor.urls import domain_of
+
+_TRACES = [f"{method}-trace" for method in METHODS]
+
+
+def extract(observation: Record) -> Record:
+    sample = checked_sample(required(observation, "sample-input", dict))
+    doi = sample["doi"]
+    resource_domain = domain_of(optional(observation, "resource-url", str))
+    resolved = Outcome.OK if observation.get("resource-url") else Outcome.NO_URL
+    methods = {method: _trace_facts(observation, method, doi) for method in METHODS}
+    domains = [resource_domain, *methods["http"]["domains"], *methods["browser"]["domains"]]
+    without_traces = {name: value for name, value in observation.items() if name not in _TRACES}
+    return {
+        "version": VERSION,
+        "id": optional(observation, "id", str) or sample["id"],
+        "doi": doi,
+        "source": sample["source"],
+        "prefix": prefix_of(doi),
+        "resource": {
+            "outcome": outcome_in(observation, "resource-outcome") or resolved,
+            "domain": resource_domain,
+        },
+        **methods,
+        "union": {"distinct-domains": _distinct(domains)},
+        "best": {
+            "doi-roundtrip": _best_method(methods, "doi-roundtrip"),
+            "prefix-roundtrip": _best_method(methods, "prefix-roundtrip"),
+        },
+        "observation-input": {**without_traces, "sample-input": sample},
+    }
+
+
+def _trace_facts(observation: Record, method: str, doi: str) -> Record:
+    """The `http` or `browser` section. Only the page where the trace ends is read."""
+    steps = items(observation, f"{method}-trace", dict)
+    domains = [domain_of(required(step, "url", str)) for step in steps]
+    page = Page((optional(steps[-1], "body", str) or "") if steps else "")
+    outcome = outcome_in(observation, f"{method}-outcome")
+    if steps and not outcome:  # another program's observation
+        outcome = page_outcome(optional(steps[-1], "status", int), {}, page)
+    return {
+        "outcome": outcome,
+        "domain": domains[-1] if domains else None,
+        "domains": _distinct(domains),
+        "redirects-count": max(len(steps) - 1, 0),
+        **_doi_roundtrip(page.claims, doi),
+        **_prefix_roundtrip(page.claims, prefix_of(doi)),
+        "text-doi-matches": mentions_doi(page.text, doi),
+        "text-prefix-matches": mentions_prefix(page.text, prefix_of(doi)),
+        "json-ld-dois": page.json_ld_dois,
+        "json-ld-doi-matches": any(same_doi(named, doi) for named in page.json_ld_dois),
+    }
+
+
+def _doi_roundtrip(claims: list[Claim], doi: str) -> Record:
+    correct = [claim._asdict() for claim in claims if same_doi(claim.doi, doi)]
+    incorrect = [claim._asdict() for claim in claims if not same_doi(claim.doi, doi)]
+    return {
+        "correct-doi-meta-tags": correct,
+        "incorrect-doi-meta-tags": incorrect,
+        "doi-roundtrip": bool(correct) and not incorrect,
+        "doi-roundtrip-result": _result(correct, incorrect),
+    }
+
+
+def _prefix_roundtrip(claims: list[Claim], prefix: str) -> Record:
+    correct = [claim._asdict() for claim in claims if prefix_of(claim.doi) == prefix]
+    incorrect = [claim._asdict() for claim in claims if prefix_of(claim.doi) != prefix]
+    return {
+        "correct-prefix-meta-tags": correct,
+        "incorrect-prefix-meta-tags": incorrect,
+        "prefix-roundtrip": bool(correct),  # unlike a DOI's, it survives a conflict
+        "prefix-roundtrip-result": _result(correct, incorrect),
+    }
+
+
+def _result(correct: list[Record], incorrect: list[Record]) -> str:
+    if correct:
+        return "conflict" if incorrect else "correct"
+    return "incorrect" if incorrect else "none"
+
+
+def _best_method(methods: dict[str, Record], roundtrip: str) -> str | None:
+    return next((method for method in METHODS if methods[method][roundtrip]), None)
+
+
+def _distinct(domains: list[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, domains)))

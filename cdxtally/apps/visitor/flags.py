@@ -1,0 +1,169 @@
+"""The flags that several verbs share."""
+
+import argparse
+import math
+import re
+
+from cdxtally.apps.visitor.scale.config import variable
+from cdxtally.apps.visitor.settings import VisitSettings
+from cdxtally.cli.options import add_connections, byte_size, positive_int
+from cdxtally.cli.serving import port_number
+from cdxtally.errors import UsageError
+from cdxtally.net.addresses import add_allow_private
+
+_DEFAULTS = VisitSettings()
+_CHROME_PORT = 9222
+_LONGEST = 30 * 86400
+
+
+def seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= _LONGEST:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds, such as 0.5")
+    return value
+
+
+def positive_seconds(text: str) -> float:
+    if not (value := seconds(text)):
+        raise argparse.ArgumentTypeError("the time must be above 0")
+    return value
+
+
+def service_url(text: str) -> str:
+    if not re.match(r"https?://[^/\s]", text, re.IGNORECASE):
+        raise argparse.ArgumentTypeError("the address must start with http:// or https://")
+    return text
+
+
+def mail_address(text: str) -> str:
+    if not re.fullmatch(r"[!-~]+@[!-~]+", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not an e-mail address in ASCII")
+    return text.removeprefix("mailto:")
+
+
+def port_variable(name: str, default: int) -> int:
+    try:
+        return port_number(variable(name) or str(default))
+    except argparse.ArgumentTypeError as error:
+        raise UsageError(f"{name}: {error}") from None
+
+
+def add_inputs(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help=f"{what} (default: standard input)"
+    )
+
+
+def add_strict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--strict", action="store_true", help="fail on a line with no DOI, instead of warning"
+    )
+
+
+def add_mailto(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--mailto",
+        type=mail_address,
+        default=variable("VISITOR_MAILTO"),
+        metavar="ADDRESS",
+        help="your contact address, sent with every request (default: $VISITOR_MAILTO)",
+    )
+
+
+def add_idle_exit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--idle-exit",
+        type=positive_seconds,
+        metavar="SECONDS",
+        help="with --kafka: stop after this long without a message (default: never)",
+    )
+
+
+def add_visiting(parser: argparse.ArgumentParser) -> None:
+    add_allow_private(parser)
+    visits = parser.add_argument_group("visits")
+    visits.add_argument(
+        "--resolver",
+        type=service_url,
+        default=variable("VISITOR_RESOLVER") or _DEFAULTS.resolver,
+        metavar="URL",
+        help=f"the handle server (default: $VISITOR_RESOLVER or {_DEFAULTS.resolver})",
+    )
+    add_mailto(visits)
+    add_connections(visits, _DEFAULTS.jobs, "visits under way")
+    visits.add_argument(
+        "--delay",
+        type=seconds,
+        default=_DEFAULTS.delay,
+        metavar="SECONDS",
+        help="the pause after each request to a host (default: %(default)s)",
+    )
+    visits.add_argument(
+        "--timeout",
+        type=positive_seconds,
+        default=_DEFAULTS.timeout,
+        metavar="SECONDS",
+        help="the time for one HTTP request, and for the browser to arrive (default: 30)",
+    )
+    visits.add_argument(
+        "--max-body",
+        type=byte_size,
+        default=_DEFAULTS.max_body,
+        metavar="SIZE",
+        help="how much of a page is read (default: 4M)",
+    )
+    _add_browser(parser.add_argument_group("browser"))
+
+
+def _add_browser(group: argparse._ActionsContainer) -> None:
+    group.add_argument("--no-browser", action="store_true", help="make the HTTP trace only")
+    group.add_argument(
+        "--chromium",
+        default=variable("VISITOR_CHROMIUM"),
+        metavar="PROGRAM",
+        help="the browser to start (default: $VISITOR_CHROMIUM, a running one at "
+        "$VISITOR_CHROME_HOST and $VISITOR_CHROME_PORT, or Chromium on PATH)",
+    )
+    group.add_argument(
+        "--tabs",
+        type=positive_int,
+        default=_DEFAULTS.tabs,
+        metavar="N",
+        help="pages open at once (default: %(default)s)",
+    )
+    group.add_argument(
+        "--settle",
+        type=seconds,
+        default=_DEFAULTS.settle,
+        metavar="SECONDS",
+        help="how long a page's scripts get to name a DOI or to redirect (default: 5)",
+    )
+    group.add_argument(
+        "--no-sandbox",
+        action="store_true",
+        help="start Chromium without its sandbox, where a container does not allow one",
+    )
+
+
+def visit_settings(args: argparse.Namespace) -> VisitSettings:
+    chrome = None
+    if not args.chromium and (host := variable("VISITOR_CHROME_HOST")):
+        chrome = host, port_variable("VISITOR_CHROME_PORT", _CHROME_PORT)
+    return VisitSettings(
+        resolver=args.resolver,
+        mailto=args.mailto,
+        allow_private=args.allow_private,
+        jobs=args.jobs,
+        delay=args.delay,
+        timeout=args.timeout,
+        max_body=args.max_body,
+        browser=not args.no_browser,
+        tabs=args.tabs,
+        settle=args.settle,
+        chromium=args.chromium,
+        chrome=chrome,
+        sandbox=not args.no_sandbox,
+    )

@@ -1,0 +1,164 @@
+"""The stages on Kafka and S3.
+
+A message's key is a record's id, and its value the record's path. A worker stores its result,
+announces it, and only then lets the offset pass. A worker that dies leaves messages that are
+read again; they find their result stored, and only announce it. So a message may come twice,
+but there is one object for each id, and aggregates count objects.
+"""
+
+import argparse
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
+from functools import partial
+from typing import TypeVar
+
+from cdxtally import messages
+from cdxtally.apps.visitor.aggregate import parse_aggregate
+from cdxtally.apps.visitor.records import VERSION, BadRecord, Record, at_place, decode, encode
+from cdxtally.apps.visitor.scale.config import kafka_settings, topic_names
+from cdxtally.apps.visitor.scale.kafka import Announcer, Member, Message
+from cdxtally.apps.visitor.scale.store import WIDTH, Store, path_of
+from cdxtally.apps.visitor.tallying import Tally, facts_of, tally_of
+from cdxtally.errors import CdxtallyError
+from cdxtally.net import threads
+
+Value = TypeVar("Value")
+
+_POLL = 0.2
+_BATCH = 500
+_LONGEST_PATH = 900  # S3 takes 1024 bytes, and the next stage's name may be longer
+_KEPT_BYTES = 4096  # of a message that is set aside
+
+
+class Outlet:
+    """Where one stage's records go."""
+
+    def __init__(self, args: argparse.Namespace, stage: str) -> None:
+        settings, topic = kafka_settings(args), topic_names()[stage]
+        self.stage, self.store = stage, Store(args)
+        self._announcer = Announcer(settings, topic)
+
+    def publish(self, record_id: str, data: bytes) -> None:
+        self.store.create(path_of(self.stage, record_id), data)
+        self.announce(record_id)
+
+    def publish_all(self, records: Iterable[Record]) -> int:
+        done = threads.each(lambda one: self.publish(one["id"], encode(one)), records, WIDTH)
+        return sum(1 for _ in done)
+
+    def announce(self, record_id: str) -> None:
+        self._announcer.announce(record_id, path_of(self.stage, record_id))
+
+    def announce_stored(self) -> int:
+        start = path_of(self.stage, "")
+        ids = (path.removeprefix(start) for path in self.store.paths(self.stage))
+        return sum(1 for _ in threads.each(self.announce, ids, WIDTH))
+
+
+def transform(
+    args: argparse.Namespace,
+    source: str,
+    outlet: Outlet,
+    work: Callable[[Record], bytes],
+    width: int,
+) -> None:
+    """Run as one of the group that turns the records of `source` into those of the outlet."""
+
+    def handle(message: Message) -> None:
+        try:
+            record_id = _announced_id(message, source)
+            if outlet.store.has(path_of(outlet.stage, record_id)):
+                outlet.announce(record_id)
+            else:
+                path = path_of(source, record_id)
+                outlet.publish(record_id, _converted(outlet.store, path, source, work))
+        except BadRecord as error:
+            _set_aside(outlet.store, message, error)
+
+    handled = 0
+    pending: dict[Future[None], Message] = {}
+    with closing(Member(kafka_settings(args), topic_names()[source], outlet.stage)) as member:
+        while pending or not _should_stop(member, args):
+            if room := width - len(pending):
+                for message in member.take(room, 0 if pending else _POLL):
+                    pending[threads.start(handle, message)] = message
+            for future in wait(pending, _POLL, FIRST_COMPLETED).done:
+                future.result()
+                member.finish(pending.pop(future))
+                handled += 1
+    messages.note(f"handled {handled} messages")
+
+
+def drain(
+    args: argparse.Namespace,
+    group: str,
+    convert: Callable[[Record], Value],
+    deliver: Callable[[list[Value]], object],
+) -> None:
+    """Run as one of a group that takes extractions elsewhere, a batch at a time."""
+    settings, store = kafka_settings(args), Store(args)
+
+    def fetch(message: Message) -> Value | None:
+        try:
+            path = path_of("extraction", _announced_id(message, "extraction"))
+            return _converted(store, path, "extraction", convert)
+        except BadRecord as error:
+            _set_aside(store, message, error)
+            return None
+
+    handled = 0
+    with closing(Member(settings, topic_names()["extraction"], group)) as member:
+        while not _should_stop(member, args):
+            batch = member.take(_BATCH, _POLL)
+            if values := [value for value in threads.each(fetch, batch, WIDTH) if value]:
+                deliver(values)
+            for message in batch:
+                member.finish(message)
+            handled += len(batch)
+    messages.note(f"handled {handled} messages")
+
+
+def tally_stored(store: Store) -> Tally:
+    read = partial(_converted, store, kind="extraction", convert=facts_of)
+    return tally_of({facts: 1} for facts in threads.each(read, store.paths("extraction"), WIDTH))
+
+
+def newest_aggregate(store: Store) -> str | None:
+    return max(store.paths("analysis"), default=None)
+
+
+def stored_aggregate(store: Store, path: str | None) -> Tally:
+    if not path:
+        place = store.place(path_of("analysis", ""))
+        raise CdxtallyError(f"{place}: there is no aggregate; run 'doi-visit aggregate --kafka'")
+    return at_place(store.place(path), lambda: parse_aggregate(store.read(path)))
+
+
+def _should_stop(member: Member, args: argparse.Namespace) -> bool:
+    return args.idle_exit is not None and member.idle_for(args.idle_exit)
+
+
+def _converted(store: Store, path: str, kind: str, convert: Callable[[Record], Value]) -> Value:
+    return at_place(store.place(path), lambda: convert(decode(store.read(path), kind)))
+
+
+def _announced_id(message: Message, stage: str) -> str:
+    path, start = message.value.decode(errors="surrogateescape"), path_of(stage, "")
+    sound = path.startswith(start) and path != start and path.isprintable()
+    if not sound or len(message.value) > _LONGEST_PATH:
+        raise BadRecord(f"{messages.excerpt(message.value)} is not a path under {start}")
+    return path.removeprefix(start)
+
+
+def _set_aside(store: Store, message: Message, error: BadRecord) -> None:
+    report = {
+        "version": VERSION,
+        **message._asdict(),
+        "key": message.key[:_KEPT_BYTES].decode(errors="backslashreplace"),
+        "value": message.value[:_KEPT_BYTES].decode(errors="backslashreplace"),
+        "reason": str(error),
+    }
+    path = path_of("rejected", f"{message.topic}-{message.partition}-{message.offset}")
+    store.create(path, encode(report))
+    messages.warn(f"a message was set aside as {store.place(path)}: {error}")
