@@ -10,9 +10,9 @@ from cdxtally.captures.finding import add_index_arguments, find_indexes
 from cdxtally.captures.layouts import FORMATS
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
+from cdxtally.commands import summarizer
 from cdxtally.errors import UsageError
 from cdxtally.io.outputs import open_output, protect_inputs
-from cdxtally.summary import summarizer
 from cdxtally.summary.tally import Tally
 
 

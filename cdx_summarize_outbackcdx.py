@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from cdxtally import messages
 from cdxtally.cli.runner import Parser, run
+from cdxtally.commands import summarizer
 from cdxtally.io.inputs import shown
 from cdxtally.io.outputs import open_output
 from cdxtally.sources import patterns, services
-from cdxtally.summary import summarizer
 from cdxtally.summary.tally import Tally
 
 TIMEOUT = 30.0  # a dump flows steadily, so a short silence is already a stall

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 
 from cdxtally.cli.runner import Parser, run
+from cdxtally.commands import summary_flags as flags
 from cdxtally.io.outputs import open_output
-from cdxtally.summary import flags
 from cdxtally.summary.merging import Source
 from cdxtally.summary.parsing import AS_WRITTEN, NO_YEAR, YEARLY, Periods
 from cdxtally.summary.totals_file import TOTAL_KEYS, write_totals

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
+from cdxtally.commands import summary_flags as flags
 from cdxtally.compare import overlap_forms as forms
 from cdxtally.compare.host_overlap import narrowed
 from cdxtally.compare.labels import Archive, parse_archives
@@ -14,7 +15,6 @@ from cdxtally.compare.pairs import find_pairs
 from cdxtally.compare.scope import add_tld, scope_from
 from cdxtally.errors import UsageError
 from cdxtally.io.outputs import open_text_output, protect_inputs
-from cdxtally.summary import flags
 from cdxtally.summary.regions import archive_sources, count_regions
 
 

@@ -8,12 +8,13 @@ from typing import Any
 
 from cdxtally import messages
 from cdxtally.cli.options import usable_cores
+from cdxtally.commands import summarizer
 from cdxtally.errors import CdxtallyError, InputError
 from cdxtally.execution.sorting import Sorter
 from cdxtally.io import inputs
 from cdxtally.io.outputs import drafting, protect_inputs
 from cdxtally.messages import some
-from cdxtally.summary import batches, cells, summarizer
+from cdxtally.summary import batches, cells
 from cdxtally.summary import ledger as ledgers
 from cdxtally.summary.batches import Arrival
 from cdxtally.summary.ledger import Batch, Ledger, Paths

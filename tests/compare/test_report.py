@@ -184,7 +184,7 @@ def test_what_cannot_be_shown_is_left_out(tmp_path, files, panels, caveat):
 def test_a_plain_install_prints_the_text_and_names_the_extra_for_the_page(examples):
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['matplotlib', 'jinja2', 'numpy', "
-        "'datasketches'])); from cdxtally.compare.report.cli import main; sys.exit(main())"
+        "'datasketches'])); from cdxtally.commands.report import main; sys.exit(main())"
     )
     command = [sys.executable, "-c", script, "national.summary"]
     text = run(*command, cwd=examples).out

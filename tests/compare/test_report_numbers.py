@@ -10,10 +10,10 @@ import pytest
 
 from cdxtally import native
 from cdxtally.compare.labels import Archive
-from cdxtally.compare.report import charts, findings, profiles, units
-from cdxtally.compare.report.findings import gather, sort_inputs
-from cdxtally.compare.report.url_panels import url_section
 from cdxtally.compare.scope import Scope
+from cdxtally.report import charts, findings, profiles, units
+from cdxtally.report.findings import gather, sort_inputs
+from cdxtally.report.url_panels import url_section
 from mime_counter import MimeCounter
 from tests.support import run
 

@@ -4,8 +4,8 @@ import pytest
 
 import cdx_summarize
 import cdx_summarize_outbackcdx
+from cdxtally.commands import fetch as cli
 from cdxtally.net import retries
-from cdxtally.sources import cli
 
 
 @pytest.fixture

@@ -14,11 +14,11 @@ from cdxtally.captures.finding import add_index_arguments
 from cdxtally.cli import options
 from cdxtally.cli.options import positive_int
 from cdxtally.cli.runner import Parser, run
+from cdxtally.commands.summary_flags import add_include
 from cdxtally.errors import UsageError
 from cdxtally.io import inputs
 from cdxtally.io.outputs import protect_inputs
 from cdxtally.sources import services
-from cdxtally.summary.flags import add_include
 from cdxtally.urls import suffixes
 from cdxtally.urls.hosts import normalize_host
 

@@ -12,13 +12,13 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from cdxtally.captures.rules import FIRST_YEAR
-from cdxtally.compare.export import top_level_domain
 from cdxtally.compare.host_overlap import narrowed
 from cdxtally.compare.labels import Archive
 from cdxtally.compare.scope import Scope
 from cdxtally.errors import InputError
 from cdxtally.execution import workers
 from cdxtally.execution.sorting import Batch, Sorter
+from cdxtally.export.tables import top_level_domain
 from cdxtally.io import inputs
 from cdxtally.io.outputs import writing
 from cdxtally.io.scratch import new_path

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
-from cdxtally.compare.report import terminal
-from cdxtally.compare.report.findings import gather, sort_inputs
+from cdxtally.commands import summary_flags as flags
 from cdxtally.compare.scope import add_tld, scope_from
 from cdxtally.io import inputs
 from cdxtally.io.outputs import open_text_output, protect_inputs
-from cdxtally.summary import flags
+from cdxtally.report import terminal
+from cdxtally.report.findings import gather, sort_inputs
 from cdxtally.urls import suffixes
 
 
@@ -51,7 +51,7 @@ def write_report(args: argparse.Namespace) -> None:
     summaries, sketches = sort_inputs(args.files or [inputs.STDIN])
     protect_inputs([archive.name for archive in summaries + sketches], [args.output])
     if args.output:  # a missing library must show before the reading, which may take minutes
-        from cdxtally.compare.report.page import render
+        from cdxtally.report.page import render
     else:
         render = terminal.render
     with open_text_output(args.output) as out:

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Iterable, Sequence
 
-from cdxtally.compare.report import charts, units
-from cdxtally.compare.report.charts import Scale, Series
-from cdxtally.compare.report.panels import Headline, Panel, Section, rounded
-from cdxtally.compare.report.profiles import NO_TLD, Profile
 from cdxtally.compare.tables import Table
+from cdxtally.report import charts, units
+from cdxtally.report.charts import Scale, Series
+from cdxtally.report.panels import Headline, Panel, Section, rounded
+from cdxtally.report.profiles import NO_TLD, Profile
 from mime_counter import CATEGORIES, MimeCounter
 
 # Ten colours in one bar cannot be told apart.

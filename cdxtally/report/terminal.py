@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from cdxtally.compare.report import units
-from cdxtally.compare.report.comparison import Comparison
-from cdxtally.compare.report.findings import Findings
-from cdxtally.compare.report.profiles import Profile
-from cdxtally.compare.report.url_overlap import UrlOverlap
 from cdxtally.compare.tables import Table, Value, terminal_lines
+from cdxtally.report import units
+from cdxtally.report.comparison import Comparison
+from cdxtally.report.findings import Findings
+from cdxtally.report.profiles import Profile
+from cdxtally.report.url_overlap import UrlOverlap
 from mime_counter import CATEGORIES
 
 _ROWS = 8

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
+from cdxtally.commands import summary_flags as flags
 from cdxtally.io.outputs import csv_row, open_text_output
-from cdxtally.summary import flags
 from cdxtally.summary.merging import Source
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
 from mime_counter import KEYS

@@ -5,8 +5,8 @@ import argparse
 from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.runner import INPUTS_LEFT_OUT
+from cdxtally.commands import summary_flags as flags
 from cdxtally.io.outputs import open_text_output
-from cdxtally.summary import flags
 from cdxtally.summary.tally import Options, Tally
 
 

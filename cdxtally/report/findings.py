@@ -10,15 +10,15 @@ from cdxtally.captures.rules import FIRST_YEAR
 from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare import contents
 from cdxtally.compare.labels import Archive, parse_archive
-from cdxtally.compare.report import units
-from cdxtally.compare.report.comparison import Comparison, compare
-from cdxtally.compare.report.profiles import Job, Profile, read_profile
-from cdxtally.compare.report.url_overlap import UrlOverlap, compare_sketches
 from cdxtally.compare.scope import EVERYTHING, Scope
 from cdxtally.errors import InputError, UsageError
 from cdxtally.execution import workers
 from cdxtally.io import inputs
 from cdxtally.io.scratch import scratch_folder
+from cdxtally.report import units
+from cdxtally.report.comparison import Comparison, compare
+from cdxtally.report.profiles import Job, Profile, read_profile
+from cdxtally.report.url_overlap import UrlOverlap, compare_sketches
 
 MOST_ARCHIVES = 16  # beyond this no chart can be read, and the regions outgrow memory
 _PARALLEL_FROM = 4 << 20

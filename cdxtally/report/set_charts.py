@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from cdxtally.compare.estimates import Estimate
-from cdxtally.compare.report import charts, units
-from cdxtally.compare.report.charts import FULL, GREY, HALF, INK, PALE, Scale, Series
+from cdxtally.report import charts, units
+from cdxtally.report.charts import FULL, GREY, HALF, INK, PALE, Scale, Series
 
 UPSET_COLUMNS = 18
 NARROW_MAP = 8  # archives whose heat map fits in one of the page's columns

@@ -9,13 +9,13 @@ from contextlib import ExitStack
 from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
-from cdxtally.compare import export
+from cdxtally.commands import summary_flags as flags
 from cdxtally.compare.labels import parse_archive
 from cdxtally.errors import UsageError, require
+from cdxtally.export import tables as export
 from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output, protect_inputs
 from cdxtally.net import bulk
-from cdxtally.summary import flags
 from cdxtally.summary.merging import Source, by_host_rule
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
 

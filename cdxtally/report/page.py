@@ -6,16 +6,16 @@ from collections.abc import Iterator
 import jinja2
 
 from cdxtally import __version__
-from cdxtally.compare.report import charts
-from cdxtally.compare.report.archive_panels import archive_section
-from cdxtally.compare.report.comparison_panels import overlap_section
-from cdxtally.compare.report.findings import Findings
-from cdxtally.compare.report.panels import Section
-from cdxtally.compare.report.side_by_side_panels import side_by_side_section
-from cdxtally.compare.report.url_panels import url_section
 from cdxtally.compare.tables import Value
 from cdxtally.io import inputs
 from cdxtally.messages import printable
+from cdxtally.report import charts
+from cdxtally.report.archive_panels import archive_section
+from cdxtally.report.comparison_panels import overlap_section
+from cdxtally.report.findings import Findings
+from cdxtally.report.panels import Section
+from cdxtally.report.side_by_side_panels import side_by_side_section
+from cdxtally.report.url_panels import url_section
 
 _DOMAIN_MEANINGS = {
     "none": "a row of the summary: the last two labels of a host name, unless the summary was "

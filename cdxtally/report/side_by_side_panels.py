@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 
-from cdxtally.compare.report import charts, units
-from cdxtally.compare.report.archive_panels import media_groups, media_table
-from cdxtally.compare.report.charts import Scale, Series
-from cdxtally.compare.report.comparison import Comparison
-from cdxtally.compare.report.panels import Panel, Section
-from cdxtally.compare.report.profiles import Profile
 from cdxtally.compare.tables import Table, Value
+from cdxtally.report import charts, units
+from cdxtally.report.archive_panels import media_groups, media_table
+from cdxtally.report.charts import Scale, Series
+from cdxtally.report.comparison import Comparison
+from cdxtally.report.panels import Panel, Section
+from cdxtally.report.profiles import Profile
 
 _NARROW_LINES = 4  # as many as one of the page's columns has room for
 _LOG_FROM = 30  # when one archive is this many times another, a linear scale hides the small one

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from cdxtally.compare.estimates import Estimate
 from cdxtally.compare.gaps import MISSING, Gap, Holding
 from cdxtally.compare.pairs import Pair, find_pairs
-from cdxtally.compare.report.profiles import TOP, Runs
 from cdxtally.execution.sorting import Stream, merge, read_run
+from cdxtally.report.profiles import TOP, Runs
 from cdxtally.summary import cells
 from cdxtally.summary.regions import count_regions
 from cdxtally.urls import hosts

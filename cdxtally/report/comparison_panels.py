@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from cdxtally.compare.estimates import Estimate
-from cdxtally.compare.report import charts, set_charts, units
-from cdxtally.compare.report.charts import Scale, Series
-from cdxtally.compare.report.comparison import Comparison
-from cdxtally.compare.report.panels import Headline, Panel, Section, rounded
 from cdxtally.compare.tables import Table, Value
+from cdxtally.report import charts, set_charts, units
+from cdxtally.report.charts import Scale, Series
+from cdxtally.report.comparison import Comparison
+from cdxtally.report.panels import Headline, Panel, Section, rounded
 
 _REGION_ROWS = 1023  # all that ten archives can have
 _GAP_COLUMNS = 3  # other archives, beyond which a column for each no longer fits

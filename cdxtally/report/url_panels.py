@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cdxtally.compare.report import charts, units
-from cdxtally.compare.report.charts import Scale
-from cdxtally.compare.report.comparison_panels import upset_panel
-from cdxtally.compare.report.panels import Panel, Section
-from cdxtally.compare.report.url_overlap import Sides, UrlOverlap
 from cdxtally.compare.tables import Table, Value
+from cdxtally.report import charts, units
+from cdxtally.report.charts import Scale
+from cdxtally.report.comparison_panels import upset_panel
+from cdxtally.report.panels import Panel, Section
+from cdxtally.report.url_overlap import Sides, UrlOverlap
 
 
 class _Kind(NamedTuple):

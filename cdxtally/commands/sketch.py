@@ -9,6 +9,7 @@ from cdxtally.captures.account import Account
 from cdxtally.captures.finding import add_index_arguments, find_indexes
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
+from cdxtally.commands import summary_flags as flags
 from cdxtally.compare import contents
 from cdxtally.compare.scanning import reading_from
 from cdxtally.compare.scope import add_tld
@@ -17,7 +18,6 @@ from cdxtally.compare.sketches import URL, Sketch, load, merge_sketches, sketch_
 from cdxtally.errors import InputError, UsageError
 from cdxtally.io import inputs, lines
 from cdxtally.io.outputs import open_output, protect_inputs
-from cdxtally.summary import flags
 
 
 def make_parser() -> Parser:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from cdxtally import messages
 from cdxtally.compare.estimates import Estimate, estimate_regions
 from cdxtally.compare.labels import Archive
-from cdxtally.compare.report.comparison import largest_first
 from cdxtally.compare.scope import Scope
 from cdxtally.compare.sketch_file import read_sketch
 from cdxtally.compare.sketches import URL, Sketch, merge_sketches
 from cdxtally.errors import CdxtallyError
+from cdxtally.report.comparison import largest_first
 
 
 class Sides(NamedTuple):

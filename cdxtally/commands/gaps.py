@@ -10,12 +10,12 @@ from itertools import chain, islice
 from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
+from cdxtally.commands import summary_flags as flags
 from cdxtally.compare.gaps import Gap, find_gaps
 from cdxtally.compare.labels import parse_archives
 from cdxtally.compare.scope import add_tld, scope_from
 from cdxtally.io import inputs
 from cdxtally.io.outputs import csv_row, open_text_output, protect_inputs
-from cdxtally.summary import flags
 
 
 def make_parser() -> Parser:

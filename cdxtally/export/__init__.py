@@ -1,0 +1,1 @@
+"""Summaries as tables, for other programs."""
