@@ -6,9 +6,10 @@ import codecs
 import sys
 from collections.abc import Sequence
 
-from cdxtally.captures.finding import add_index_arguments, find_indexes
+from cdxtally.captures.finding import find_indexes
 from cdxtally.captures.layouts import FORMATS
 from cdxtally.cli import options
+from cdxtally.cli.capture_flags import add_index_arguments
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summarizer
 from cdxtally.errors import UsageError

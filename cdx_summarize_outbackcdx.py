@@ -9,8 +9,8 @@ from urllib.parse import quote
 from cdxtally import messages
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summarizer
-from cdxtally.io.inputs import shown
 from cdxtally.io.outputs import open_output
+from cdxtally.names import shown
 from cdxtally.sources import patterns, services
 from cdxtally.summary.tally import Tally
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from cdxtally.cli import options
+from cdxtally.cli.capture_flags import add_include
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summary_flags as flags
 from cdxtally.compare import overlap_forms as forms
@@ -56,7 +57,7 @@ def make_parser() -> Parser:
     add_tld(parser)
     options.add_dates(parser)
     flags.add_host_rule(parser, "none")
-    flags.add_include(parser)
+    add_include(parser)
     options.add_jobs(parser)
     options.add_scheduler(parser)
     return parser

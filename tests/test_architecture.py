@@ -9,14 +9,7 @@ import pytest
 import cdxtally
 from tests.support import ROOT, run
 
-CORE = ["runtime", "index", "summary"]
-FEATURES = ["sources", "compare", "corpus", "lookup", "changes", "visitor"]
 SCRIPTS = [path for path in ROOT.glob("*.py") if path.stem not in ("setup", "mime_counter")]
-MAY_IMPORT = {
-    **{layer: CORE[: position + 1] for position, layer in enumerate(CORE)},
-    **{feature: [*CORE, feature] for feature in FEATURES},
-    "corpus": [*CORE, "corpus", "sources"],
-}
 
 
 def imports(path):
@@ -28,15 +21,13 @@ def imports(path):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_the_arrows(folder):
-    paths = list((ROOT / "cdxtally" / folder).rglob("*.py"))
-    assert paths
-    allowed = [*MAY_IMPORT[folder], "__version__", "_native"]
-    for path in paths:
-        for top, *inside in imports(path):
-            assert top != "cdxtally" or inside[0] in allowed, f"{path} imports {inside}"
-            assert top not in [script.stem for script in SCRIPTS], f"{path} imports {top}"
+def test_the_arrows():
+    assert "0 broken" in run("lint-imports", "--no-cache", cwd=ROOT).out
+
+
+def test_the_package_imports_no_script():
+    for path in (ROOT / "cdxtally").rglob("*.py"):
+        assert not {top for top, *_ in imports(path)} & {script.stem for script in SCRIPTS}, path
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)

@@ -10,6 +10,7 @@ from cdxtally.captures import kinds
 from cdxtally.errors import InputError
 from cdxtally.io import compression, inputs
 from cdxtally.io.lines import as_utf8
+from cdxtally.names import is_url, shown
 
 ZIP, PARQUET = (b"PK\x03\x04", b"PK\x05\x06"), b"PAR1"
 HEAD = 4096
@@ -43,8 +44,8 @@ def is_array(head: bytes) -> bool:
 def open_sections(
     name: str, opening: Opening, advance: Callable[[int], object] | None = None
 ) -> Iterator[Section]:
-    place = inputs.shown(name)
-    if inputs.is_url(name) and place.lower().endswith((".wacz", ".parquet")):
+    place = shown(name)
+    if is_url(name) and place.lower().endswith((".wacz", ".parquet")):
         # Fetch the parts that are needed, and not the whole.
         with inputs.open_seekable(name) as file:
             if (head := file.read(4)).startswith((*ZIP, PARQUET)):

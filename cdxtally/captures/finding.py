@@ -1,6 +1,5 @@
 """Turns a command's arguments into a list of indexes: files, URLs, folders and lists of them."""
 
-import argparse
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -11,6 +10,7 @@ from cdxtally.captures.layouts import parse_legend
 from cdxtally.captures.parser import Incomplete, LineParser, Malformed
 from cdxtally.errors import CdxtallyError, InputError, explain
 from cdxtally.io import inputs, lines
+from cdxtally.names import STDIN
 
 _INDEX_NAME = r"(?i).*\.(cdxj?|wacz)(\.(gz|bz2|xz|zst))?|cdx-\d+\.gz|.*\.parquet"
 # Copies under way and editors' backups would count a batch twice.
@@ -23,19 +23,6 @@ _OTHER_NAME = (
 _SNIFFED = 64 << 10
 
 
-def add_index_arguments(parser: argparse.ArgumentParser) -> None:
-    """`args.files` and `args.files_from`, for `find_indexes`."""
-    parser.add_argument(
-        "files",
-        nargs="*",
-        metavar="INDEX",
-        help="index files, folders or URLs (default: standard input)",
-    )
-    parser.add_argument(
-        "--files-from", metavar="LIST", help="also read the indexes named in this file, one a line"
-    )
-
-
 def find_indexes(
     names: Iterable[str], files_from: str | None = None, may_be_empty: bool = False
 ) -> list[str]:
@@ -44,7 +31,7 @@ def find_indexes(
     if files_from:
         names += [_unquoted(line) for _, line in lines.read_lines(files_from)]
     elif not names:
-        return [inputs.STDIN]
+        return [STDIN]
     found: list[str] = []
     for name in names:
         if not os.path.isdir(name):

@@ -8,6 +8,7 @@ from cdxtally.captures.containers import Opening
 from cdxtally.captures.parts import Part
 from cdxtally.errors import InputError
 from cdxtally.io import inputs
+from cdxtally.names import is_url
 
 SMALLEST_TASK = 4 << 20
 LARGEST_TASK = 1 << 30
@@ -17,7 +18,7 @@ _FILE_COST = 200 << 10  # opening a file takes as long as scanning this much
 def is_shareable(name: str) -> bool:
     """Whether another process can read this input. A pipe is ours alone."""
     try:
-        return inputs.is_url(name) or inputs.file_size(name) is not None
+        return is_url(name) or inputs.file_size(name) is not None
     except InputError:
         return True
 

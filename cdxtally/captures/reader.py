@@ -14,6 +14,7 @@ from cdxtally.captures.parser import Incomplete, LineParser, Malformed
 from cdxtally.captures.parts import Part
 from cdxtally.errors import InputError
 from cdxtally.io import compression, inputs, lines
+from cdxtally.names import Name
 from cdxtally.urls.hosts import capture_host, key_host
 
 AS_FOUND = Opening()
@@ -181,7 +182,7 @@ def refused_by_strict(reject: Reject) -> StrictError:
 
 
 def read_captures(
-    name: inputs.Name,
+    name: Name,
     account: Account | None = None,
     opening: Opening = AS_FOUND,
     advance: Callable[[int], object] | None = None,
@@ -199,7 +200,7 @@ def read_captures(
 
 
 def counted_captures(
-    name: inputs.Name,
+    name: Name,
     account: Account | None = None,
     include: Collection[str] = (),
     opening: Opening = AS_FOUND,
@@ -211,7 +212,7 @@ def counted_captures(
 
 
 def _whole_input(
-    name: inputs.Name,
+    name: Name,
     account: Account | None,
     opening: Opening,
     advance: Callable[[int], object] | None,

@@ -15,6 +15,7 @@ from cdxtally.captures.parts import Part
 from cdxtally.errors import InputError
 from cdxtally.execution.workers import Pool, open_pool
 from cdxtally.io import inputs
+from cdxtally.names import is_url
 
 Result = TypeVar("Result")
 
@@ -102,7 +103,7 @@ def scan_inputs(
         for shareable, group in groupby(names, planning.is_shareable):
             some = list(group)
             if scheduler and shareable:
-                some = [name if inputs.is_url(name) else os.path.abspath(name) for name in some]
+                some = [name if is_url(name) else os.path.abspath(name) for name in some]
                 with open_pool(1, scheduler) as pool:
                     planned = planning.plan(some, pool.width, opening, largest_task)
                     tasks = [Task(parts, in_worker=True, remote=True) for parts in planned]

@@ -1,19 +1,10 @@
 """Flags that mean the same in every command."""
 
 import argparse
-import os
 import re
 
 from cdxtally.errors import UsageError
-
-DEFAULT_MEMORY = 256 << 20
-
-
-def usable_cores() -> int:
-    """The cores that this process may use, which under Slurm or taskset is not all of them."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+from cdxtally.execution.budget import DEFAULT_MEMORY, usable_cores
 
 
 def positive_int(text: str) -> int:
@@ -103,7 +94,7 @@ def add_tmp_dir(parser: argparse.ArgumentParser) -> None:
 
 
 def add_dates(parser: argparse.ArgumentParser) -> None:
-    """--from and --to, as `args.start` and `args.end`. Test a date with `within`."""
+    """--from and --to, as `args.start` and `args.end`."""
     for flag, dest, text in (("--from", "start", "first"), ("--to", "end", "last")):
         parser.add_argument(
             flag,
@@ -115,10 +106,5 @@ def add_dates(parser: argparse.ArgumentParser) -> None:
 
 
 def check_dates(start: str | None, end: str | None) -> None:
-    if start and not within(start, None, end):
+    if start and end and start[: len(end)] > end:
         raise UsageError("--from is later than --to")
-
-
-def within(digits: str, start: str | None, end: str | None) -> bool:
-    """Whether a timestamp or period touches the span. Both ends are inclusive."""
-    return (not start or digits >= start[: len(digits)]) and (not end or digits[: len(end)] <= end)

@@ -13,8 +13,8 @@ from cdxtally.commands import summary_flags as flags
 from cdxtally.compare.labels import parse_archive
 from cdxtally.errors import UsageError, require
 from cdxtally.export import tables as export
-from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output, protect_inputs
+from cdxtally.names import STDIN
 from cdxtally.net import bulk
 from cdxtally.summary.merging import Source, by_host_rule
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
@@ -97,7 +97,7 @@ def labelled_sources(args: argparse.Namespace) -> tuple[export.Archives, list[So
     periods = Periods(YEARLY if args.yearly else AS_WRITTEN)
     positions: dict[str | None, int] = {}
     sources = []
-    for word in args.files or [inputs.STDIN]:
+    for word in args.files or [STDIN]:
         archive = parse_archive(word)
         label = None if archive.name == word else messages.printable(archive.label)
         tag = b":%d" % positions.setdefault(label, len(positions))

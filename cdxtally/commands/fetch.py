@@ -11,7 +11,7 @@ from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
 from cdxtally.errors import UsageError
-from cdxtally.io.inputs import shown
+from cdxtally.names import shown
 from cdxtally.sources import ia_metadata, patterns, services
 from cdxtally.sources.output import write_lines
 from cdxtally.sources.pages import Pages

@@ -6,18 +6,19 @@ from collections.abc import Iterator, Sequence
 
 from cdxtally import messages
 from cdxtally.captures.account import Account
-from cdxtally.captures.finding import add_index_arguments, find_indexes
+from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import options
+from cdxtally.cli.capture_flags import add_include, add_index_arguments
 from cdxtally.cli.runner import Parser, run
-from cdxtally.commands import summary_flags as flags
 from cdxtally.compare import contents
 from cdxtally.compare.scanning import reading_from
 from cdxtally.compare.scope import add_tld
 from cdxtally.compare.sketch_file import read_sketch, write_sketch
 from cdxtally.compare.sketches import URL, Sketch, load, merge_sketches, sketch_indexes, union
 from cdxtally.errors import InputError, UsageError
-from cdxtally.io import inputs, lines
+from cdxtally.io import lines
 from cdxtally.io.outputs import open_output, protect_inputs
+from cdxtally.names import STDIN, shown
 
 
 def make_parser() -> Parser:
@@ -31,7 +32,7 @@ def make_parser() -> Parser:
     options.add_output(parser, "the sketch")
     parser.add_argument("--merge", action="store_true", help="the inputs are sketches: join them")
     add_tld(parser)
-    flags.add_include(parser)
+    add_include(parser)
     parser.add_argument("--strict", action="store_true", help="fail if any line is rejected")
     options.add_jobs(parser)
     options.add_scheduler(parser)
@@ -68,12 +69,12 @@ def stored(args: argparse.Namespace) -> Iterator[Sketch]:
         if not names:
             raise InputError(f"{args.files_from}: the list names no sketch; check what wrote it")
     first = None
-    for name in names or [inputs.STDIN]:
+    for name in names or [STDIN]:
         sketch = read_sketch(name)
         first = first or (sketch.tlds, sketch.include)
         if first != (sketch.tlds, sketch.include):
             text = "made with another --tld or --include than the first sketch"
-            messages.warn(f"{inputs.shown(name)}: {text}", once="unlike")
+            messages.warn(f"{shown(name)}: {text}", once="unlike")
         yield sketch
 
 

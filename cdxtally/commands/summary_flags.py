@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from cdxtally import messages
-from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.cli import options
+from cdxtally.cli.capture_flags import add_include
 from cdxtally.execution.sorting import Batch, Sorter
 from cdxtally.io import inputs
 from cdxtally.io.scratch import scratch_folder
@@ -37,17 +37,6 @@ def add_host_rule(
     )
 
 
-def add_include(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--include",
-        type=_reasons,
-        action="extend",
-        default=[],
-        metavar="REASONS",
-        help=f"also count records that are left out as any of: {','.join(INCLUDABLE)}",
-    )
-
-
 def add_compact(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--compact", action="store_true", help="leave out counters that are 0")
 
@@ -70,10 +59,3 @@ def merged_cells(
     total = inputs.total_size(source.name for source in sources)
     with scratch_folder(args.tmp_dir) as folder, messages.progress(total) as advance:
         yield merge_sources(sources, Sorter(folder, args.memory // 2), assume_sorted, advance)
-
-
-def _reasons(text: str) -> list[str]:
-    reasons = [reason.strip() for reason in text.split(",")]
-    if not set(reasons) <= set(INCLUDABLE):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a list of {', '.join(INCLUDABLE)}")
-    return reasons

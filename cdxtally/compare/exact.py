@@ -8,11 +8,11 @@ from itertools import chain
 
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import Section
-from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare.digests import canonical_digest
 from cdxtally.compare.estimates import Estimate, archives_in, kinds_to_compare
 from cdxtally.compare.scanning import Indexes, Reading, Record, scan_indexes
 from cdxtally.compare.sketches import URL
+from cdxtally.execution.budget import DEFAULT_MEMORY
 from cdxtally.execution.sorting import Batch, Sorter, Stream
 from cdxtally.io.lines import split_lines
 from cdxtally.io.scratch import scratch_folder

@@ -7,13 +7,13 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from cdxtally import messages
-from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare.holdings import Columns, read_holdings
 from cdxtally.compare.scope import EVERYTHING, Scope
 from cdxtally.errors import InputError
+from cdxtally.execution.budget import DEFAULT_MEMORY
 from cdxtally.execution.sorting import Sorter, Stream
-from cdxtally.io import inputs
 from cdxtally.io.scratch import scratch_folder
+from cdxtally.names import shown
 from cdxtally.urls import hosts, suffixes
 
 MISSING, STALE, THIN = "missing", "stale", "thin"
@@ -88,7 +88,7 @@ def _check_ours(
 ) -> None:
     if (stale and not columns.years) or (thin and not columns.captures):
         lack, flag = ("years", "--stale") if stale and not columns.years else ("counts", "--thin")
-        raise InputError(f"{inputs.shown(name)}: it has no {lack} for {flag}; give our summary")
+        raise InputError(f"{shown(name)}: it has no {lack} for {flag}; give our summary")
 
 
 def _add_all(sorter: Sorter, lines: Iterator[bytes]) -> int:
@@ -127,7 +127,7 @@ def _add_input(
             yield f"{row} {position} {captures} {year}".encode()
 
     if not _add_all(sorter, lines()):
-        messages.warn(f"{inputs.shown(name)}: no domains{' within --tld' if scope.tlds else ''}")
+        messages.warn(f"{shown(name)}: no domains{' within --tld' if scope.tlds else ''}")
     if bare:
         _warn_of_suffixes(name, sorted(bare), host_rule)
     return _Input(columns, bare, has_long_rows, has_long_hosts)
@@ -140,17 +140,17 @@ def _lumped_rows(name: str, ours: _Input, others: Sequence[_Input]) -> set[str]:
     if not (is_cut and any(other.has_long_rows for other in others)):
         return set()
     messages.warn(
-        f"{inputs.shown(name)}: no row has more than two labels, so it may hold longer names "
+        f"{shown(name)}: no row has more than two labels, so it may hold longer names "
         "unseen; use --aggregatehosts lvl2, or summarise again with --fullhost"
     )
     return ours.suffix_rows
 
 
 def _warn_of_suffixes(name: str, rows: list[str], host_rule: str) -> None:
-    shown = ", ".join(rows[:3]) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
+    some = ", ".join(rows[:3]) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
     where = "here and in cdx-summarize" if host_rule == "lvl2" else "in cdx-summarize"
     messages.warn(
-        f"{inputs.shown(name)}: a row that is a bare public suffix ({shown}) may stand for many "
+        f"{shown(name)}: a row that is a bare public suffix ({some}) may stand for many "
         f"sites; --aggregatehosts publicsuffixlist, {where}, keeps them apart"
     )
 

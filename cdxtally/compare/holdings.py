@@ -11,7 +11,8 @@ from cdxtally import messages
 from cdxtally.compare import contents
 from cdxtally.compare.host_lists import listed_hosts, titled_column
 from cdxtally.errors import InputError
-from cdxtally.io import inputs, lines
+from cdxtally.io import lines
+from cdxtally.names import shown
 from cdxtally.summary.cells import with_captures
 from cdxtally.summary.parsing import NO_YEAR, YEARLY, CellParser, Periods
 from cdxtally.summary.summary_file import SummaryParser
@@ -44,7 +45,7 @@ class Holdings(NamedTuple):
 
 def read_holdings(name: str, advance: messages.Advance | None = None) -> Holdings:
     """The kind of input is found from its first lines."""
-    place, blocks = inputs.shown(name), lines.read_blocks(name, advance)
+    place, blocks = shown(name), lines.read_blocks(name, advance)
     taken, head = [], b""
     for block in blocks:
         taken.append(block)

@@ -8,7 +8,6 @@ from cdxtally.captures.account import Account
 from cdxtally.captures.containers import Opening, text_section
 from cdxtally.captures.finding import find_indexes
 from cdxtally.captures.planning import is_shareable
-from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare import contents
 from cdxtally.compare.estimates import Estimate, estimate_regions
 from cdxtally.compare.exact import count_exactly
@@ -17,7 +16,9 @@ from cdxtally.compare.scanning import Indexes, Reading
 from cdxtally.compare.sketch_file import parse_sketch
 from cdxtally.compare.sketches import URL, Sketch, sketch_indexes
 from cdxtally.errors import InputError, UsageError
+from cdxtally.execution.budget import DEFAULT_MEMORY
 from cdxtally.io import inputs
+from cdxtally.names import shown
 
 
 class _Opened(NamedTuple):
@@ -49,7 +50,7 @@ def find_item_overlap(
 def _open(name: str, by: str, reading: Reading) -> _Opened:
     if os.path.isdir(name):
         return _Opened(None, find_indexes([name]))
-    place = inputs.shown(name)
+    place = shown(name)
     head, chunks = inputs.peek(inputs.read_chunks(name), len(contents.SKETCH_MAGIC))
     if contents.is_sketch(head):
         return _Opened(_sketch_in_scope(place, chunks, by, reading))

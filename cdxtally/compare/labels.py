@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cdxtally.errors import UsageError
-from cdxtally.io import inputs
+from cdxtally.names import STDIN, is_url, shown
 
 
 class Archive(NamedTuple):
@@ -15,8 +15,8 @@ class Archive(NamedTuple):
 
 def parse_archive(word: str) -> Archive:
     """An existing path wins, since names such as `crawl=2024/a.summary` do occur."""
-    if inputs.is_url(word):  # a password or a signature must not end up in a published table
-        return Archive(inputs.shown(word), word)
+    if is_url(word):  # a password or a signature must not end up in a published table
+        return Archive(shown(word), word)
     splits = [
         Archive(word[:at], word[at + 1 :]) for at in range(1, len(word) - 1) if word[at] == "="
     ]
@@ -27,7 +27,7 @@ def parse_archive(word: str) -> Archive:
 
 
 def _is_input(name: str) -> bool:
-    return name == inputs.STDIN or inputs.is_url(name) or os.path.lexists(name)
+    return name == STDIN or is_url(name) or os.path.lexists(name)
 
 
 def parse_archives(words: Iterable[str]) -> list[Archive]:
@@ -39,6 +39,6 @@ def parse_archives(words: Iterable[str]) -> list[Archive]:
             raise UsageError(f"'{label}' is named twice; give each archive its own LABEL=FILE")
         if " AND " in label and set(label.split(" AND ")) <= set(labels):
             raise UsageError(f"'{label}' is also the name of a region; choose another LABEL=FILE")
-    if [archive.name for archive in archives].count(inputs.STDIN) > 1:
+    if [archive.name for archive in archives].count(STDIN) > 1:
         raise UsageError("standard input is named twice; save one archive to a file")
     return archives

@@ -10,11 +10,12 @@ from cdxtally.captures import reader
 from cdxtally.captures.account import Account
 from cdxtally.captures.capture import Capture
 from cdxtally.captures.containers import Opening, Section
+from cdxtally.captures.dates import within
 from cdxtally.captures.parts import Part
 from cdxtally.captures.scans import Done, Scan, Task, joined, scan_inputs, scanning
-from cdxtally.cli.options import usable_cores, within
 from cdxtally.compare.scope import EVERYTHING, Scope, scope_from
 from cdxtally.execution import workers
+from cdxtally.execution.budget import usable_cores
 from cdxtally.io import inputs
 
 Result = TypeVar("Result")

@@ -5,7 +5,8 @@ import re
 from typing import NamedTuple
 
 from cdxtally import messages
-from cdxtally.cli.options import check_dates, within
+from cdxtally.captures.dates import within
+from cdxtally.cli.options import check_dates
 from cdxtally.urls.hosts import is_under, normalize_host
 
 

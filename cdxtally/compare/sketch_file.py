@@ -11,6 +11,7 @@ from cdxtally.compare.digests import ALGORITHMS
 from cdxtally.compare.sketches import URL, Samples, Sketch, load
 from cdxtally.errors import InputError
 from cdxtally.io import inputs
+from cdxtally.names import shown
 
 VERSION = 1
 _CHECKSUM = 4
@@ -34,7 +35,7 @@ def write_sketch(out: BinaryIO, sketch: Sketch) -> None:
 
 def read_sketch(name: str, keep: Callable[[str, str], bool] | None = None) -> Sketch:
     """From a path, a URL or `-`. With `keep`, only the years and kinds that it says yes to."""
-    return parse_sketch(inputs.shown(name), inputs.read_chunks(name), keep)
+    return parse_sketch(shown(name), inputs.read_chunks(name), keep)
 
 
 def parse_sketch(

@@ -1,7 +1,6 @@
 """The one opener: a path, a pipe, `-` or a URL, as decompressed chunks of bytes."""
 
 import os
-import re
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -12,25 +11,9 @@ from typing import BinaryIO
 from cdxtally.errors import InputError, explain
 from cdxtally.io import compression
 from cdxtally.io.compression import CHUNK
+from cdxtally.names import STDIN, is_url, shown
 
-Name = str | os.PathLike[str]  # a path, a URL or STDIN
-STDIN = "-"
 _NESTING_LIMIT = 3
-
-
-def is_url(name: str) -> bool:
-    return name[:8].lower().startswith(("http://", "https://", "s3://"))
-
-
-def is_http(name: str) -> bool:
-    return name[:8].lower().startswith(("http://", "https://"))
-
-
-def shown(name: str) -> str:
-    """An input's name for messages. A URL loses its password and its query, which may sign it."""
-    if is_url(name):
-        return re.sub(r"(?<=://)[^/]*@|\?.*", "", name)
-    return "<stdin>" if name == STDIN else name
 
 
 def file_size(name: str) -> int | None:

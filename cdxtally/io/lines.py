@@ -4,7 +4,8 @@ import codecs
 from collections.abc import Callable, Iterable, Iterator
 
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import peek, read_chunks, shown
+from cdxtally.io.inputs import peek, read_chunks
+from cdxtally.names import shown
 
 LINE_LIMIT = 16 << 20
 TOO_LONG = "the line is longer than the limit of 16 MB; check that this is text with line ends"

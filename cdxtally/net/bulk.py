@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from cdxtally.errors import CdxtallyError
-from cdxtally.io.inputs import shown
 from cdxtally.messages import excerpt
+from cdxtally.names import shown
 from cdxtally.net.retries import HttpError, PassingError, Retries
 
 if TYPE_CHECKING:

@@ -21,8 +21,8 @@ from requests.cookies import RequestsCookieJar
 from requests.utils import get_auth_from_url
 
 from cdxtally import __version__
-from cdxtally.io.inputs import shown
 from cdxtally.messages import excerpt
+from cdxtally.names import shown
 from cdxtally.net import replies
 from cdxtally.net.connections import Adapter, GuardedAdapter
 from cdxtally.net.replies import ContentRange

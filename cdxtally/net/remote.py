@@ -9,7 +9,7 @@ from zlib import crc32
 from requests import Response
 
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import shown
+from cdxtally.names import shown
 from cdxtally.net import replies
 from cdxtally.net.http import Client
 from cdxtally.net.retries import (

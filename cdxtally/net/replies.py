@@ -13,9 +13,10 @@ import requests
 import urllib3
 from requests import Response
 
-from cdxtally.io.compression import CHUNK
-from cdxtally.io.inputs import shown
+from cdxtally.names import shown
 from cdxtally.net.retries import HttpError, PassingError
+
+CHUNK = 512 << 10
 
 # requests lets some errors of urllib3 and of the URL parser through.
 FAILURES = (requests.RequestException, urllib3.exceptions.HTTPError, ValueError)

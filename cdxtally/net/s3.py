@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any
 
 from cdxtally.errors import InputError, require
-from cdxtally.io.compression import CHUNK
-from cdxtally.io.inputs import shown
+from cdxtally.names import shown
 from cdxtally.net import replies
 from cdxtally.net.http import USER_AGENT
+from cdxtally.net.replies import CHUNK
 from cdxtally.net.retries import HttpError, PassingError, Retries
 
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 from cdxtally import messages
 from cdxtally.captures.rules import FIRST_YEAR
-from cdxtally.cli.options import DEFAULT_MEMORY
 from cdxtally.compare import contents
 from cdxtally.compare.labels import Archive, parse_archive
 from cdxtally.compare.scope import EVERYTHING, Scope
 from cdxtally.errors import InputError, UsageError
 from cdxtally.execution import workers
+from cdxtally.execution.budget import DEFAULT_MEMORY
 from cdxtally.io import inputs
 from cdxtally.io.scratch import scratch_folder
+from cdxtally.names import STDIN, shown
 from cdxtally.report import units
 from cdxtally.report.comparison import Comparison, compare
 from cdxtally.report.profiles import Job, Profile, read_profile
@@ -84,7 +85,7 @@ def sort_inputs(words: Sequence[str]) -> tuple[list[Archive], list[Archive]]:
     summaries: list[str] = []
     sketches: list[str] = []
     names = [parse_archive(word).name for word in words]
-    if names.count(inputs.STDIN) > 1:
+    if names.count(STDIN) > 1:
         raise UsageError("standard input is named twice; save one archive to a file")
     for word, name in zip(words, names, strict=True):
         (sketches if _is_sketch(name) else summaries).append(word)
@@ -137,7 +138,7 @@ def _lumped(profile: Profile) -> set[str]:
 
 def _is_sketch(name: str) -> bool:
     if inputs.file_size(name) is None:  # a pipe can be read only once
-        return ".sketch" in os.path.basename(inputs.shown(name))
+        return ".sketch" in os.path.basename(shown(name))
     head, _ = inputs.peek(inputs.read_chunks(name), 4096)
     if contents.is_index(head) and not (contents.is_sketch(head) or contents.is_summary(head)):
         raise InputError(f"{name}: a capture index; run cdx-summarize on it, and give the summary")
@@ -175,9 +176,9 @@ def _matched(sketches: list[Archive], summaries: Sequence[Archive]) -> list[Arch
 
 
 def _stem(name: str) -> str:
-    if name == inputs.STDIN:
+    if name == STDIN:
         return "this archive"
-    return _ENDINGS.sub("", os.path.basename(inputs.shown(name))) or inputs.shown(name)
+    return _ENDINGS.sub("", os.path.basename(shown(name))) or shown(name)
 
 
 def _caveats(profile: Profile) -> list[str]:

@@ -7,8 +7,8 @@ import jinja2
 
 from cdxtally import __version__
 from cdxtally.compare.tables import Value
-from cdxtally.io import inputs
 from cdxtally.messages import printable
+from cdxtally.names import shown
 from cdxtally.report import charts
 from cdxtally.report.archive_panels import archive_section
 from cdxtally.report.comparison_panels import overlap_section
@@ -43,7 +43,7 @@ def render(findings: Findings, title: str) -> str:
         sections=sections,
         domain_meaning=_DOMAIN_MEANINGS[findings.host_rule],
         # A page gets passed around, and the folders of whoever made it are nobody's business.
-        files=[os.path.basename(inputs.shown(each.archive.name)) for each in findings.profiles],
+        files=[os.path.basename(shown(each.archive.name)) for each in findings.profiles],
         version=__version__,
     )
 

@@ -19,9 +19,9 @@ from cdxtally.errors import InputError
 from cdxtally.execution import workers
 from cdxtally.execution.sorting import Batch, Sorter
 from cdxtally.export.tables import top_level_domain
-from cdxtally.io import inputs
 from cdxtally.io.outputs import writing
 from cdxtally.io.scratch import new_path
+from cdxtally.names import shown
 from cdxtally.summary import cells
 from cdxtally.summary.merging import Source, by_host_rule, merge_sources
 from cdxtally.summary.parsing import YEARLY, Periods
@@ -220,7 +220,7 @@ class _Tally:
     def profile(self) -> Profile:
         self._settle()
         if any(max(counter.values) > _TOO_LARGE for counter in self._counters.values()):
-            place = inputs.shown(self._job.archive.name)
+            place = shown(self._job.archive.name)
             raise InputError(f"{place}: a counter is too large to be true; make the file again")
         years = range(min(self._counters, default=1), max(self._counters, default=0) + 1)
         return Profile(

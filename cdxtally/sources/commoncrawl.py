@@ -12,8 +12,9 @@ from cdxtally import messages
 from cdxtally.errors import InputError
 from cdxtally.execution.workers import open_pool
 from cdxtally.io import compression
-from cdxtally.io.inputs import shown, unpack
+from cdxtally.io.inputs import unpack
 from cdxtally.io.lines import TOO_LONG, LineTooLong, line_blocks
+from cdxtally.names import shown
 from cdxtally.net import remote
 from cdxtally.net.http import Client
 from cdxtally.net.retries import HttpError

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from cdxtally import messages
 from cdxtally.captures.rules import valid_months
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import shown
 from cdxtally.io.lines import read_blocks
 from cdxtally.messages import excerpt
+from cdxtally.names import shown
 from cdxtally.sources import patterns
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.services import Patience, api_json

@@ -14,8 +14,8 @@ from urllib.parse import quote_from_bytes
 from requests import Response
 
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import shown
 from cdxtally.messages import excerpt
+from cdxtally.names import shown
 from cdxtally.net import replies
 from cdxtally.net.http import Client
 from cdxtally.net.retries import HttpError, PassingError, Retries

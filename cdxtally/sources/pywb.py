@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from cdxtally import messages
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import shown
+from cdxtally.names import shown
 from cdxtally.net.http import Client
 from cdxtally.net.remote import Received
 from cdxtally.net.retries import HttpError, PassingError, Retries

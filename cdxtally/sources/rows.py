@@ -6,10 +6,10 @@ from itertools import islice
 
 from requests import Response
 
-from cdxtally.cli.options import within
-from cdxtally.io.inputs import shown
+from cdxtally.captures.dates import within
 from cdxtally.io.lines import LINE_LIMIT, TOO_LONG, join_lines, split_lines
 from cdxtally.messages import excerpt
+from cdxtally.names import shown
 from cdxtally.net import replies
 from cdxtally.net.http import Client
 from cdxtally.net.retries import HttpError, PassingError

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import shown
+from cdxtally.names import shown
 from cdxtally.net import replies
 from cdxtally.net.http import Client
 from cdxtally.net.retries import HttpError

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import shown
+from cdxtally.names import shown
 from cdxtally.net.retries import DEFAULT_RETRIES, DEFAULT_TIMEOUT, HttpError
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from itertools import count
 from typing import NamedTuple
 
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import shown
 from cdxtally.io.lines import join_lines, split_lines
+from cdxtally.names import shown
 from cdxtally.net.http import Client
 from cdxtally.net.retries import PassingError
 from cdxtally.sources import rows

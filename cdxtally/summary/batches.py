@@ -13,6 +13,7 @@ from cdxtally.errors import InputError, explain
 from cdxtally.execution.workers import open_pool
 from cdxtally.io import inputs
 from cdxtally.io.scratch import set_aside
+from cdxtally.names import shown
 from cdxtally.summary.ledger import Batch, Ledger, stamp
 
 _BYTES_PER_WORKER = 64 << 20
@@ -30,7 +31,7 @@ class Arrival(NamedTuple):
     @property
     def place(self) -> str:
         """Its name in the ledger."""
-        return os.path.abspath(self.name) if self.path == self.name else inputs.shown(self.name)
+        return os.path.abspath(self.name) if self.path == self.name else shown(self.name)
 
 
 def is_unchanged(name: str, ledger: Ledger) -> bool:
@@ -75,7 +76,7 @@ def _examine(name: str, samples: frozenset[str], folder: str) -> Arrival:
     except OSError as error:
         raise InputError(f"{name}: {explain(error)}") from error
     except InputError as error:
-        raise InputError(str(error).replace(path, inputs.shown(name))) from error
+        raise InputError(str(error).replace(path, shown(name))) from error
 
 
 class Relatives:
@@ -123,7 +124,7 @@ class Relatives:
 
 def _refusal(arrival: Arrival, batch: Batch, relation: str, added: str = "if any") -> InputError:
     return InputError(
-        f"{inputs.shown(arrival.name)}: it {relation} {batch.name} ({batch.added}), so records "
+        f"{shown(arrival.name)}: it {relation} {batch.name} ({batch.added}), so records "
         f"would count twice; add its new lines ({added}) as a batch of their own, "
         "then record it with --mark-seen"
     )

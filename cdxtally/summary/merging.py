@@ -11,6 +11,7 @@ from cdxtally.errors import InputError
 from cdxtally.execution.sorting import Batch, Sorter, Stream, fan_in
 from cdxtally.io import inputs, lines
 from cdxtally.messages import Advance
+from cdxtally.names import shown
 from cdxtally.summary import cells
 from cdxtally.summary.parsing import CellParser, Periods
 from cdxtally.summary.summary_file import SummaryParser
@@ -92,7 +93,7 @@ def by_host_rule(rule: str) -> Callable[[Batch], Batch] | None:
 
 
 def _blocks(source: Source, advance: Advance | None) -> Iterator[_Block]:
-    place, blocks = inputs.shown(source.name), lines.read_blocks(source.name, advance)
+    place, blocks = shown(source.name), lines.read_blocks(source.name, advance)
     taken: list[tuple[int, bytes]] = []
     head = b""
     for number, text in blocks:  # enough to tell what kind of file it is

@@ -6,10 +6,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from cdxtally import native
-from cdxtally.cli.options import DEFAULT_MEMORY
+from cdxtally.execution.budget import DEFAULT_MEMORY
 from cdxtally.execution.sorting import Batch, Sorter, Stream
-from cdxtally.io.inputs import Name
 from cdxtally.io.scratch import scratch_folder
+from cdxtally.names import Name
 from cdxtally.summary.merging import Source, merge_sources
 from cdxtally.summary.parsing import AS_WRITTEN, NO_YEAR, YEARLY, Periods
 from cdxtally.summary.totals_file import TOTAL_KEYS

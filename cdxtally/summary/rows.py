@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from cdxtally.cli.options import DEFAULT_MEMORY
+from cdxtally.execution.budget import DEFAULT_MEMORY
 from cdxtally.execution.sorting import Sorter, Stream
-from cdxtally.io.inputs import Name
 from cdxtally.io.outputs import open_output
 from cdxtally.io.scratch import scratch_folder
 from cdxtally.messages import Advance
+from cdxtally.names import Name
 from cdxtally.summary import cells
 from cdxtally.summary.merging import Source, by_host_rule, merge_sources
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods

@@ -17,12 +17,13 @@ from cdxtally.captures.parts import Part
 from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.scanner import Counting
 from cdxtally.captures.scans import Scan, Step, Task
-from cdxtally.cli.options import DEFAULT_MEMORY, usable_cores
 from cdxtally.errors import InputError
+from cdxtally.execution.budget import DEFAULT_MEMORY, usable_cores
 from cdxtally.execution.sorting import Batch, Sorter
 from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output, protect_inputs
 from cdxtally.io.scratch import scratch_folder
+from cdxtally.names import Name, shown
 from cdxtally.summary import cells, tasks
 from cdxtally.summary.rows import Row, as_rows
 from cdxtally.summary.summary_file import write_cells
@@ -83,7 +84,7 @@ class Tally:
     def __exit__(self, *exception: object) -> None:
         self._exits.__exit__(*exception)  # type: ignore[arg-type]
 
-    def add_indexes(self, indexes: Iterable[inputs.Name]) -> None:
+    def add_indexes(self, indexes: Iterable[Name]) -> None:
         """Count files, URLs or `-`."""
         names = [os.fspath(name) for name in indexes]
         if not self.options.keep_going:
@@ -101,7 +102,7 @@ class Tally:
     def add_copy(self, name: str, path: str) -> None:
         """Count the file `path`, which is a copy of the input `name`."""
         sections = (
-            section._replace(place=section.place.replace(path, inputs.shown(name)))
+            section._replace(place=section.place.replace(path, shown(name)))
             for section in open_sections(path, self._setup.opening)
         )
         self._add_sections(name, sections)
@@ -111,7 +112,7 @@ class Tally:
         if not self.options.keep_going or isinstance(error, reader.StrictError):
             raise error
         messages.say(f"error: {error} (left out)")
-        self.failed.append(inputs.shown(name))
+        self.failed.append(shown(name))
 
     def close_inputs(self) -> None:
         """Keep the rejects file, and then apply `strict`."""
@@ -174,8 +175,8 @@ def _check(options: Options) -> None:
 
 
 def summarize(
-    indexes: Iterable[inputs.Name],
-    output: inputs.Name | None,
+    indexes: Iterable[Name],
+    output: Name | None,
     options: Options | None = None,
     compact: bool = False,
 ) -> Account:

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from cdxtally import messages
-from cdxtally.cli.options import usable_cores
 from cdxtally.commands import summarizer
 from cdxtally.errors import CdxtallyError, InputError
+from cdxtally.execution.budget import usable_cores
 from cdxtally.execution.sorting import Sorter
-from cdxtally.io import inputs
 from cdxtally.io.outputs import drafting, protect_inputs
 from cdxtally.messages import some
+from cdxtally.names import shown
 from cdxtally.summary import batches, cells
 from cdxtally.summary import ledger as ledgers
 from cdxtally.summary.batches import Arrival
@@ -173,7 +173,7 @@ def _count(new: list[Arrival], ledger: Ledger, tally: Tally) -> list[Arrival]:
             counted.append(arrival)
         else:
             raise CdxtallyError(
-                f"{inputs.shown(arrival.name)}: the file changed while it was read; "
+                f"{shown(arrival.name)}: the file changed while it was read; "
                 "run again when it is finished"
             )
     ledger.files = {path: seen for path, seen in ledger.files.items() if seen[1] in ledger.batches}

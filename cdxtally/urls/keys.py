@@ -9,8 +9,9 @@ Stored sketches hold hashes of these keys: a change here needs a new version of 
 import re
 from urllib.parse import unquote_to_bytes
 
-from cdxtally.captures.capture import MISSING
 from cdxtally.urls import hosts
+
+_MISSING = ("-", "")
 
 # Most URLs need nothing but lower case. The groups are the host, the path and the query.
 _PLAIN_URL = re.compile(
@@ -42,7 +43,7 @@ def url_key(key: str, url: str) -> str:
     scheme = hosts.url_scheme(text)
     if scheme not in ("", "http", "https", "ftp"):  # with --include non_web
         return _escaped(text)
-    if (scheme or key in MISSING) and (host := hosts.url_host(text)):
+    if (scheme or key in _MISSING) and (host := hosts.url_host(text)):
         return _joined(host, *_split(text))
     return _from_key(key, url)
 

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cdxtally.captures.dates import within
 from cdxtally.cli import options
 from cdxtally.errors import CdxtallyError, InputError
 from cdxtally.execution import sorting
@@ -65,5 +66,5 @@ def test_csv_text_stays_text():
 def test_sizes_and_dates():
     assert [options.byte_size(text) for text in ("7", "1.5k", "2GiB")] == [7, 1536, 2 << 30]
     start, end = options.date_digits("2020-03"), options.date_digits("2021")
-    inside = [options.within(date, start, end) for date in ("202002", "2020", "20211231", "2022")]
+    inside = [within(date, start, end) for date in ("202002", "2020", "20211231", "2022")]
     assert inside == [False, True, True, False]

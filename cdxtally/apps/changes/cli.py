@@ -9,8 +9,8 @@ from cdxtally.cli import options
 from cdxtally.cli.runner import INPUTS_LEFT_OUT, Parser, run
 from cdxtally.cli.serving import add_address, serve
 from cdxtally.errors import InputError, UsageError
-from cdxtally.io.inputs import is_http
 from cdxtally.io.outputs import open_text_output
+from cdxtally.names import is_http
 from cdxtally.net.addresses import add_allow_private
 
 _COMPARE_OPTIONS = ("diffmode", "html", "snippet")

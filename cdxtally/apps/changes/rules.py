@@ -13,7 +13,8 @@ from cdxtally.apps.changes.pages.decoding import decode
 from cdxtally.apps.changes.text import words
 from cdxtally.apps.changes.text.terms import DEFAULT_TERMS, Terms
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import read_chunks, shown
+from cdxtally.io.inputs import read_chunks
+from cdxtally.names import shown
 
 _VERSION = 1
 _LISTS = ("selectors", "main", "patterns", "key_terms", "known")

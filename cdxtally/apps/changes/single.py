@@ -11,7 +11,8 @@ from cdxtally.apps.changes.model import Change, Comparison
 from cdxtally.apps.changes.rules import RuleBook
 from cdxtally.apps.changes.web import api
 from cdxtally.apps.changes.web.fetching import Document, fetch
-from cdxtally.io.inputs import is_http, read_chunks, shown
+from cdxtally.io.inputs import read_chunks
+from cdxtally.names import is_http, shown
 
 
 def read_document(given: str, source: str | None, allow_private: bool) -> Document:

@@ -5,7 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cdxtally.apps.changes import urls
-from cdxtally.io.inputs import is_http
+from cdxtally.names import is_http
 
 # Nothing may run or be fetched, even if some text should slip through as markup.
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
-from cdxtally.io.inputs import is_http
+from cdxtally.names import is_http
 from cdxtally.urls.hosts import normalize_host, url_host, without_www
 
 # The prefix that Wayback, pywb and Archive-It put before the original address.

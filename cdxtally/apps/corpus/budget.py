@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cdxtally.cli.options import usable_cores
+from cdxtally.execution.budget import usable_cores
 
 # Python, Arrow and the suffix list. A forked worker shares most of that.
 _FIRST_PROCESS, _EACH_WORKER = 105 << 20, 12 << 20

@@ -25,9 +25,9 @@ from cdxtally.apps.corpus.runs import Run
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution import sorting
 from cdxtally.execution.workers import open_pool
-from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output
 from cdxtally.io.scratch import set_aside
+from cdxtally.names import STDIN, is_url, shown
 
 FORMAT = 1
 RECORD, _LOCK = "checkpoint.json", "lock"
@@ -207,8 +207,8 @@ def _merge_to_file(folder: str, group: list[Run]) -> str:
 
 
 def _absolute(name: str) -> str:
-    is_path = not (name == inputs.STDIN or inputs.is_url(name))
-    return os.path.abspath(name) if is_path else inputs.shown(name)
+    is_path = not (name == STDIN or is_url(name))
+    return os.path.abspath(name) if is_path else shown(name)
 
 
 def _claim(folder: str) -> int | None:

@@ -14,6 +14,7 @@ from cdxtally.errors import InputError
 from cdxtally.execution.workers import Pool, open_pool
 from cdxtally.io import inputs
 from cdxtally.io.lines import read_blocks
+from cdxtally.names import shown
 
 Result = TypeVar("Result")
 
@@ -92,7 +93,7 @@ def _read_chunks(
 
     What lies before `start` is read and compared, since a pipe has no size or date to go by.
     """
-    place = inputs.shown(name)
+    place = shown(name)
     blocks = _text_blocks(name, advance)
     digest = hashlib.sha256()
     rest, left = b"", start.size
@@ -137,7 +138,7 @@ def _regrouped(start: bytes, blocks: Iterator[bytes], size: int) -> Iterator[byt
 
 
 def _text_blocks(name: str, advance: messages.Advance | None) -> Iterator[bytes]:
-    place = inputs.shown(name)
+    place = shown(name)
     for number, block in read_blocks(name, advance):
         if number == 1 and (what := _not_a_list(block)):
             raise InputError(f"{place}: not a list of hosts or URLs but {what}")

@@ -10,14 +10,13 @@ from fractions import Fraction
 from cdxtally.apps.corpus import crawls
 from cdxtally.apps.corpus.budget import default_jobs, lean_imports
 from cdxtally.apps.corpus.selection import SUBSETS, SUCCESSES, Selection
-from cdxtally.captures.finding import add_index_arguments
 from cdxtally.cli import options
+from cdxtally.cli.capture_flags import add_include, add_index_arguments
 from cdxtally.cli.options import positive_int
 from cdxtally.cli.runner import Parser, run
-from cdxtally.commands.summary_flags import add_include
 from cdxtally.errors import UsageError
-from cdxtally.io import inputs
 from cdxtally.io.outputs import protect_inputs
+from cdxtally.names import STDIN
 from cdxtally.sources import services
 from cdxtally.urls import suffixes
 from cdxtally.urls.hosts import normalize_host
@@ -188,7 +187,7 @@ def _add_list_arguments(verb: Parser, given: str, written: str) -> None:
     verb.add_argument(
         "input",
         nargs="?",
-        default=inputs.STDIN,
+        default=STDIN,
         metavar="IN",
         help=f"{given}, one a line (default: standard input)",
     )
@@ -272,7 +271,7 @@ def terms(args: argparse.Namespace) -> None:
     _settle(args, args.stopwords)
     if args.resume and args.rejects:
         raise UsageError("--rejects needs every line to be read, so leave out --resume")
-    if args.input == inputs.STDIN and inputs.STDIN in args.stopwords:
+    if args.input == STDIN and STDIN in args.stopwords:
         raise UsageError("IN and --stopwords cannot both be standard input")
     with lean_imports():
         from cdxtally.apps.corpus.terms import write_terms

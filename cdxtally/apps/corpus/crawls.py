@@ -10,6 +10,7 @@ from cdxtally.apps.corpus.selection import Selection
 from cdxtally.captures.finding import find_indexes
 from cdxtally.errors import InputError, UsageError
 from cdxtally.io import inputs, lines
+from cdxtally.names import is_http, is_url, shown
 from cdxtally.net.retries import HttpError
 from cdxtally.sources.services import COMMONCRAWL_DATA, Patience
 
@@ -39,7 +40,7 @@ def find_files(args: argparse.Namespace, selection: Selection) -> list[str]:
     wanted = list(filter(selection.may_be_in, names))
     if not wanted:
         raise InputError(
-            f"{inputs.shown(names[0])}: no file is in the subset {selection.subset}; "
+            f"{shown(names[0])}: no file is in the subset {selection.subset}; "
             "choose another with --subset"
         )
     if len(wanted) < len(names):
@@ -61,7 +62,7 @@ def _listings(args: argparse.Namespace, base: str) -> list[str]:
 
 
 def _listed(listing: str, base: str, args: argparse.Namespace) -> list[str]:
-    place = inputs.shown(listing)
+    place = shown(listing)
     fix = "check --crawl, --index-url and --base-url"
     try:
         text = b"".join(lines.as_utf8(place, inputs.unpack(place, _stored(listing, args))))
@@ -85,7 +86,7 @@ def _listed(listing: str, base: str, args: argparse.Namespace) -> list[str]:
             f"{strays[0]} is not named like an index, so it is skipped ({len(strays):,} in all); "
             "if it is one, give it as INDEX"
         )
-    if inputs.is_http(base):
+    if is_http(base):
         paths = [quote(path, safe="/=%") for path in paths]
     return [f"{base}/{path}" for path in paths]
 
@@ -93,7 +94,7 @@ def _listed(listing: str, base: str, args: argparse.Namespace) -> list[str]:
 def _stored(listing: str, args: argparse.Namespace) -> list[bytes]:
     from cdxtally.net import remote
 
-    if not inputs.is_url(listing):
+    if not is_url(listing):
         return list(inputs.stored_chunks(listing))
     with Patience.of(args).client(listing) as client:
         return list(remote.download(listing, client))

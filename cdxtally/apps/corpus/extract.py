@@ -23,6 +23,7 @@ from cdxtally.io import inputs
 from cdxtally.io.lines import join_lines, line_blocks, split_lines
 from cdxtally.io.outputs import open_output
 from cdxtally.io.scratch import new_path
+from cdxtally.names import is_url, shown
 from cdxtally.net.retries import HttpError, PassingError, Retries
 from cdxtally.sources.output import write_lines
 from cdxtally.sources.services import CREDENTIALS, Patience
@@ -43,7 +44,7 @@ class Setup(NamedTuple):
 
 
 def write_values(args: argparse.Namespace, selection: Selection, names: list[str]) -> None:
-    is_remote = any(map(inputs.is_url, names))
+    is_remote = any(map(is_url, names))
     jobs = args.jobs or (_DOWNLOADS if is_remote else budget.default_jobs(args.memory))
     jobs = min(jobs, len(names))
     if not all(map(is_shareable, names)):
@@ -71,8 +72,8 @@ def write_values(args: argparse.Namespace, selection: Selection, names: list[str
 
 def _version(name: str) -> object:
     """What must not have changed when a run is resumed. A pipe never agrees."""
-    if inputs.is_url(name):
-        return inputs.shown(name)
+    if is_url(name):
+        return shown(name)
     if (size := inputs.file_size(name)) is None:
         return os.urandom(8).hex()
     return size, os.stat(name).st_mtime_ns
@@ -83,7 +84,7 @@ def _blocks(
 ) -> Generator[bytes, None, None]:
     # What has gone down a pipe is not kept as well, unless that is asked for.
     keeps = args.output not in (None, "-") or args.unique or args.resume or args.keep_temp
-    if len(names) == 1 and not inputs.is_url(names[0]):  # nothing to share, retry or resume
+    if len(names) == 1 and not is_url(names[0]):  # nothing to share, retry or resume
         yield from _file_blocks(setup, names[0], checkpoint.outcomes)
     else:
         done = checkpoint.progress.get("files", 0)
@@ -136,7 +137,7 @@ def extract_file(setup: Setup, name: str) -> tuple[runs.Run, Outcomes]:
             return _stored(setup, _file_blocks(setup, name, outcomes)), outcomes
         except InputError as error:
             # A request has had its own retries, and a bad line will stay bad.
-            if not inputs.is_url(name) or isinstance(error, HttpError | LineError):
+            if not is_url(name) or isinstance(error, HttpError | LineError):
                 raise
             retries.failed(PassingError(str(error), cause="a file arrived damaged"))
 

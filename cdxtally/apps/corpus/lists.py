@@ -12,8 +12,8 @@ from cdxtally.apps.corpus.chunks import Chunk, slices
 from cdxtally.apps.corpus.outcomes import Outcomes
 from cdxtally.captures.account import SHOWN_REJECTS
 from cdxtally.errors import InputError
-from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output
+from cdxtally.names import shown
 from cdxtally.urls import hosts
 
 _SLICE = 32 << 10
@@ -151,7 +151,7 @@ def judging(args: argparse.Namespace, total: Outcomes) -> Iterator[Judge]:
     judge.apply_strict()
     if total.rejected and not total.counted:
         raise InputError(
-            f"{inputs.shown(args.input)}: no line is a host or a URL ({total.first_rejects[0]}); "
+            f"{shown(args.input)}: no line is a host or a URL ({total.first_rejects[0]}); "
             "give one a line, as cdx-corpus domains and cdx-corpus urls write them"
         )
     total.write_stats(args.stats)

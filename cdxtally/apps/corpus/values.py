@@ -12,6 +12,7 @@ from cdxtally.captures.account import Account
 from cdxtally.captures.capture import MISSING, Capture
 from cdxtally.captures.containers import PARQUET, Opening
 from cdxtally.io import inputs
+from cdxtally.names import is_url, shown
 from cdxtally.sources.services import Patience
 from cdxtally.urls import hosts
 
@@ -38,7 +39,7 @@ def read_values(
         if file := _open_parquet(name, access, stack):
             from cdxtally.apps.corpus.columnar import Table
 
-            table = Table(inputs.shown(name), file, selection)
+            table = Table(shown(name), file, selection)
             if table.has_shortcut():
                 yield from table.blocks(outcomes)
                 return
@@ -50,12 +51,12 @@ def read_values(
 
 
 def looks_like_parquet(name: str) -> bool:
-    return inputs.shown(name).lower().endswith(".parquet")
+    return shown(name).lower().endswith(".parquet")
 
 
 def _open_parquet(name: str, access: Access, stack: ExitStack) -> IO[bytes] | None:
     """The input, if it is Parquet and can be read out of order."""
-    if inputs.is_url(name) and looks_like_parquet(name):
+    if is_url(name) and looks_like_parquet(name):
         from cdxtally.net import http, remote
 
         delay, retries, timeout = access.patience

@@ -22,6 +22,7 @@ from cdxtally.execution.sorting import Batch, Stream
 from cdxtally.io import inputs
 from cdxtally.io.outputs import exclusive, open_text_output
 from cdxtally.io.scratch import scratch_folder
+from cdxtally.names import shown
 
 # A segment is merged with the newer ones once they are a quarter of its size. That keeps a
 # crawl at a handful of segments, and a small addition from rewriting a large one.
@@ -187,7 +188,7 @@ def _merge_newest(store: str, crawl: Crawl) -> None:
 def _set_prefix(crawl: Crawl, name: str, prefix: str | None) -> None:
     if prefix and crawl.warc_prefix not in (None, prefix):
         messages.warn(
-            f"all the WARC files of crawl {name} are now sought in {inputs.shown(prefix)}, "
-            f"and no longer in {inputs.shown(crawl.warc_prefix or '')}"
+            f"all the WARC files of crawl {name} are now sought in {shown(prefix)}, "
+            f"and no longer in {shown(crawl.warc_prefix or '')}"
         )
     crawl.warc_prefix = prefix or crawl.warc_prefix

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Sequence
 
 from cdxtally.apps.lookup import answers, commands, dates, locations
-from cdxtally.captures.finding import add_index_arguments
 from cdxtally.cli import options, serving
+from cdxtally.cli.capture_flags import add_index_arguments
 from cdxtally.cli.runner import Action, Parser, run
 
 PORT = 8080

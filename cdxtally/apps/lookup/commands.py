@@ -13,8 +13,8 @@ from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import serving
 from cdxtally.cli.runner import INPUTS_LEFT_OUT
 from cdxtally.errors import CdxtallyError, UsageError
-from cdxtally.io import inputs
 from cdxtally.io.outputs import open_text_output
+from cdxtally.names import STDIN, is_url
 
 
 def build(args: Namespace) -> None:
@@ -25,7 +25,7 @@ def build(args: Namespace) -> None:
     indexes = find_indexes(args.files, args.files_from)
     outcome = building.build(args.store, args.crawl, indexes, options)
     outcome.account.warn()
-    if prefix and not inputs.is_url(prefix) and not os.path.exists(prefix):
+    if prefix and not is_url(prefix) and not os.path.exists(prefix):
         messages.warn(f"{prefix}: nothing is there yet, and get will need it; check --warc-prefix")
     if outcome.skipped:
         messages.note(f"files skipped, as the crawl holds them already: {outcome.skipped:,}")
@@ -58,7 +58,7 @@ def query(args: Namespace) -> int:
     snapshot = Store(args.store).snapshot()
     status = 0
     with open_text_output(args.output) as out:
-        for line, text in lists.entries(args.domains or [inputs.STDIN]):
+        for line, text in lists.entries(args.domains or [STDIN]):
             question = answers.Question(text, args.crawl, args.max_results, args.cursor)
             try:
                 answer = answers.query_domain(snapshot, question, args.full)
@@ -91,7 +91,7 @@ def get(args: Namespace) -> int:
     names = snapshot.crawls_named(args.crawl)
     if args.crawl and not names:
         raise CdxtallyError(f"{args.store}: {snapshot.no_such_crawl(args.crawl)}")
-    batch = getting.read_wanted(args.urls or [inputs.STDIN], args.at)
+    batch = getting.read_wanted(args.urls or [STDIN], args.at)
     with Client(credentials=remote.CREDENTIALS) as client:
         fetcher = Fetcher(snapshot, client, args.warc_prefix)
         if not as_warc:
@@ -104,4 +104,4 @@ def get(args: Namespace) -> int:
 
 
 def _is_batch(arguments: list[str]) -> bool:
-    return len(arguments) != 1 or arguments == [inputs.STDIN]
+    return len(arguments) != 1 or arguments == [STDIN]

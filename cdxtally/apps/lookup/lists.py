@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 
-from cdxtally.io import inputs, lines
+from cdxtally.io import lines
+from cdxtally.names import STDIN, shown
 
 
 def entries(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each entry after the start of a message about it: `<stdin>:3: `, or nothing."""
     for argument in arguments:
-        if argument != inputs.STDIN:
+        if argument != STDIN:
             yield "", argument
             continue
         for number, line in lines.read_lines(argument):
             if (entry := _unquoted(line)) and not entry.startswith("#"):
-                yield f"{inputs.shown(argument)}:{number}: ", entry
+                yield f"{shown(argument)}:{number}: ", entry
 
 
 def _unquoted(line: str) -> str:

@@ -7,8 +7,8 @@ from functools import lru_cache
 from urllib.parse import quote, unquote, urlsplit
 
 from cdxtally.errors import InputError
-from cdxtally.io import inputs
 from cdxtally.messages import excerpt
+from cdxtally.names import is_http, is_url, shown
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 # `..` as a step of a path, also as some servers read it: between backslashes, or before a `;`.
@@ -20,7 +20,7 @@ def warc_prefix(text: str) -> str:
     """The value of --warc-prefix: a URL or absolute folder that ends with a slash, or a WACZ."""
     if text.startswith("file://"):
         text = unquote(urlsplit(text).path)
-    if inputs.is_url(text):
+    if is_url(text):
         if not re.fullmatch(r"\w+://[^/?#\s]+[^?#]*", text):
             raise argparse.ArgumentTypeError("the URL needs a host, and can have no ? or #")
     elif not text or _SCHEME.match(text):
@@ -49,7 +49,7 @@ def public_name(prefix: str | None, filename: str) -> str | None:
     if prefix is None:
         return filename
     try:
-        return _joined(inputs.shown(prefix), _relative(prefix, filename))
+        return _joined(shown(prefix), _relative(prefix, filename))
     except InputError:
         return None
 
@@ -57,7 +57,7 @@ def public_name(prefix: str | None, filename: str) -> str | None:
 def resolve(prefix: str, filename: str) -> str:
     """The path or URL to read, for a prefix that is no package."""
     relative = _relative(prefix, filename)
-    if inputs.is_url(prefix):
+    if is_url(prefix):
         return _joined(prefix, relative)
     path = prefix + relative
     # An index may hold escapes for the spaces and stray bytes of a name.
@@ -72,9 +72,9 @@ def resolve(prefix: str, filename: str) -> str:
 def _relative(prefix: str, filename: str) -> str:
     """A full path or URL is taken if it lies under the prefix."""
     relative = filename
-    if filename.startswith(shown := inputs.shown(prefix)) and not is_package(prefix):
-        relative = filename.removeprefix(shown)
-        relative = unquote(relative) if inputs.is_http(prefix) else relative
+    if filename.startswith(start := shown(prefix)) and not is_package(prefix):
+        relative = filename.removeprefix(start)
+        relative = unquote(relative) if is_http(prefix) else relative
     plain = unquote(relative)
     if plain.startswith(("/", "\\")) or _SCHEME.match(plain) or _UPWARDS.search(plain):
         raise _outside(prefix, filename)
@@ -84,11 +84,11 @@ def _relative(prefix: str, filename: str) -> str:
 def _joined(prefix: str, relative: str) -> str:
     if is_package(prefix):
         return f"{prefix}!{member_name(relative)}"
-    return prefix + (quote(relative, safe="/=+,:@") if inputs.is_http(prefix) else relative)
+    return prefix + (quote(relative, safe="/=+,:@") if is_http(prefix) else relative)
 
 
 def _outside(prefix: str, filename: str) -> InputError:
     return InputError(
-        f"the file name {excerpt(filename, 200)} leads outside {inputs.shown(prefix)}; "
+        f"the file name {excerpt(filename, 200)} leads outside {shown(prefix)}; "
         "mend the index, or give a --warc-prefix that holds the file"
     )

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from cdxtally.apps.lookup import locations
 from cdxtally.errors import InputError, explain
 from cdxtally.io import inputs
+from cdxtally.names import is_http, is_url, shown
 from cdxtally.net import remote
 from cdxtally.net.http import Client
 from cdxtally.net.retries import HttpError
@@ -32,7 +33,7 @@ def stored_chunks(
             yield from _file_chunks(package, start + offset, start + size, length)
         return
     name = locations.resolve(prefix, filename)
-    if length and inputs.is_http(name):
+    if length and is_http(name):
         # No need to ask for the file's size first, so most records take one request.
         end = offset + length
         while offset < end and (chunk := _whole_range(client, name, offset, end)):
@@ -43,7 +44,7 @@ def stored_chunks(
         with _open(name, client) as file:
             yield from _file_chunks(file, offset, file.seek(0, os.SEEK_END), length)
     except OSError as error:
-        raise InputError(f"{inputs.shown(name)}: {explain(error)}") from error
+        raise InputError(f"{shown(name)}: {explain(error)}") from error
 
 
 def _whole_range(client: Client, url: str, offset: int, end: int) -> bytes:
@@ -57,7 +58,7 @@ def _whole_range(client: Client, url: str, offset: int, end: int) -> bytes:
 
 
 def _open(name: str, client: Client) -> BinaryIO:
-    if inputs.is_url(name):
+    if is_url(name):
         return remote.open_seekable(name, client)
     if not os.path.isfile(name):  # opening a named pipe would wait for ever
         raise InputError(f"{name}: no such file; check the crawl's --warc-prefix")
@@ -77,7 +78,7 @@ def _file_chunks(file: BinaryIO, offset: int, end: int, length: int | None) -> I
 
 def _find_member(prefix: str, package: BinaryIO, name: str) -> tuple[int, int]:
     """Where a member's bytes start, and their number. zipfile would read its way to an offset."""
-    place = inputs.shown(prefix)
+    place = shown(prefix)
     try:
         with zipfile.ZipFile(package) as contents:
             member = contents.getinfo(name)

@@ -5,8 +5,9 @@ from typing import Any
 
 from cdxtally.apps.visitor.records import VERSION, Record, at_place, damaged, decode
 from cdxtally.apps.visitor.tallying import BEST_METHODS, Path, Tally
-from cdxtally.io.inputs import read_chunks, shown
+from cdxtally.io.inputs import read_chunks
 from cdxtally.io.lines import as_utf8
+from cdxtally.names import shown
 
 DOMAIN_SECTIONS = ("resource-domains", "http-domains", "browser-domains", "union-domains")
 ROUNDTRIPS = ("doi-roundtrip", "prefix-roundtrip")

@@ -15,8 +15,8 @@ from cdxtally.apps.visitor.records import (
     new_sample,
 )
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import shown
 from cdxtally.io.lines import read_blocks
+from cdxtally.names import shown
 
 _SHOWN_REJECTS = 5
 _DELIMITERS = "\t,;|"

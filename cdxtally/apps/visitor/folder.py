@@ -14,8 +14,8 @@ from cdxtally.apps.visitor.observer import observation_line, open_observer
 from cdxtally.apps.visitor.outcomes import PASSING, Outcome
 from cdxtally.apps.visitor.records import Record, checked_sample, convert_lines, encode, required
 from cdxtally.apps.visitor.settings import AGGREGATE_FILE, VisitSettings
-from cdxtally.cli.options import usable_cores
 from cdxtally.errors import CdxtallyError
+from cdxtally.execution.budget import usable_cores
 from cdxtally.io.lines import read_lines
 from cdxtally.io.outputs import open_output, writing
 

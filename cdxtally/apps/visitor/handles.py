@@ -7,7 +7,7 @@ from cdxtally import messages
 from cdxtally.apps.visitor.outcomes import Outcome
 from cdxtally.apps.visitor.settings import VisitSettings, user_agent
 from cdxtally.errors import CdxtallyError
-from cdxtally.io.inputs import shown
+from cdxtally.names import shown
 from cdxtally.net.http import Client
 from cdxtally.net.retries import HttpError
 

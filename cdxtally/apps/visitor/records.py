@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from cdxtally.apps.visitor.dois import parse_doi
 from cdxtally.errors import InputError
-from cdxtally.io.inputs import shown
 from cdxtally.io.lines import read_lines
 from cdxtally.messages import excerpt
+from cdxtally.names import shown
 
 VERSION = 1
 METHODS = ("http", "browser")  # the cheaper one first

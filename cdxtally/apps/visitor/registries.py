@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from cdxtally.apps.visitor.dois import parse_doi
 from cdxtally.apps.visitor.settings import user_agent
-from cdxtally.io.inputs import shown
+from cdxtally.names import shown
 from cdxtally.net.http import Client
 from cdxtally.net.retries import HttpError
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote, urljoin, urlsplit
 
-from cdxtally.io.inputs import is_http
+from cdxtally.names import is_http
 from cdxtally.urls.hosts import url_host
 
 _HOST_NAME = re.compile(r"[a-z0-9_:][a-z0-9_.:-]{0,252}")

@@ -17,8 +17,8 @@ from cdxtally.apps.visitor.scale.config import kafka_settings, topic_names
 from cdxtally.apps.visitor.settings import AGGREGATE_FILE
 from cdxtally.apps.visitor.tallying import Tally
 from cdxtally.errors import CdxtallyError, UsageError
-from cdxtally.io.inputs import STDIN, shown
 from cdxtally.io.outputs import open_output
+from cdxtally.names import STDIN, shown
 
 DEFAULT_PORT = 8080
 _MESSAGES_PER_VISIT = 4  # taken ahead from Kafka, since many wait for the same host

@@ -15,6 +15,7 @@ from cdxtally.apps.changes.model import Unreadable
 from cdxtally.errors import InputError
 from cdxtally.io import inputs
 from cdxtally.io.scratch import set_aside
+from cdxtally.names import shown
 
 _WARC_NAME = re.compile(r"\.w?arc(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 _ZIP_NAME = re.compile(r"\.(zip|wacz)$", re.IGNORECASE)
@@ -66,7 +67,7 @@ def _names_an_index(path: str) -> bool:
 
 
 def read_archive(name: str, scratch: str) -> Iterator[Capture]:
-    place, size = inputs.shown(name), inputs.file_size(name)
+    place, size = shown(name), inputs.file_size(name)
     if size and warcs.has_offsets(name, 0):
         return warcs.read_in_place(place, name, 0, size)
     head, chunks = inputs.peek(inputs.read_chunks(name), _HEAD)

@@ -20,8 +20,9 @@ from cdxtally.apps.changes.pages.decoding import is_html
 from cdxtally.apps.changes.pages.parsing import PAGE_LIMIT
 from cdxtally.errors import InputError
 from cdxtally.io import compression
-from cdxtally.io.inputs import is_http, stored_chunks, unpack
+from cdxtally.io.inputs import stored_chunks, unpack
 from cdxtally.io.scratch import set_aside
+from cdxtally.names import is_http
 
 _PARTIAL = 206
 

@@ -11,7 +11,7 @@ from cdxtally.apps.changes.pages.boxes import assign_boxes
 from cdxtally.apps.changes.pages.layout import Layout, assign_regions
 from cdxtally.apps.changes.pages.names import Hint
 from cdxtally.apps.changes.rules import Rules
-from cdxtally.io.inputs import is_http
+from cdxtally.names import is_http
 
 _BLOCK_LIMIT = 50_000
 _ARCHIVE_MARKS = ("WAYBACK TOOLBAR", "FILE ARCHIVED ON", "wombat.js", "__wm.", "WB Insert")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.archives.captures import NOT_MODIFIED, Capture
 from cdxtally.apps.changes.database import scratch_database
-from cdxtally.cli.options import within
+from cdxtally.captures.dates import within
 
 # Every query has an index that gives its order, so SQLite never sorts in memory.
 _SCHEMA = """

@@ -24,9 +24,9 @@ from cdxtally.apps.changes.scanning.renames import find_renames
 from cdxtally.apps.changes.scanning.report import Entry, Totals
 from cdxtally.errors import InputError
 from cdxtally.execution.workers import Pool, open_pool
-from cdxtally.io import inputs
 from cdxtally.io.outputs import writing
 from cdxtally.io.scratch import scratch_folder, set_aside
+from cdxtally.names import is_url, shown
 
 Item = TypeVar("Item")
 _BATCH = 8
@@ -72,7 +72,7 @@ def _list_captures(
 ) -> tuple[int, list[str]]:
     count, left_out = 0, []
     # A worker cannot read this process's pipes.
-    has_pipe = any(not (os.path.isfile(name) or inputs.is_url(name)) for name in archives)
+    has_pipe = any(not (os.path.isfile(name) or is_url(name)) for name in archives)
     listings = (map if has_pipe else pool.map)(partial(_list_archive, scratch=scratch), archives)
     with messages.progress(len(archives), "archive") as advance:
         for number, listing in enumerate(listings):
@@ -80,7 +80,7 @@ def _list_captures(
                 count += add_captures(catalog, number, _read_listing(listing), settings.scope)
             elif settings.keep_going:
                 messages.warn(f"left out: {listing}")
-                left_out.append(messages.printable(inputs.shown(archives[number])))
+                left_out.append(messages.printable(shown(archives[number])))
             else:
                 raise listing
             advance(1)

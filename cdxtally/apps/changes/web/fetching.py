@@ -6,8 +6,8 @@ from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.model import Unreadable, Version
 from cdxtally.apps.changes.pages.parsing import PAGE_LIMIT
 from cdxtally.errors import InputError, UsageError
-from cdxtally.io.inputs import is_http, shown
 from cdxtally.messages import excerpt
+from cdxtally.names import is_http, shown
 
 _HOP_LIMIT = 10
 _SECONDS = 60

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.pages.blocks import INLINE, UNSEEN, tag_set
 from cdxtally.apps.changes.text import words
-from cdxtally.io.inputs import is_http
+from cdxtally.names import is_http
 
 AS_IS, NO_EXTRA_SPACE, NO_SPACE, NO_TAGS = range(4)
 REMOVED, REPLACED, ADDED = -1, 0, 1
