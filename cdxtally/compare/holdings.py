@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from cdxtally import messages
 from cdxtally.compare import contents
-from cdxtally.compare.host_lists import listed_hosts, titled_column
 from cdxtally.errors import InputError
 from cdxtally.io import lines
 from cdxtally.names import shown
@@ -17,6 +16,7 @@ from cdxtally.summary.cells import with_captures
 from cdxtally.summary.parsing import NO_YEAR, YEARLY, CellParser, Periods
 from cdxtally.summary.summary_file import SummaryParser
 from cdxtally.summary.totals_file import TOTAL_KEYS, TotalsParser
+from cdxtally.urls.host_lists import listed_hosts, titled_column
 from cdxtally.urls.hosts import normalize_host
 
 _HEAD = 4096

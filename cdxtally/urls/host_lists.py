@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from cdxtally import messages
 from cdxtally.errors import InputError
+from cdxtally.io.lines import read_blocks
+from cdxtally.names import shown
 from cdxtally.urls import hosts
 
 _SHOWN_SKIPS = 3
@@ -14,6 +16,11 @@ _HOST = re.compile(r"(?:[a-z0-9_-]++\.)++[a-z][a-z0-9-]*+")
 _SURT = re.compile(r"\+?(?:[a-z]+://\(|\(|(?=[\w-]+,[\w,:-]+\)))([\w-]+,[\w,-]*)", re.IGNORECASE)
 _TITLE = re.compile(r"(?:domaine?|host|url|seed|(?:web)?site|fqdn)[ _-]?(?:name|url)?s?")
 _COMMENT_STARTS = ("#", ";", "//", "$", "!", "sep=")
+
+
+def read_hosts(name: str) -> Iterator[str]:
+    """The hosts that a file, a URL or `-` lists, in its order and with its repeats."""
+    return listed_hosts(shown(name), read_blocks(name))
 
 
 def listed_hosts(place: str, blocks: Iterable[tuple[int, bytes]]) -> Iterator[str]:
