@@ -1,38 +1,18 @@
 """Bytes as text: whether they are HTML, and in which encoding."""
 
-import codecs
 import re
-from contextlib import suppress
 
+from cdxtally.io.charsets import WESTERN, WESTERN_LETTERS, declared_encoding, decode_html
 from cdxtally.io.lines import wide_encoding
 
-_CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE)
-_DECLARATION = re.compile(
-    r"""<(?:meta\b[^<>]{0,200}?charset|\?xml\b[^<>]{0,50}?encoding)\s*=\s*["']?\s*([\w.:-]+)""",
-    re.IGNORECASE,
-)
 _HTML_TAG = re.compile(
     r"<(?:!doctype\s+html|html|head|body|title|meta|main|div|p|h[1-6]|table|ul|ol|a|br|img"
     r"|span|section|article|nav|script|frameset|b|i|font|center|pre)[\s/>]",
     re.IGNORECASE,
 )
 _OTHER_XML = re.compile(r"(?:<[?!][^>]*>\s*)*<(?:rss|feed|svg|urlset|rdf:|kml)", re.IGNORECASE)
-# Browsers read these labels as the larger encodings that grew out of them.
-_SUPERSETS = {
-    "ascii": "cp1252",
-    "iso8859-1": "cp1252",
-    "iso8859-9": "cp1254",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-}
-_WEB_CODECS = ("cp", "iso", "koi8", "euc", "gb", "big5", "mac-", "tis", "utf-8")
 
-# Windows-1252 as browsers define it: its five unused bytes are control characters.
-_WESTERN = {
-    byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0x100)
-}
+_WESTERN = dict(enumerate(WESTERN_LETTERS[0x80:], 0x80))
 _STRAY_BYTES = {0xDC00 + byte: letter for byte, letter in _WESTERN.items()}
 _WESTERN_BYTES = {ord(letter): byte for byte, letter in _WESTERN.items()}
 _TRAIL = "[\x80-\xbf" + "".join(_WESTERN[byte] for byte in range(0x80, 0xA0)) + "]"
@@ -59,20 +39,18 @@ def is_html(body: bytes, media_type: str = "") -> bool:
 
 
 def decode(body: bytes, media_type: str = "") -> str:
-    """A page's text. No input makes this fail."""
-    if wide := wide_encoding(body):
-        return body.decode(wide, "replace")
-    declared = _declared_encoding(body, media_type)
-    if declared and declared.startswith("iso2022"):  # seven bits, so it would pass for UTF-8
-        return body.decode(declared, "replace")
+    """As a browser reads it, but so that mending a wrong declaration is no change of the text."""
+    declared = declared_encoding(body, media_type) or ""
+    if declared.startswith(("utf-16", "utf-32", "iso2022")):  # these could pass for UTF-8
+        return decode_html(body, media_type)
     try:
         # Other encodings are next to never valid UTF-8, while declarations often lie.
         return _ungarble(body.decode("utf-8-sig"))
     except UnicodeDecodeError:
         pass
-    if declared not in (None, "utf-8", "cp1252"):
-        return body.decode(str(declared), "replace")
-    if declared != "cp1252" and (guessed := _guess_encoding(body)):
+    if declared not in ("", "utf-8", WESTERN):
+        return decode_html(body, media_type)
+    if declared != WESTERN and (guessed := _guess_encoding(body)):
         return body.decode(guessed, "replace")
     return mend(body.decode("utf-8-sig", "surrogateescape"))
 
@@ -80,16 +58,6 @@ def decode(body: bytes, media_type: str = "") -> str:
 def mend(text: str) -> str:
     """Read the bytes that were not UTF-8 as Western letters."""
     return text if text.isascii() else text.translate(_STRAY_BYTES)
-
-
-def _declared_encoding(body: bytes, media_type: str) -> str | None:
-    found = _CHARSET.search(media_type) or _DECLARATION.search(body[:8192].decode("latin-1"))
-    if found:
-        with suppress(LookupError):
-            name = codecs.lookup(found[1]).name
-            name = _SUPERSETS.get(name, name)
-            return name if name.startswith(_WEB_CODECS) else None
-    return None
 
 
 def _guess_encoding(body: bytes) -> str | None:
