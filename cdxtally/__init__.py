@@ -23,6 +23,7 @@ __all__ = [  # noqa: F405
     "read_captures",
     "read_summary",
     "summarize",
+    "surt",
     "write_summary",
 ]
 

@@ -15,4 +15,5 @@ from cdxtally.summary.rows import write_summary as write_summary
 from cdxtally.summary.tally import Options as Options
 from cdxtally.summary.tally import Tally as Tally
 from cdxtally.summary.tally import summarize as summarize
+from cdxtally.urls.surt import surt as surt
 from mime_counter import MimeCounter as MimeCounter
