@@ -13,7 +13,7 @@ from cdxtally.cli.capture_flags import add_index_arguments
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summarizer
 from cdxtally.errors import UsageError
-from cdxtally.io.outputs import open_output, protect_inputs
+from cdxtally.io.outputs import open_output
 from cdxtally.summary.tally import Tally
 
 
@@ -61,7 +61,6 @@ def encoding(name: str) -> str:
 def summarize(args: argparse.Namespace) -> int:
     check_usage(args)
     names = find_indexes(args.files, args.files_from, may_be_empty=bool(args.update))
-    protect_inputs(names, [args.output, args.update, args.stats, args.rejects])
     if args.update:
         from cdxtally.summary.update import update_command
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summary_flags as flags
+from cdxtally.io import guard
 from cdxtally.io.outputs import open_output
 from cdxtally.summary.merging import Source, by_host_rule
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
@@ -35,6 +36,7 @@ def combine(args: argparse.Namespace) -> None:
     periods = Periods(YEARLY if args.yearly else AS_WRITTEN)
     rename = by_host_rule(args.aggregatehosts)
     sources = [Source(name, periods, change=rename) for name in args.files or ["-"]]
+    guard.allow_rewriting(*(source.name for source in sources))
     with (
         open_output(args.output) as out,
         flags.merged_cells(sources, args, args.assume_unique) as cells,

@@ -15,7 +15,7 @@ from cdxtally.compare.labels import Archive, parse_archives
 from cdxtally.compare.pairs import find_pairs
 from cdxtally.compare.scope import add_tld, scope_from
 from cdxtally.errors import UsageError
-from cdxtally.io.outputs import open_text_output, protect_inputs
+from cdxtally.io.outputs import open_text_output
 from cdxtally.summary.regions import archive_sources, count_regions
 
 
@@ -79,7 +79,6 @@ def compare(args: argparse.Namespace) -> None:
 
 
 def check_usage(args: argparse.Namespace, archives: Sequence[Archive]) -> None:
-    protect_inputs([archive.name for archive in archives], [args.output])
     if args.pairs and len(archives) < 2:
         raise UsageError("--pairs needs two archives or more")
     if args.by == "host" and (args.include or args.scheduler):

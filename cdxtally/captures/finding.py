@@ -9,7 +9,7 @@ from cdxtally.captures import containers, kinds
 from cdxtally.captures.layouts import parse_legend
 from cdxtally.captures.parser import Incomplete, LineParser, Malformed
 from cdxtally.errors import CdxtallyError, InputError, explain
-from cdxtally.io import inputs, lines
+from cdxtally.io import guard, inputs, lines
 from cdxtally.names import STDIN
 
 _INDEX_NAME = r"(?i).*\.(cdxj?|wacz)(\.(gz|bz2|xz|zst))?|cdx-\d+\.gz|.*\.parquet"
@@ -42,6 +42,7 @@ def find_indexes(
             raise InputError(f"{name}: the folder holds no capture index; check the path")
     if not found and not may_be_empty:
         raise InputError(f"{files_from}: the list names no index; check what wrote it")
+    guard.plan_inputs(found)
     return found
 
 
@@ -52,7 +53,8 @@ def _unquoted(line: str) -> str:
 
 def _indexes_in(folder: str) -> list[str]:
     paths = list(_walk(folder, {_identity(os.stat(folder))}))
-    indexes = set(filter(_is_index, paths))
+    with guard.only_looking():
+        indexes = set(filter(_is_index, paths))
     # If part-00000.gz is an index, part-00001.gz should be one too, and must fail if it is not.
     series = {_series(path) for path in indexes}
     indexes.update(path for path in paths if _series(path) in series)

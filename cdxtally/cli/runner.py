@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from cdxtally import __version__, messages, native
 from cdxtally.errors import CdxtallyError, UsageError, explain, missing_extra
+from cdxtally.io import guard
 
 FAILED, WRONG_USAGE, INPUTS_LEFT_OUT = 1, 2, 3
 
@@ -96,7 +97,8 @@ def run(
     gc.set_threshold(20_000)  # our objects are many, short-lived and seldom in cycles
     restore = _catch_signals()
     try:
-        status = (action or args.action)(args) or 0
+        with guard.one_run(_named_outputs(args)):
+            status = (action or args.action)(args) or 0
         if sys.stdout:
             sys.stdout.flush()
         return status
@@ -119,6 +121,12 @@ def run(
         return FAILED
     finally:
         restore()
+
+
+def _named_outputs(args: argparse.Namespace) -> list[str]:
+    """The values of the flags that name a file to write, in whichever command has them."""
+    values = (getattr(args, flag, None) for flag in ("output", "stats", "rejects"))
+    return [value for value in values if value and isinstance(value, str)]
 
 
 def _describe(error: Exception, extra: str) -> str:

@@ -13,7 +13,7 @@ from cdxtally.commands import summary_flags as flags
 from cdxtally.compare.labels import parse_archive
 from cdxtally.errors import UsageError, require
 from cdxtally.export import tables as export
-from cdxtally.io.outputs import open_output, protect_inputs
+from cdxtally.io.outputs import open_output
 from cdxtally.names import STDIN
 from cdxtally.net import bulk
 from cdxtally.summary.merging import Source, by_host_rule
@@ -58,7 +58,6 @@ def make_parser() -> Parser:
 def export_rows(args: argparse.Namespace) -> None:
     form = choose_format(args)
     archives, sources = labelled_sources(args)
-    protect_inputs([source.name for source in sources], [args.output])
     with ExitStack() as stack:
         if form == "elasticsearch":
             stream = stack.enter_context(flags.merged_cells(sources, args))

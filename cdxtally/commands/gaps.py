@@ -15,7 +15,7 @@ from cdxtally.compare.gaps import Gap, find_gaps
 from cdxtally.compare.labels import parse_archives
 from cdxtally.compare.scope import add_tld, scope_from
 from cdxtally.io import inputs
-from cdxtally.io.outputs import csv_row, open_text_output, protect_inputs
+from cdxtally.io.outputs import csv_row, open_text_output
 
 
 def make_parser() -> Parser:
@@ -69,7 +69,6 @@ def ratio(text: str) -> Fraction:
 
 def list_gaps(args: argparse.Namespace) -> None:
     labels, names = zip(*parse_archives([args.ours, *args.others]), strict=True)
-    protect_inputs(names, [args.output])
     with (
         open_text_output(args.output) as out,
         messages.progress(inputs.total_size(names)) as advance,

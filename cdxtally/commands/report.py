@@ -8,7 +8,7 @@ from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summary_flags as flags
 from cdxtally.compare.scope import add_tld, scope_from
-from cdxtally.io.outputs import open_text_output, protect_inputs
+from cdxtally.io.outputs import open_text_output
 from cdxtally.names import STDIN
 from cdxtally.report import terminal
 from cdxtally.report.findings import gather, sort_inputs
@@ -49,7 +49,6 @@ def make_parser() -> Parser:
 def write_report(args: argparse.Namespace) -> None:
     scope = scope_from(args)
     summaries, sketches = sort_inputs(args.files or [STDIN])
-    protect_inputs([archive.name for archive in summaries + sketches], [args.output])
     if args.output:  # a missing library must show before the reading, which may take minutes
         from cdxtally.report.page import render
     else:

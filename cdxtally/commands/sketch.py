@@ -16,8 +16,8 @@ from cdxtally.compare.scope import add_tld
 from cdxtally.compare.sketch_file import read_sketch, write_sketch
 from cdxtally.compare.sketches import URL, Sketch, load, merge_sketches, sketch_indexes, union
 from cdxtally.errors import InputError, UsageError
-from cdxtally.io import lines
-from cdxtally.io.outputs import open_output, protect_inputs
+from cdxtally.io import guard, lines
+from cdxtally.io.outputs import open_output
 from cdxtally.names import STDIN, shown
 
 
@@ -53,7 +53,6 @@ def write(args: argparse.Namespace) -> None:
 
 def from_indexes(args: argparse.Namespace) -> Sketch:
     names = find_indexes(args.files, args.files_from)
-    protect_inputs(names, [args.output])
     if contents.is_sketch(contents.head_of(names[0])):
         raise InputError(f"{names[0]}: a sketch, and not an index; add --merge to join sketches")
     account = Account()
@@ -70,6 +69,7 @@ def stored(args: argparse.Namespace) -> Iterator[Sketch]:
             raise InputError(f"{args.files_from}: the list names no sketch; check what wrote it")
     first = None
     for name in names or [STDIN]:
+        guard.allow_rewriting(name)
         sketch = read_sketch(name)
         first = first or (sketch.tlds, sketch.include)
         if first != (sketch.tlds, sketch.include):

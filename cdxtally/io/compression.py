@@ -92,7 +92,9 @@ def _decompressor(codec: str) -> Any:
         return import_module("bz2").BZ2Decompressor()
     if codec == "xz":
         return import_module("lzma").LZMADecompressor()
-    return _zstd().ZstdDecompressor()
+    # By default zstd refuses the wide windows of `--long`. Only the part in use takes memory.
+    window = _zstd().DecompressionParameter.window_log_max
+    return _zstd().ZstdDecompressor(options={window: window.bounds()[1]})
 
 
 class _Inflater:

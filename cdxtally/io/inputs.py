@@ -1,30 +1,106 @@
 """The one opener: a path, a pipe, `-` or a URL, as decompressed chunks of bytes."""
 
+import io
 import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple, cast
 
 from cdxtally.errors import InputError, explain
-from cdxtally.io import compression
+from cdxtally.io import compression, guard
 from cdxtally.io.compression import CHUNK
 from cdxtally.names import STDIN, is_url, shown
 
 _NESTING_LIMIT = 3
 
 
-def file_size(name: str) -> int | None:
-    """The size of a regular file, which any process can read again. Otherwise None."""
-    if name == STDIN or is_url(name) or name.startswith(("/dev/fd/", "/dev/std", "/proc/self/")):
+class Stamp(NamedTuple):
+    """Tells whether a file is still the same. Its identity means nothing on another machine."""
+
+    identity: tuple[int, int]
+    size: int
+    modified: int  # in nanoseconds
+
+
+def take_stamp(name: str) -> Stamp | None:
+    """The stamp of a regular file, which any process can read again. Otherwise None.
+
+    This also makes `name` an input for the guard, even if a worker is the one to open it.
+    """
+    if is_url(name):
         return None
     try:
-        status = os.stat(name)
+        status = os.stat(0 if name == STDIN else name)
     except OSError as error:
-        raise InputError(f"{name}: {explain(error)}") from error
-    return status.st_size if stat.S_ISREG(status.st_mode) else None
+        raise InputError(f"{shown(name)}: {explain(error)}") from error
+    guard.check_input(name, status)
+    ours_alone = name == STDIN or name.startswith(("/dev/fd/", "/dev/std", "/proc/self/"))
+    return None if ours_alone else _stamp(status)
+
+
+def check_stamp(name: str, stamp: Stamp | None) -> None:
+    """Fail if the file has been replaced, cut or written to since `stamp` was taken."""
+    if stamp:
+        _compare(name, stamp, take_stamp(name))
+
+
+def _stamp(status: os.stat_result) -> Stamp | None:
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    return Stamp((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns)
+
+
+def _compare(name: str, old: Stamp, new: Stamp | None) -> None:
+    if new == old:
+        return
+    if not new or new.identity != old.identity:
+        what = "was replaced"
+    else:
+        what = "shrank" if new.size < old.size else "grew" if new.size > old.size else "changed"
+    raise InputError(
+        f"{shown(name)}: the file {what} while it was read; run again when it is whole"
+    )
+
+
+class _Source(io.FileIO):
+    """An open input that knows what it was like at first."""
+
+    def __init__(self, name: str, stamp: Stamp | None) -> None:
+        super().__init__(0 if name == STDIN else name, closefd=name != STDIN)
+        self._name = name
+        try:
+            guard.check_input(name, status := os.fstat(self.fileno()))
+            self._stamp = _stamp(status)
+            if stamp:
+                _compare(name, stamp, self._stamp)
+        except BaseException:
+            self.close()
+            raise
+
+    def check(self) -> None:
+        if self._stamp:
+            _compare(self._name, self._stamp, _stamp(os.fstat(self.fileno())))
+            with suppress(OSError):  # moved away or deleted: what we read is still whole
+                _compare(self._name, self._stamp, _stamp(os.stat(self.name)))
+
+
+class _Seekable(io.BufferedReader):
+    def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
+        try:
+            # A change also explains why the content seemed corrupt.
+            if not self.closed and (kind is None or issubclass(kind, Exception)):
+                cast(_Source, self.raw).check()
+        finally:
+            self.close()
+
+
+def file_size(name: str) -> int | None:
+    """The size that `take_stamp` finds, if any."""
+    stamp = take_stamp(name)
+    return stamp.size if stamp else None
 
 
 def total_size(names: Iterable[str]) -> int | None:
@@ -33,14 +109,18 @@ def total_size(names: Iterable[str]) -> int | None:
     return None if None in sizes else sum(filter(None, sizes))
 
 
-def open_seekable(name: str) -> BinaryIO:
-    """A file or URL for formats that are read out of order, such as ZIP and Parquet."""
+def open_seekable(name: str, stamp: Stamp | None = None, may_grow: bool = False) -> BinaryIO:
+    """A file or URL for formats that are read out of order, such as ZIP and Parquet.
+
+    Its `with` block fails if the file has changed. `may_grow` waives that, for taking one record
+    from a file that a crawler still writes.
+    """
     if is_url(name):
         from cdxtally.net import remote
 
         return remote.open_seekable(name)
     try:
-        return open(name, "rb")
+        return (io.BufferedReader if may_grow else _Seekable)(_Source(name, stamp))
     except OSError as error:
         raise InputError(f"{name}: {explain(error)}") from error
 
@@ -50,25 +130,29 @@ def stored_chunks(
     start: int = 0,
     end: int | None = None,
     advance: Callable[[int], object] | None = None,
+    stamp: Stamp | None = None,
 ) -> Iterator[bytes]:
-    """An input's bytes as they are stored. Only a regular file takes `start` and `end`."""
+    """An input's bytes as they are stored. Only a regular file takes `start` and `end`.
+
+    It fails at the end if the file has changed since it was opened, or since `stamp`.
+    """
     if is_url(name):
         from cdxtally.net import remote
 
         chunks = remote.download(name)
     else:
-        chunks = _file_chunks(name, start, end)
+        chunks = _file_chunks(name, start, end, stamp)
     for chunk in chunks:
         if advance:
             advance(len(chunk))
         yield chunk
 
 
-def _file_chunks(name: str, start: int, end: int | None) -> Iterator[bytes]:
+def _file_chunks(name: str, start: int, end: int | None, stamp: Stamp | None) -> Iterator[bytes]:
     left = sys.maxsize if end is None else end - start
     try:
         # Unbuffered, so that a thread that waits on a pipe holds no lock when Python exits.
-        with open(0 if name == STDIN else name, "rb", 0, closefd=name != STDIN) as file:
+        with _Source(name, stamp) as file:
             if start:
                 file.seek(start)
             elif not file.seekable():
@@ -76,6 +160,7 @@ def _file_chunks(name: str, start: int, end: int | None) -> Iterator[bytes]:
             while left and (chunk := _read(file.fileno(), min(CHUNK, left))):
                 left -= len(chunk)
                 yield chunk
+            file.check()
     except OSError as error:
         raise InputError(f"{shown(name)}: {explain(error)}") from error
     if left and end is not None:

@@ -2,15 +2,16 @@
 
 import io
 import os
+import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO, TextIO
 
 from cdxtally import messages
-from cdxtally.errors import CdxtallyError, UsageError, explain
-from cdxtally.io import compression
+from cdxtally.errors import CdxtallyError, explain
+from cdxtally.io import compression, guard
 
 
 class _NamedFile(io.FileIO):
@@ -48,24 +49,33 @@ def writing(target: str | int, place: str, mode: str = "w") -> Iterator[BinaryIO
 
 @contextmanager
 def open_output(path: str | os.PathLike[str] | None, compress: bool = True) -> Iterator[BinaryIO]:
-    """Standard output, or a file that replaces `path` only if the block succeeds."""
+    """Standard output, or a file that replaces `path` only if the block succeeds.
+
+    It is refused if it is also an input: see `guard`.
+    """
     path = "-" if path is None else os.fspath(path)
+    opener = _appending if guard.is_stream(path) else _replacing
+    with guard.checked_output(path), opener(path, compress) as file:
+        yield file
+
+
+@contextmanager
+def _appending(path: str, compress: bool) -> Iterator[BinaryIO]:
     if path in ("-", "/dev/stdout"):
         if sys.stdout:  # a program that calls us may have printed
             sys.stdout.flush()
         with writing(1, "standard output") as file:
             yield file
-        return
-    if path.startswith(("/dev/fd/", "/dev/std")) or (
-        os.path.exists(path) and not os.path.isfile(path)
-    ):
-        # A device or a pipe cannot be replaced.
+    else:
         with writing(path, path, "a") as raw, _encoded(raw, path, compress) as file:
             yield file
-        return
+
+
+@contextmanager
+def _replacing(path: str, compress: bool) -> Iterator[BinaryIO]:
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
-    draft = os.path.join(folder, f".{name[:50]}.{os.urandom(4).hex()}.tmp")
+    draft = os.path.join(folder, f".{_draft_stem(name)}.{os.urandom(4).hex()}.tmp")
     try:
         with drafting(path, draft, compress) as file:
             yield file
@@ -74,6 +84,24 @@ def open_output(path: str | os.PathLike[str] | None, compress: bool = True) -> I
         with suppress(OSError):
             os.unlink(draft)
     sync_folder(folder)
+
+
+def remove_drafts(path: str) -> None:
+    """Delete what killed runs left of the output `path`. No other run may be writing it."""
+    folder, name = os.path.split(os.path.realpath(path))
+    draft = re.compile(rf"\.{re.escape(_draft_stem(name))}\.[0-9a-f]{{8}}\.tmp")
+    with suppress(FileNotFoundError):
+        for found in filter(draft.fullmatch, os.listdir(folder)):
+            os.unlink(os.path.join(folder, found))
+
+
+def _draft_stem(name: str) -> str:
+    """Short enough for any file system, and shared with no other name."""
+    if len(stored := os.fsencode(name)) <= 100:
+        return name
+    import hashlib
+
+    return f"{name[:25]}~{hashlib.sha256(stored).hexdigest()[:16]}"
 
 
 @contextmanager
@@ -105,18 +133,6 @@ def drafting(path: str, draft: str, compress: bool = True) -> Iterator[BinaryIO]
 def _encoded(file: BinaryIO, path: str, compress: bool) -> AbstractContextManager[BinaryIO]:
     codec = compression.ENDINGS.get(os.path.splitext(path)[1].lower())
     return compression.compressing(file, codec) if codec and compress else nullcontext(file)
-
-
-def protect_inputs(names: Sequence[str], outputs: Iterable[str | None]) -> None:
-    """Refuse an output that would replace an input, or another output."""
-    paths = [path for path in outputs if path and path != "-" and not path.startswith("/dev/")]
-    for position, path in enumerate(paths):
-        if os.path.realpath(path) in map(os.path.realpath, paths[:position]):
-            raise UsageError(f"{path} is named for two outputs; choose another name for one")
-        if os.path.isfile(path) and any(
-            os.path.isfile(name) and os.path.samefile(name, path) for name in names
-        ):
-            raise UsageError(f"{path} is both an input and an output; choose another name")
 
 
 @contextmanager

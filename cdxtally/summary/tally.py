@@ -21,7 +21,7 @@ from cdxtally.errors import InputError
 from cdxtally.execution.budget import DEFAULT_MEMORY, usable_cores
 from cdxtally.execution.sorting import Batch, Sorter
 from cdxtally.io import inputs
-from cdxtally.io.outputs import open_output, protect_inputs
+from cdxtally.io.outputs import open_output
 from cdxtally.io.scratch import scratch_folder
 from cdxtally.names import Name, shown
 from cdxtally.summary import cells, tasks
@@ -183,7 +183,6 @@ def summarize(
     """Write the summary of files, folders or URLs to a file or (None) to standard output."""
     names = [os.fspath(name) for name in indexes]
     names = find_indexes(names) if names else []
-    protect_inputs(names, [None if output is None else os.fspath(output)])
     with open_output(output) as out, Tally(options) as tally:
         tally.add_indexes(names)
         tally.write(out, compact)

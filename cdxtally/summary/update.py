@@ -11,7 +11,8 @@ from cdxtally.commands import summarizer
 from cdxtally.errors import CdxtallyError, InputError
 from cdxtally.execution.budget import usable_cores
 from cdxtally.execution.sorting import Sorter
-from cdxtally.io.outputs import drafting, protect_inputs
+from cdxtally.io import guard
+from cdxtally.io.outputs import drafting
 from cdxtally.messages import some
 from cdxtally.names import shown
 from cdxtally.summary import batches, cells
@@ -27,7 +28,9 @@ from cdxtally.urls import hosts, suffixes
 
 def update_command(args: argparse.Namespace, names: Sequence[str]) -> int:
     paths = ledgers.paths_for(args.update)
-    protect_inputs([], [paths.ledger, args.stats, args.rejects])
+    guard.plan_output(paths.summary)
+    guard.plan_output(paths.ledger)
+    guard.allow_rewriting(paths.summary)
     with ledgers.locked(paths), Tally(summarizer.tally_options(args)) as tally:
         ledger, changed = _open_ledger(paths, tally, args.adopt)
         unread = [name for name in names if not batches.is_unchanged(name, ledger)]

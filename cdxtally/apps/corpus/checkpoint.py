@@ -7,7 +7,6 @@ so that work is either in it once or done again.
 
 import argparse
 import fcntl
-import glob
 import hashlib
 import json
 import os
@@ -25,7 +24,7 @@ from cdxtally.apps.corpus.runs import Run
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution import sorting
 from cdxtally.execution.workers import open_pool
-from cdxtally.io.outputs import open_output
+from cdxtally.io.outputs import open_output, remove_drafts
 from cdxtally.io.scratch import set_aside
 from cdxtally.names import STDIN, is_url, shown
 
@@ -161,7 +160,7 @@ def open_checkpoint(
         folder = f"{folder}-{os.urandom(4).hex()}"
         os.mkdir(folder, 0o700)
     elif was_there and args.output:
-        _remove_drafts(args.output)
+        remove_drafts(args.output)
     checkpoint = Checkpoint(folder, settings, 0 if args.resume or args.keep_temp else memory)
     keep = True
     try:
@@ -234,13 +233,6 @@ def _remove_ours(folder: str, spared: set[str]) -> None:
     for name in sorted(os.listdir(folder), key=lambda name: name != RECORD):
         if re.fullmatch(_OUR_FILE, name) and name not in spared:
             os.unlink(os.path.join(folder, name))
-
-
-def _remove_drafts(output: str) -> None:
-    """A run that is killed outright leaves its unfinished output, which may be huge."""
-    folder, name = os.path.split(os.path.realpath(output))
-    for draft in glob.glob(f"{glob.escape(f'{folder}/.{name}')}.{'[0-9a-f]' * 8}.tmp"):
-        os.unlink(draft)
 
 
 def _remove_folder(folder: str) -> None:

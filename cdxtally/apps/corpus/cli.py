@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from cdxtally.apps.corpus import crawls
@@ -15,7 +15,7 @@ from cdxtally.cli.capture_flags import add_include, add_index_arguments
 from cdxtally.cli.options import positive_int
 from cdxtally.cli.runner import Parser, run
 from cdxtally.errors import UsageError
-from cdxtally.io.outputs import protect_inputs
+from cdxtally.io import guard
 from cdxtally.names import STDIN
 from cdxtally.sources import services
 from cdxtally.urls import suffixes
@@ -254,7 +254,6 @@ def extract(args: argparse.Namespace) -> None:
         strict=args.strict,
     )
     names = crawls.find_files(args, selection)
-    protect_inputs(names, [args.output, args.stats])
     write_values(args, selection, names)
 
 
@@ -268,7 +267,7 @@ def normalize(args: argparse.Namespace) -> None:
 
 
 def terms(args: argparse.Namespace) -> None:
-    _settle(args, args.stopwords)
+    _settle(args)
     if args.resume and args.rejects:
         raise UsageError("--rejects needs every line to be read, so leave out --resume")
     if args.input == STDIN and STDIN in args.stopwords:
@@ -280,14 +279,15 @@ def terms(args: argparse.Namespace) -> None:
     write_terms(args)
 
 
-def _settle(args: argparse.Namespace, other_inputs: Iterable[str] = ()) -> None:
+def _settle(args: argparse.Namespace) -> None:
     if args.out and args.output:
         raise UsageError("give either OUT or --output")
+    if args.out:
+        guard.plan_output(args.out)
     args.output = args.output or args.out
     args.jobs = args.jobs or default_jobs(args.memory)
     if args.tmp_dir:
         os.makedirs(args.tmp_dir, exist_ok=True)
-    protect_inputs([args.input, *other_inputs], [args.output, args.stats, args.rejects])
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -16,6 +16,7 @@ from cdxtally.apps.visitor.records import Record, checked_sample, convert_lines,
 from cdxtally.apps.visitor.settings import AGGREGATE_FILE, VisitSettings
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution.budget import usable_cores
+from cdxtally.io import guard
 from cdxtally.io.lines import read_lines
 from cdxtally.io.outputs import open_output, writing
 
@@ -29,6 +30,7 @@ def run_folder(
     wanted = {sample["doi"]: sample for sample in samples}
     journal = folder / "observations.jsonl"
     with _locked(folder):
+        guard.allow_rewriting(str(journal), str(folder / "samples.jsonl"))
         visited = _resume(journal, wanted, settings, retry_failed)
         with open_output(str(folder / "samples.jsonl")) as output:
             output.writelines(map(encode, wanted.values()))
