@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from cdxtally.apps.lookup import building, catalog
 from cdxtally.apps.lookup.cli import main
+from cdxtally.apps.lookup.storage import building, catalog
 from tests.lookup.archive import LEGEND, build, contents, index_of, line, query
 from tests.servers import wait_until
 from tests.support import ROOT, environment, run

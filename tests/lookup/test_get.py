@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from cdxtally.apps.lookup import locations
-from cdxtally.apps.lookup.segments import zstd
+from cdxtally.apps.lookup.pages import locations
+from cdxtally.apps.lookup.storage.segments import zstd
 from cdxtally.errors import InputError
 from tests.lookup.archive import LEGEND, Warc, build, get, line, query, read_warc
 from tests.servers import Files, file_server, s3_server, serve, wait_until

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.apps.lookup import answers, building, segments, urls
+from cdxtally.apps.lookup import answers
 from cdxtally.apps.lookup.answers import Question
 from cdxtally.apps.lookup.search import BadQuery
-from cdxtally.apps.lookup.store import Store
+from cdxtally.apps.lookup.storage import building, segments, urls
+from cdxtally.apps.lookup.storage.store import Store
 from cdxtally.captures.containers import Opening
 from tests.lookup.archive import LEGEND, build, line, query
 

@@ -6,10 +6,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from cdxtally import __version__
-from cdxtally.apps.lookup import locations, search
-from cdxtally.apps.lookup.rows import TAB, Hit, parse_row, past_url
+from cdxtally.apps.lookup import search
+from cdxtally.apps.lookup.pages import locations
 from cdxtally.apps.lookup.search import BadQuery, Position, Selection
-from cdxtally.apps.lookup.store import Snapshot
+from cdxtally.apps.lookup.storage.rows import TAB, Hit, parse_row, past_url
+from cdxtally.apps.lookup.storage.store import Snapshot
 from cdxtally.captures.capture import whole_number
 
 DEFAULT_RESULTS, MOST_RESULTS = 10_000, 100_000

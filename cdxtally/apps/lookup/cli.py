@@ -3,7 +3,8 @@
 import argparse
 from collections.abc import Sequence
 
-from cdxtally.apps.lookup import answers, commands, dates, locations
+from cdxtally.apps.lookup import answers, commands, dates
+from cdxtally.apps.lookup.pages import locations
 from cdxtally.cli import options, serving
 from cdxtally.cli.capture_flags import add_index_arguments
 from cdxtally.cli.runner import Action, Parser, run

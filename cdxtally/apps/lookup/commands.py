@@ -5,9 +5,10 @@ import os
 from argparse import Namespace
 
 from cdxtally import messages
-from cdxtally.apps.lookup import answers, building, lists
+from cdxtally.apps.lookup import answers, lists
 from cdxtally.apps.lookup.search import BadQuery
-from cdxtally.apps.lookup.store import Store
+from cdxtally.apps.lookup.storage import building
+from cdxtally.apps.lookup.storage.store import Store
 from cdxtally.captures.containers import Opening
 from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import serving
@@ -79,8 +80,8 @@ def query(args: Namespace) -> int:
 
 
 def get(args: Namespace) -> int:
-    from cdxtally.apps.lookup import getting
-    from cdxtally.apps.lookup.fetching import Fetcher
+    from cdxtally.apps.lookup.pages import getting
+    from cdxtally.apps.lookup.pages.fetching import Fetcher
     from cdxtally.net import remote
     from cdxtally.net.http import Client
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
 from typing import NamedTuple
 
-from cdxtally.apps.lookup import urls
-from cdxtally.apps.lookup.rows import APEX, LAST, POOLED, TAB, scope_of
-from cdxtally.apps.lookup.segments import Reader, Segment
-from cdxtally.apps.lookup.store import Snapshot
-from cdxtally.apps.lookup.urls import Domain, Domains, Origin
+from cdxtally.apps.lookup.storage import urls
+from cdxtally.apps.lookup.storage.rows import APEX, LAST, POOLED, TAB, scope_of
+from cdxtally.apps.lookup.storage.segments import Reader, Segment
+from cdxtally.apps.lookup.storage.store import Snapshot
+from cdxtally.apps.lookup.storage.urls import Domain, Domains, Origin
 from cdxtally.errors import CdxtallyError
 from cdxtally.messages import excerpt
 from cdxtally.urls.hosts import without_www

@@ -9,12 +9,13 @@ from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
 from cdxtally import messages
-from cdxtally.apps.lookup import answers, openapi
+from cdxtally.apps.lookup import answers
 from cdxtally.apps.lookup.answers import Answer, Question
-from cdxtally.apps.lookup.fetching import Fetcher
-from cdxtally.apps.lookup.rows import Hit
+from cdxtally.apps.lookup.pages.fetching import Fetcher
 from cdxtally.apps.lookup.search import BadQuery
-from cdxtally.apps.lookup.store import Snapshot, Store
+from cdxtally.apps.lookup.storage.rows import Hit
+from cdxtally.apps.lookup.storage.store import Snapshot, Store
+from cdxtally.apps.lookup.web import openapi
 from cdxtally.captures.capture import whole_number
 from cdxtally.errors import CdxtallyError, InputError
 from cdxtally.net import remote

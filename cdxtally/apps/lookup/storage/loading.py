@@ -10,8 +10,8 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from cdxtally import messages
-from cdxtally.apps.lookup.rows import RowMaker
-from cdxtally.apps.lookup.urls import Domains
+from cdxtally.apps.lookup.storage.rows import RowMaker
+from cdxtally.apps.lookup.storage.urls import Domains
 from cdxtally.captures import rules
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import Opening, open_sections

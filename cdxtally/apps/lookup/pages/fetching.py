@@ -4,11 +4,11 @@ import re
 from contextlib import closing
 from typing import NamedTuple
 
-from cdxtally.apps.lookup import choosing, locations, ranges, records
-from cdxtally.apps.lookup.payloads import Payload, bare_digest
-from cdxtally.apps.lookup.records import Record
-from cdxtally.apps.lookup.rows import Hit
-from cdxtally.apps.lookup.store import Snapshot
+from cdxtally.apps.lookup.pages import choosing, locations, ranges, records
+from cdxtally.apps.lookup.pages.payloads import Payload, bare_digest
+from cdxtally.apps.lookup.pages.records import Record
+from cdxtally.apps.lookup.storage.rows import Hit
+from cdxtally.apps.lookup.storage.store import Snapshot
 from cdxtally.captures.capture import whole_number
 from cdxtally.errors import InputError
 from cdxtally.net.http import Client

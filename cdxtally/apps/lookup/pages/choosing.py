@@ -4,11 +4,12 @@ import heapq
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from cdxtally.apps.lookup import search, urls
+from cdxtally.apps.lookup import search
 from cdxtally.apps.lookup.dates import distance
-from cdxtally.apps.lookup.payloads import bare_digest
-from cdxtally.apps.lookup.rows import Hit, parse_row
-from cdxtally.apps.lookup.store import Snapshot
+from cdxtally.apps.lookup.pages.payloads import bare_digest
+from cdxtally.apps.lookup.storage import urls
+from cdxtally.apps.lookup.storage.rows import Hit, parse_row
+from cdxtally.apps.lookup.storage.store import Snapshot
 from cdxtally.captures.capture import whole_number
 from cdxtally.captures.rules import REVISIT
 from cdxtally.errors import InputError

@@ -15,8 +15,8 @@ order, so a path prefix is one range, however many subdomains there are.
 from functools import lru_cache
 from typing import NamedTuple
 
-from cdxtally.apps.lookup import urls
-from cdxtally.apps.lookup.urls import Domains
+from cdxtally.apps.lookup.storage import urls
+from cdxtally.apps.lookup.storage.urls import Domains
 from cdxtally.captures.capture import MISSING, Capture
 from cdxtally.urls.hosts import capture_host
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from cdxtally import messages
-from cdxtally.apps.lookup import choosing, dates, lists
-from cdxtally.apps.lookup.fetching import Fetched, Fetcher
-from cdxtally.apps.lookup.records import Record
+from cdxtally.apps.lookup import dates, lists
+from cdxtally.apps.lookup.pages import choosing
+from cdxtally.apps.lookup.pages.fetching import Fetched, Fetcher
+from cdxtally.apps.lookup.pages.records import Record
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.errors import InputError
 from cdxtally.io import compression

@@ -5,10 +5,10 @@ import re
 import threading
 from typing import NamedTuple
 
-from cdxtally.apps.lookup import catalog
-from cdxtally.apps.lookup.catalog import Catalog
-from cdxtally.apps.lookup.segments import Segment
-from cdxtally.apps.lookup.urls import Domains
+from cdxtally.apps.lookup.storage import catalog
+from cdxtally.apps.lookup.storage.catalog import Catalog
+from cdxtally.apps.lookup.storage.segments import Segment
+from cdxtally.apps.lookup.storage.urls import Domains
 from cdxtally.errors import CdxtallyError
 from cdxtally.messages import excerpt
 

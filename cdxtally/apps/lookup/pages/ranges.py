@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 from http import HTTPStatus
 from typing import BinaryIO
 
-from cdxtally.apps.lookup import locations
+from cdxtally.apps.lookup.pages import locations
 from cdxtally.errors import InputError, explain
 from cdxtally.io import inputs
 from cdxtally.names import is_http, is_url, shown

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from cdxtally import messages
-from cdxtally.apps.lookup import catalog, loading, urls
-from cdxtally.apps.lookup.catalog import Crawl
-from cdxtally.apps.lookup.segments import Reader, Segment, write_segment
+from cdxtally.apps.lookup.storage import catalog, loading, urls
+from cdxtally.apps.lookup.storage.catalog import Crawl
+from cdxtally.apps.lookup.storage.segments import Reader, Segment, write_segment
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import Opening
 from cdxtally.captures.fingerprint import fingerprint

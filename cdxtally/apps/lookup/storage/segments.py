@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from cdxtally.apps.lookup.rows import count_pooled
+from cdxtally.apps.lookup.storage.rows import count_pooled
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution.sorting import Batch, Stream
 

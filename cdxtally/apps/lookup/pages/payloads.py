@@ -11,7 +11,7 @@ from typing import IO
 import urllib3
 from warcio.statusandheaders import StatusAndHeadersParser
 
-from cdxtally.apps.lookup.records import Record, spool
+from cdxtally.apps.lookup.pages.records import Record, spool
 from cdxtally.errors import InputError
 from cdxtally.io.compression import CHUNK
 

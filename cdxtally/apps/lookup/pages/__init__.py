@@ -1,0 +1,1 @@
+"""From a URL to the right record, and its bytes."""

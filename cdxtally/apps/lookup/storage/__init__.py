@@ -1,0 +1,1 @@
+"""The store on disk: its rows, its files, and how they are built."""
