@@ -1,6 +1,7 @@
 """Rows of values as one CSV table, or lined up for a terminal."""
 
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from cdxtally.io.outputs import csv_row
@@ -24,16 +25,26 @@ def csv_lines(table: Table, separator: str = ",") -> Iterator[str]:
         yield csv_row(row, separator)
 
 
-def terminal_lines(table: Table) -> Iterator[str]:
-    """Numbers stand to the right, and text to the left."""
+def terminal_lines(table: Table, numbers: Collection[int] = ()) -> Iterator[str]:
+    """Numbers stand to the right, as do the columns in `numbers`, and text to the left."""
     columns = []
-    for title, *values in zip(table.titles, *table.rows, strict=True):
+    for at, (title, *values) in enumerate(zip(table.titles, *table.rows, strict=True)):
         texts = [title.replace("_", " "), *map(_shown, values)]
-        width = max(map(len, texts))
-        pad = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
-        columns.append([pad(text, width) for text in (texts[0], "-" * width, *texts[1:])])
+        width = max(map(_width, texts))
+        is_text = at not in numbers and any(isinstance(value, str) for value in values)
+        pad = str.ljust if is_text else str.rjust
+        texts.insert(1, "-" * width)
+        columns.append([pad(text, width + len(text) - _width(text)) for text in texts])
     for cells in zip(*columns, strict=True):
         yield "  ".join(cells).rstrip() + "\n"
+
+
+def _width(text: str) -> int:
+    """In a terminal's columns: a Chinese letter takes two, and an accent none."""
+    if text.isascii():
+        return len(text)
+    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me"))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
 
 
 def _shown(value: Value) -> str:
