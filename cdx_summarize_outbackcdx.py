@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 from cdxtally import messages
+from cdxtally.cli import options
+from cdxtally.cli.request_flags import add_patience, patience_from
 from cdxtally.cli.runner import Parser, run
+from cdxtally.cli.url_flags import add_match
 from cdxtally.commands import summarizer
 from cdxtally.io.outputs import open_output
 from cdxtally.names import shown
-from cdxtally.sources import patterns, services
 from cdxtally.summary.tally import Tally
+from cdxtally.urls import patterns
 
 TIMEOUT = 30.0  # a dump flows steadily, so a short silence is already a stall
 
@@ -25,7 +28,7 @@ def make_parser() -> Parser:
         "cdx-summarize-outbackcdx http://localhost:8080 -o archive.summary\n"
         "cdx-summarize-outbackcdx http://localhost:8080 --collection news --match '*.lu'",
     )
-    parser.add_argument("url", type=services.web_url, metavar="URL", help="the server's address")
+    parser.add_argument("url", type=options.server_url, metavar="URL", help="the server's address")
     parser.add_argument(
         "--collection",
         type=collection_name,
@@ -33,9 +36,9 @@ def make_parser() -> Parser:
         metavar="NAME",
         help="read only this collection; may be repeated (default: all)",
     )
-    patterns.add_match(parser)
+    add_match(parser)
     summarizer.add_summarizer_flags(parser)
-    services.add_patience(parser, TIMEOUT)
+    add_patience(parser, TIMEOUT)
     return parser
 
 
@@ -52,7 +55,7 @@ def summarize(args: argparse.Namespace) -> int:
     with (
         open_output(args.output) as out,
         Tally(summarizer.tally_options(args)) as tally,
-        services.Patience.of(args).client(args.url) as client,
+        patience_from(args).client(args.url) as client,
     ):
         names = args.collection or outbackcdx.collections(client, args.url)
         with messages.progress(None) as advance:

@@ -1,39 +1,41 @@
 """Flags that mean the same in every command."""
 
 import argparse
-import re
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
 
+from cdxtally import values
 from cdxtally.errors import UsageError
 from cdxtally.execution.budget import DEFAULT_MEMORY, usable_cores
 
-
-def positive_int(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and int(text) > 0):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
-    return int(text)
+Value = TypeVar("Value")
 
 
-def byte_size(text: str) -> int:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])i?)?B?", text, re.IGNORECASE)
-    size = found and int(float(found[1]) * 1024 ** " KMGT".index((found[2] or " ").upper()))
-    if not size:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 256M or 2G")
-    return size
+def flag_type(read: Callable[[str], Value]) -> Callable[[str], Value]:
+    """A reader as a `type=`. By itself, argparse would hide the text of its ValueError."""
+
+    @wraps(read)
+    def checked(text: str) -> Value:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return checked
 
 
-def date_digits(text: str) -> str:
-    """`2020`, `2020-03`, `2020-03-31` or a timestamp, as the 4 to 14 digits that start one."""
-    digits = re.sub(r"[-T: ]|Z$", "", text)
-    rest = r"((0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(\d\d){0,3})?)?"
-    if not re.fullmatch(r"\d{4}" + rest, digits, re.ASCII):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a date such as 2020 or 2020-03-31")
-    return digits
-
-
-def separator(text: str) -> str:
-    if not text or "\n" in text:
-        raise argparse.ArgumentTypeError("a separator must not be empty or a line end")
-    return "\t" if text in ("\\t", "tab") else text
+byte_size = flag_type(values.byte_size)
+crawl_id = flag_type(values.crawl_id)
+date_digits = flag_type(values.date_digits)
+files_url = flag_type(values.files_url)
+positive_int = flag_type(values.positive_int)
+positive_seconds = flag_type(values.positive_seconds)
+seconds = flag_type(values.seconds)
+separator = flag_type(values.separator)
+server_url = flag_type(values.server_url)
+web_url = flag_type(values.web_url)
+whole_number = flag_type(values.whole_number)
 
 
 def add_output(parser: argparse.ArgumentParser, what: str = "the result") -> None:
@@ -73,6 +75,14 @@ def add_connections(parser: "argparse._ActionsContainer", default: int, what: st
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scheduler", metavar="tcp://HOST:PORT", help="run the work on this Dask scheduler"
+    )
+
+
+def add_allow_private(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-private",
+        action="store_true",
+        help="also fetch from private, loopback and link-local addresses",
     )
 
 

@@ -3,19 +3,20 @@
 import argparse
 import hashlib
 import os
-import re
 from collections.abc import Generator, Sequence
 from urllib.parse import urlsplit
 
 from cdxtally import messages
 from cdxtally.cli import options
+from cdxtally.cli.request_flags import add_patience, patience_from
 from cdxtally.cli.runner import Parser, run
+from cdxtally.cli.url_flags import add_match
 from cdxtally.errors import UsageError
 from cdxtally.names import shown
-from cdxtally.sources import ia_metadata, patterns, services
+from cdxtally.sources import ia_metadata, services
 from cdxtally.sources.output import write_lines
 from cdxtally.sources.pages import Pages
-from cdxtally.sources.services import Patience
+from cdxtally.urls import patterns
 
 Blocks = Generator[bytes, None, None]
 
@@ -43,7 +44,7 @@ def _add_server(parser: Parser) -> None:
         fetch_server,
     )
     verb.add_argument(
-        "endpoint", type=services.web_url, metavar="ENDPOINT", help="the CDX API's address"
+        "endpoint", type=options.server_url, metavar="ENDPOINT", help="the CDX API's address"
     )
     verb.add_argument(
         "pattern",
@@ -75,9 +76,9 @@ def _add_commoncrawl(parser: Parser) -> None:
         fetch_commoncrawl,
     )
     verb.add_argument(
-        "crawls", nargs="*", type=_crawl, metavar="CRAWL", help="a crawl's id, or latest"
+        "crawls", nargs="*", type=options.crawl_id, metavar="CRAWL", help="a crawl's id, or latest"
     )
-    patterns.add_match(verb)
+    add_match(verb)
     options.add_dates(verb)
     verb.add_argument("--list", action="store_true", help="print the crawls' ids, newest first")
     verb.add_argument(
@@ -85,7 +86,7 @@ def _add_commoncrawl(parser: Parser) -> None:
     )
     verb.add_argument(
         "--base-url",
-        type=_data_url,
+        type=options.files_url,
         default=services.COMMONCRAWL_DATA,
         metavar="URL",
         help="where the files are: an http(s) or s3:// URL (default: %(default)s)",
@@ -104,7 +105,10 @@ def _add_ia_metadata(parser: Parser) -> None:
         fetch_ia_metadata,
     )
     verb.add_argument(
-        "query", type=ia_metadata.parse_query, metavar="QUERY", help="tld:lu, or host:bnl.lu"
+        "query",
+        type=options.flag_type(ia_metadata.parse_query),
+        metavar="QUERY",
+        help="tld:lu, or host:bnl.lu",
     )
     verb.add_argument(
         "--reply", metavar="FILE", help="read this saved reply (- for standard input) instead"
@@ -123,7 +127,7 @@ def _add_ia_metadata(parser: Parser) -> None:
 def _add_api(verb: Parser, what: str, default: str) -> None:
     verb.add_argument(
         "--api",
-        type=services.web_url,
+        type=options.server_url,
         default=default,
         metavar="URL",
         help=f"the server, or whole address, of {what} (default: %(default)s)",
@@ -137,17 +141,7 @@ def _add_shared(verb: Parser, what: str) -> None:
         metavar="DIR",
         help="also keep what is fetched here; the same command then carries on where it stopped",
     )
-    services.add_patience(verb)
-
-
-def _crawl(text: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]*", text, re.ASCII):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a crawl's id such as CC-MAIN-2024-30")
-    return text
-
-
-def _data_url(text: str) -> str:
-    return text.rstrip("/") if text.startswith("s3://") else services.web_url(text)
+    add_patience(verb)
 
 
 def fetch_server(args: argparse.Namespace) -> None:
@@ -161,7 +155,7 @@ def fetch_server(args: argparse.Namespace) -> None:
 
     def blocks() -> Blocks:
         pages = Pages(args.out_dir, {"server": _identity(args.endpoint), **query._asdict()})
-        with Patience.of(args).client(args.endpoint) as client:
+        with patience_from(args).client(args.endpoint) as client:
             yield from pages.fetch(lambda: server.fetch(client, args.endpoint, query, pages))
 
     _write_captures(blocks(), args)
@@ -184,7 +178,7 @@ def fetch_commoncrawl(args: argparse.Namespace) -> None:
 def _slice_of_crawls(args: argparse.Namespace) -> Blocks:
     from cdxtally.sources import commoncrawl
 
-    patience = Patience.of(args)
+    patience = patience_from(args)
     crawls = commoncrawl.resolve(args.crawls, args.api, patience)
     wanted = commoncrawl.Slice(patterns.disjoint(args.match), args.start, args.end)
     keys = [prefix.decode() for prefix in wanted.prefixes]
@@ -199,7 +193,7 @@ def _slice_of_crawls(args: argparse.Namespace) -> Blocks:
 def _names_of_crawls_or_shards(args: argparse.Namespace) -> Blocks:
     from cdxtally.sources import commoncrawl
 
-    patience = Patience.of(args)
+    patience = patience_from(args)
     if args.list:
         names = commoncrawl.list_crawls(args.api, patience)
     else:
@@ -215,7 +209,7 @@ def fetch_ia_metadata(args: argparse.Namespace) -> None:
         if args.reply:
             reply = ia_metadata.read_reply(args.reply)
         else:
-            reply = ia_metadata.fetch_reply(args.query, args.api, Patience.of(args), args.out_dir)
+            reply = ia_metadata.fetch_reply(args.query, args.api, patience_from(args), args.out_dir)
         yield ia_metadata.summary(reply, args.query, args.count, args.compact)
 
     if not write_lines(blocks(), args.output):

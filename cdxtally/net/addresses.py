@@ -1,6 +1,5 @@
 """The guard that keeps a stranger's URL away from this machine and its network."""
 
-import argparse
 import ipaddress
 import socket
 
@@ -16,14 +15,6 @@ class RefusedAddress(InputError):
     def __init__(self, host: str) -> None:
         super().__init__(f"{host}: refused, as its address is not public; see --allow-private")
         self.host = host
-
-
-def add_allow_private(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--allow-private",
-        action="store_true",
-        help="also fetch from private, loopback and link-local addresses",
-    )
 
 
 def is_public(address: str) -> bool:

@@ -1,6 +1,5 @@
 """The Internet Archive's own figures for a TLD or host, as a summary row."""
 
-import argparse
 import json
 import os
 import re
@@ -14,10 +13,10 @@ from cdxtally.errors import InputError
 from cdxtally.io.lines import read_blocks
 from cdxtally.messages import excerpt
 from cdxtally.names import shown
-from cdxtally.sources import patterns
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.services import Patience, api_json
 from cdxtally.summary.summary_file import format_rows
+from cdxtally.urls import patterns
 from cdxtally.urls.hosts import without_www
 from mime_counter import MimeCounter
 
@@ -42,12 +41,12 @@ class Reply(NamedTuple):
 
 def parse_query(text: str) -> Query:
     if "." in text and os.path.isfile(text):  # as a host, `saved.json` would have no captures
-        raise argparse.ArgumentTypeError(
+        raise ValueError(
             f"'{text}' is a file; give a query such as tld:lu, and a saved reply with --reply"
         )
     found = re.fullmatch(r"(?:(tld|host):)?\.?([^\s/:*@]+)", text, re.IGNORECASE)
     if not found or not (name := patterns.host_name(found[2])):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a query such as tld:lu or host:bnl.lu")
+        raise ValueError(f"'{text}' is not a query such as tld:lu or host:bnl.lu")
     return Query((found[1] or ("host" if "." in name else "tld")).lower(), name)
 
 

@@ -1,6 +1,5 @@
 """Any CDX server: find out how it pages, then fetch everything that matches."""
 
-import argparse
 import json
 import re
 from collections.abc import Iterator
@@ -12,11 +11,12 @@ from cdxtally.names import shown
 from cdxtally.net import replies
 from cdxtally.net.http import Client
 from cdxtally.net.retries import HttpError
-from cdxtally.sources import outbackcdx, patterns, rows
+from cdxtally.sources import outbackcdx, rows
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.pywb import Pywb
 from cdxtally.sources.rows import Params
 from cdxtally.sources.wayback import Wayback
+from cdxtally.urls import patterns
 
 _COUNT_BYTES = 64 << 10
 
@@ -101,7 +101,7 @@ def _paging(client: Client, url: str, scope: Params) -> tuple[Paging, int]:
 def _outbackcdx(client: Client, url: str, query: Query) -> Iterator[bytes]:
     try:
         prefixes = patterns.key_prefixes(query.pattern) if "*" in query.pattern else None
-    except argparse.ArgumentTypeError:
+    except ValueError:
         prefixes = None
     if not prefixes:
         raise InputError(

@@ -1,12 +1,9 @@
-"""The public services' addresses, the pace that each asks for, and the flags that change it."""
+"""The public services' addresses, and the pace that each asks for."""
 
-import argparse
-import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
 from cdxtally.errors import InputError
-from cdxtally.names import shown
 from cdxtally.net.retries import DEFAULT_RETRIES, DEFAULT_TIMEOUT, HttpError
 
 if TYPE_CHECKING:
@@ -36,10 +33,6 @@ class Patience(NamedTuple):
     retries: int = DEFAULT_RETRIES
     timeout: float = DEFAULT_TIMEOUT
 
-    @classmethod
-    def of(cls, args: argparse.Namespace) -> "Patience":
-        return cls(args.delay, args.retries, args.timeout)
-
     def client(self, url: str) -> "Client":
         from cdxtally.net.http import Client
 
@@ -55,46 +48,6 @@ class Patience(NamedTuple):
         )
 
 
-def add_patience(parser: argparse.ArgumentParser, timeout: float = DEFAULT_TIMEOUT) -> None:
-    group = parser.add_argument_group(
-        "requests",
-        f"Credentials come from ~/.netrc, or from {CREDENTIALS}_USER and _PASSWORD,\n"
-        "_TOKEN or _COOKIE.",
-    )
-    group.add_argument(
-        "--delay",
-        type=_seconds,
-        metavar="SECONDS",
-        help="the least time between requests (default: what a public service asks for, else 0)",
-    )
-    group.add_argument(
-        "--retries",
-        type=_count,
-        default=DEFAULT_RETRIES,
-        metavar="N",
-        help=f"give up after N more tries without progress (default: {DEFAULT_RETRIES})",
-    )
-    group.add_argument(
-        "--timeout",
-        type=_some_seconds,
-        default=timeout,
-        metavar="SECONDS",
-        help=f"try again after a silence this long (default: {timeout:.0f})",
-    )
-
-
-def web_url(text: str) -> str:
-    """An http or https URL, without its last slash."""
-    try:
-        parts = urlsplit(text)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return text if parts.query else text.rstrip("/")
-    except ValueError:
-        pass
-    place = shown(text) if "://" in text[:8] else text.rpartition("@")[2]
-    raise argparse.ArgumentTypeError(f"'{place}' is not an http:// or https:// URL")
-
-
 def api_json(client: "Client", api: str, path: str, **params: str) -> Any:
     """A service's JSON. `api` is its server's root, or the whole address."""
     if not urlsplit(api).path.endswith(path.rpartition("/")[2]) and not urlsplit(api).query:
@@ -104,21 +57,3 @@ def api_json(client: "Client", api: str, path: str, **params: str) -> Any:
             if error.status != 404:
                 raise
     return client.get_json(api, params=params)
-
-
-def _seconds(text: str) -> float:
-    if not (re.fullmatch(r"\d*\.?\d+", text, re.ASCII) and float(text) <= 86400):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds, up to a day")
-    return float(text)
-
-
-def _some_seconds(text: str) -> float:
-    if not (seconds := _seconds(text)):
-        raise argparse.ArgumentTypeError("it must be above 0")
-    return seconds
-
-
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdigit()):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
-    return int(text)

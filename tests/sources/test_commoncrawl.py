@@ -1,4 +1,3 @@
-import argparse
 import gzip
 import json
 import random
@@ -8,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.sources import commoncrawl, patterns
+from cdxtally.sources import commoncrawl
 from cdxtally.sources.zipnum import BlockList
+from cdxtally.urls import patterns
 from tests.servers import file_server
 from tests.sources.fakes import as_cdxj, in_dates, make_rows, row, write_zipnum
 from tests.support import real_files, run
@@ -71,7 +71,7 @@ def test_a_slice(site, slice_of, pattern, starts):
     "text", ["lu", "", "*lu", "*.", "*.lu/a*", "a.lu/x", "a.lu:80", "10.0.0.1"]
 )
 def test_patterns_that_could_mislead_are_refused(text):
-    with pytest.raises(argparse.ArgumentTypeError):
+    with pytest.raises(ValueError):
         patterns.key_prefixes(text)
 
 

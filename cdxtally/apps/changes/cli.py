@@ -11,7 +11,6 @@ from cdxtally.cli.serving import add_address, serve
 from cdxtally.errors import InputError, UsageError
 from cdxtally.io.outputs import open_text_output
 from cdxtally.names import is_http
-from cdxtally.net.addresses import add_allow_private
 
 _COMPARE_OPTIONS = ("diffmode", "html", "snippet")
 
@@ -102,7 +101,7 @@ def _add_diff(parser: Parser) -> None:
     verb.add_argument("--format", choices=("json", "html"), default="json", help="default: json")
     options.add_output(verb)
     _add_rules(verb)
-    add_allow_private(verb)
+    options.add_allow_private(verb)
     call = verb.add_argument_group(
         "options of the compare call",
         "With any of the last three, the JSON gains the call's `result`,\n"
@@ -179,7 +178,7 @@ def _add_serve(parser: Parser) -> None:
         "folder", nargs="?", metavar="DIR", help="a scan's --out-dir (default: the call alone)"
     )
     add_address(verb, 8000)
-    add_allow_private(verb)
+    options.add_allow_private(verb)
 
 
 def _serve(args: argparse.Namespace) -> None:

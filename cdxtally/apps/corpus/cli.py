@@ -13,13 +13,13 @@ from cdxtally.apps.corpus.selection import SUBSETS, SUCCESSES, Selection
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_include, add_index_arguments
 from cdxtally.cli.options import positive_int
+from cdxtally.cli.request_flags import add_patience
 from cdxtally.cli.runner import Parser, run
 from cdxtally.errors import UsageError
 from cdxtally.io import guard
 from cdxtally.names import STDIN
 from cdxtally.sources import services
-from cdxtally.urls import suffixes
-from cdxtally.urls.hosts import normalize_host
+from cdxtally.urls import patterns, suffixes
 
 _JOBS = "-j --jobs --workers"
 _BY_CORES = "one a core, as far as --memory allows"
@@ -71,7 +71,7 @@ def _add_extractor(parser: Parser, name: str, description: str) -> None:
     )
     taken.add_argument(
         "--tld",
-        type=_endings,
+        type=options.flag_type(patterns.endings),
         action="extend",
         default=[],
         help="only hosts that end like this, such as lu or co.uk,ie; may be repeated",
@@ -86,7 +86,7 @@ def _add_crawl_arguments(verb: Parser) -> None:
     crawl = verb.add_argument_group("Common Crawl (in place of INDEX)")
     crawl.add_argument(
         "--crawl",
-        type=_crawl,
+        type=options.crawl_id,
         action="append",
         metavar="ID",
         help=f"such as {crawls.DEFAULT_CRAWL}, or latest; may be repeated",
@@ -102,12 +102,12 @@ def _add_crawl_arguments(verb: Parser) -> None:
     )
     crawl.add_argument(
         "--api",
-        type=services.web_url,
+        type=options.server_url,
         default=services.COMMONCRAWL_API,
         metavar="URL",
         help="the server that knows which crawl is the latest (default: %(default)s)",
     )
-    services.add_patience(verb)
+    add_patience(verb)
 
 
 def _add_normalize(parser: Parser) -> None:
@@ -227,19 +227,6 @@ def _share(text: str) -> Fraction:
         if 0 < share <= 1:
             return share
     raise argparse.ArgumentTypeError(f"'{text}' is not a share such as 0.8 or 80%")
-
-
-def _crawl(text: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]*", text, re.ASCII):
-        raise argparse.ArgumentTypeError(f"'{text}' is not an id such as {crawls.DEFAULT_CRAWL}")
-    return text
-
-
-def _endings(text: str) -> list[str]:
-    endings = [normalize_host(part.strip().lstrip("*.")) or "" for part in text.split(",")]
-    if not all(re.fullmatch(r"[a-z0-9.-]+", ending) for ending in endings):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a top-level domain such as lu")
-    return endings
 
 
 def extract(args: argparse.Namespace) -> None:

@@ -8,11 +8,12 @@ from urllib.parse import quote
 from cdxtally import messages
 from cdxtally.apps.corpus.selection import Selection
 from cdxtally.captures.finding import find_indexes
+from cdxtally.cli.request_flags import patience_from
 from cdxtally.errors import InputError, UsageError
 from cdxtally.io import inputs, lines
 from cdxtally.names import is_http, is_url, shown
 from cdxtally.net.retries import HttpError
-from cdxtally.sources.services import COMMONCRAWL_DATA, Patience
+from cdxtally.sources.services import COMMONCRAWL_DATA
 
 DEFAULT_CRAWL = "CC-MAIN-2025-13"
 _INDEX_PATH = re.compile(
@@ -57,7 +58,7 @@ def _listings(args: argparse.Namespace, base: str) -> list[str]:
         return [args.index_url]
     if not args.crawl:
         messages.note(f"reading {DEFAULT_CRAWL}; --crawl chooses another")
-    crawls = resolve(args.crawl or [DEFAULT_CRAWL], args.api, Patience.of(args))
+    crawls = resolve(args.crawl or [DEFAULT_CRAWL], args.api, patience_from(args))
     return [f"{base}/crawl-data/{crawl}/cc-index-table.paths.gz" for crawl in crawls]
 
 
@@ -96,5 +97,5 @@ def _stored(listing: str, args: argparse.Namespace) -> list[bytes]:
 
     if not is_url(listing):
         return list(inputs.stored_chunks(listing))
-    with Patience.of(args).client(listing) as client:
+    with patience_from(args).client(listing) as client:
         return list(remote.download(listing, client))

@@ -16,6 +16,7 @@ from cdxtally.apps.corpus.selection import Selection
 from cdxtally.apps.corpus.values import Access, looks_like_parquet, read_values
 from cdxtally.captures.planning import is_shareable
 from cdxtally.captures.reader import LineError
+from cdxtally.cli.request_flags import patience_from
 from cdxtally.errors import InputError
 from cdxtally.execution.sorting import Sorter, merge, unique
 from cdxtally.execution.workers import open_pool
@@ -26,7 +27,7 @@ from cdxtally.io.scratch import new_path
 from cdxtally.names import is_url, shown
 from cdxtally.net.retries import HttpError, PassingError, Retries
 from cdxtally.sources.output import write_lines
-from cdxtally.sources.services import CREDENTIALS, Patience
+from cdxtally.sources.services import CREDENTIALS
 
 _DOWNLOADS = 4
 _FILE_RETRIES = 2
@@ -53,7 +54,7 @@ def write_values(args: argparse.Namespace, selection: Selection, names: list[str
         with budget.lean_imports():  # once, for all workers
             import cdxtally.apps.corpus.columnar  # noqa: F401
     memory = budget.for_data(args.memory, jobs)
-    patience = Patience.of(args)._replace(delay=args.delay and args.delay * jobs)
+    patience = patience_from(args)._replace(delay=args.delay and args.delay * jobs)
     access = Access(patience, CREDENTIALS if crawls.names_a_crawl(args) else None, args.tmp_dir)
     settings = {
         "--subset": selection.subset,

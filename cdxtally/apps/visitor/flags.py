@@ -6,10 +6,9 @@ import re
 
 from cdxtally.apps.visitor.scale.config import variable
 from cdxtally.apps.visitor.settings import VisitSettings
-from cdxtally.cli.options import add_connections, byte_size, positive_int
+from cdxtally.cli.options import add_allow_private, add_connections, byte_size, positive_int
 from cdxtally.cli.serving import port_number
 from cdxtally.errors import UsageError
-from cdxtally.net.addresses import add_allow_private
 
 _DEFAULTS = VisitSettings()
 _CHROME_PORT = 9222
