@@ -1,0 +1,1 @@
+"""Records and payloads of WARC and ARC files, for every tool."""
