@@ -1,117 +1,85 @@
 """The connections under requests, and the kind that reaches public addresses only."""
 
-import http.client
-import io
-import re
 import socket
-from typing import Any
+from typing import Any, cast
+from urllib.parse import urlsplit
 
+import requests
 from requests import PreparedRequest, Response
 from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.connectionpool import HTTPConnectionPool, HTTPSConnectionPool
-from urllib3.exceptions import ConnectTimeoutError, NameResolutionError
+from urllib3.exceptions import ConnectTimeoutError
+from urllib3.util import parse_url
 
 from cdxtally.net import addresses
-from cdxtally.net.replies import CHUNK
+from cdxtally.net.chunked import JoiningResponse
 
 _POOL_SIZE = 32
-_NEXT_CHUNK = re.compile(rb"\r\n([0-9a-fA-F]{1,8})\r\n")
 
 
-class _WideResponse(http.client.HTTPResponse):
-    """Reads in large pieces. Java servers send 4 kB chunks, too small to handle one by one."""
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.fp = io.BufferedReader(self.fp.detach(), CHUNK)
-
-    def read1(self, n: int = -1) -> bytes:
-        """Also takes the chunks that wait in the buffer. The base class does the rest."""
-        first = super().read1(n)
-        if not (first and self.chunked and self.chunk_left == 0):
-            return first
-        buffered = self.fp.peek()
-        view = memoryview(buffered)
-        parts: list[bytes | memoryview] = [first]
-        room, taken = (CHUNK if n < 0 else n) - len(first), 0
-        while header := _NEXT_CHUNK.match(buffered, taken):
-            size, start = int(header[1], 16), header.end()
-            if not 0 < size <= room:
-                break
-            if start + size > len(buffered):  # the next read finishes this chunk
-                parts.append(view[start:])
-                self.chunk_left, taken = start + size - len(buffered), len(buffered)
-                break
-            stride = len(header[0]) + size
-            count = min(room // size, (len(buffered) - taken) // stride)
-            if not _repeats(header[0], buffered, taken, stride, count):
-                count = 1
-            room, taken = room - count * size, taken + count * stride
-            parts += [view[at : at + size] for at in range(start, taken, stride)]
-        self.fp.read(taken)
-        return b"".join(parts)
+class _Connection(HTTPConnection):
+    response_class = JoiningResponse
 
 
-def _repeats(header: bytes, data: bytes, start: int, stride: int, count: int) -> bool:
-    """Whether `count` chunks in a row have this header, checked a column of bytes at a time."""
-    return data.startswith(header, start + stride) and all(
-        data[start + at : start + count * stride : stride].count(byte) == count
-        for at, byte in enumerate(header)
-    )
+class _SecureConnection(HTTPSConnection):
+    response_class = JoiningResponse
 
 
-class _Wide(HTTPConnection):
-    response_class = _WideResponse
+class _ConnectionPool(HTTPConnectionPool):
+    ConnectionCls = _Connection
 
 
-class _Guarded(HTTPConnection):
-    def _new_conn(self) -> socket.socket:
-        """Resolve the name once, and connect to the very address that was judged."""
-        name = self._dns_host
-        try:
-            *first, last = addresses.public_addresses(name)
-        except socket.gaierror as error:
-            raise NameResolutionError(name, self, error) from error
-        try:
-            for address in first:
-                self._dns_host = address
-                try:
-                    return super()._new_conn()
-                except ConnectTimeoutError:  # the base class of every failure to connect
-                    continue
-            self._dns_host = last
-            return super()._new_conn()
-        finally:
-            self._dns_host = name  # for the Host header and the certificate
+class _SecureConnectionPool(HTTPSConnectionPool):
+    ConnectionCls = _SecureConnection
 
 
 class Adapter(HTTPAdapter):
     """A pool of connections that threads may share."""
 
-    connection_class: type[HTTPConnection] = _Wide
-
     def __init__(self) -> None:
         super().__init__(pool_connections=_POOL_SIZE, pool_maxsize=_POOL_SIZE)
 
     def init_poolmanager(self, *args: Any, **options: Any) -> None:
-        secure = type("SecureConnection", (self.connection_class, HTTPSConnection), {})
-
-        class Pool(HTTPConnectionPool):
-            ConnectionCls = self.connection_class
-
-        class SecurePool(HTTPSConnectionPool):
-            ConnectionCls = secure
-
         super().init_poolmanager(*args, **options)
-        self.poolmanager.pool_classes_by_scheme = {"http": Pool, "https": SecurePool}
+        pools = {"http": _ConnectionPool, "https": _SecureConnectionPool}
+        self.poolmanager.pool_classes_by_scheme = pools
+
+
+class _PinnedRequest(PreparedRequest):
+    """A request that goes to `address`, while its Host header and certificate go by the name."""
+
+    def __init__(self, request: PreparedRequest, address: str) -> None:
+        vars(self).update(vars(request.copy()))
+        self.address = address
+        parts = parse_url(request.url or "")
+        usual = parts.port in (None, 443 if parts.scheme == "https" else 80)
+        host = (parts.host or "").rstrip(".")
+        self.headers.setdefault("Host", host if usual else f"{host}:{parts.port}")
 
 
 class GuardedAdapter(Adapter):
     """Raises RefusedAddress before any packet goes to an address that is not public."""
 
-    connection_class = _Guarded
-
     def send(self, request: PreparedRequest, *args: Any, **options: Any) -> Response:
+        """Resolve the name once, and connect to the very address that was judged."""
         options["proxies"] = {}  # a proxy would resolve the name itself, out of our sight
-        return super().send(request, *args, **options)
+        try:
+            *first, last = addresses.public_addresses(urlsplit(request.url or "").hostname or "")
+        except socket.gaierror as error:
+            raise requests.ConnectionError(error, request=request) from error
+        for address in first:
+            try:
+                return super().send(_PinnedRequest(request, address), *args, **options)
+            except requests.ConnectionError as error:
+                # The base class of every failure to connect.
+                if not isinstance(getattr(error.args[0], "reason", None), ConnectTimeoutError):
+                    raise
+        return super().send(_PinnedRequest(request, last), *args, **options)
+
+    def build_connection_pool_key_attributes(
+        self, request: PreparedRequest, verify: Any, cert: Any = None
+    ) -> Any:
+        place, settings = super().build_connection_pool_key_attributes(request, verify, cert)
+        named = {"server_hostname": place["host"].rstrip(".")} if place["scheme"] == "https" else {}
+        return {**place, "host": cast(_PinnedRequest, request).address}, {**settings, **named}

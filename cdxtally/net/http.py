@@ -66,7 +66,7 @@ class Client:
         self._headers = {"User-Agent": USER_AGENT, **cookie, **(headers or {})}
         self._adapter = Adapter()
         self._local = threading.local()
-        self._answered = False
+        self.answered = False  # the server has replied at least once
 
     def __enter__(self) -> Self:
         return self
@@ -91,7 +91,7 @@ class Client:
             )
         except replies.FAILURES as error:
             raise replies.failure(url, error) from None
-        self._answered = True
+        self.answered = True
         if 200 <= response.status_code < 300 or response.status_code in accept:
             return response
         raise self.refusal(response)
@@ -125,7 +125,7 @@ class Client:
 
     def back_off(self, retries: Retries, error: PassingError) -> None:
         """`retries.failed`, with the other threads held back too if the server asked for it."""
-        if not self._answered and error.cause in (replies.REFUSED, replies.UNKNOWN_HOST):
+        if not self.answered and error.cause in (replies.REFUSED, replies.UNKNOWN_HOST):
             retries.limit = min(retries.limit, 2)  # more likely a typing error than an outage
         retries.failed(error, self.rate)
 

@@ -3,6 +3,7 @@
 import errno
 import io
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from typing import Any, BinaryIO, NamedTuple
 from zlib import crc32
 
@@ -54,15 +55,13 @@ def changed(name: str) -> InputError:
 
 def download(name: str, client: Client | None = None) -> Iterator[bytes]:
     """A URL's bytes as they are stored, in chunks that are not empty: all of them, or an error."""
-    if _is_s3(name):
-        from cdxtally.net import s3
+    with nullcontext(client) if client else _own_client() as used:
+        if _is_s3(name):
+            from cdxtally.net import s3
 
-        yield from s3.download(name)
-    elif client:
-        yield from _Download(name, client).chunks()
-    else:
-        with _own_client() as client:
-            yield from _Download(name, client).chunks()
+            yield from s3.download(name, used)
+        else:
+            yield from _Download(name, used).chunks()
 
 
 class Received:
@@ -149,7 +148,7 @@ def range_reader(name: str, client: Client) -> tuple[int, Callable[[int, int], b
     if _is_s3(name):
         from cdxtally.net import s3
 
-        return s3.range_reader(name)
+        return s3.range_reader(name, client)
 
     def probe() -> Version:
         response, _ = client.open_range(name, "0-0")

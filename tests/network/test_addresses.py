@@ -47,3 +47,9 @@ def test_the_connection_goes_to_the_address_that_was_judged(monkeypatch):
     with serve(lambda request: request.reply(request.headers["Host"])) as url:
         host = f"site.invalid:{url.rpartition(':')[2]}"
         assert UntrustedClient().hop(f"http://{host}/").text == host
+
+
+def test_the_next_address_is_tried_when_one_refuses(monkeypatch):
+    monkeypatch.setattr(addresses, "public_addresses", lambda host: ["127.0.0.2", "127.0.0.1"])
+    with serve(lambda request: request.reply("reached")) as url:
+        assert UntrustedClient().hop(url).text == "reached"

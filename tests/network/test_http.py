@@ -142,6 +142,8 @@ def test_https_checks_the_certificate_against_the_name(tmp_path, monkeypatch):
         assert UntrustedClient().hop(named).content == DATA
         with pytest.raises(HttpError, match="not trusted"):
             Client().get(url)
+        with pytest.raises(HttpError, match="not trusted"):
+            UntrustedClient().hop(named.replace("localhost", "other.invalid"))
 
 
 def test_user_agent():
@@ -196,6 +198,17 @@ def test_a_chunked_body_is_whole_or_an_error(chunks, header, lost):
                 list(body)
         else:
             assert b"".join(body) == b"".join(chunks)
+
+
+def test_a_connection_serves_again_after_a_chunked_body_with_a_trailer():
+    def respond(request):
+        request.start(200, {"Transfer-Encoding": "chunked"})
+        port = b"%05d" % request.client_address[1]
+        request.wfile.write(b"5\r\n%b\r\n0\r\nX-Sum: 1\r\n\r\n" % port)
+
+    with serve(respond) as url, Client(retries=0) as client:
+        first, second = (list(replies.body_chunks(client.get(url, stream=True))) for _ in "12")
+    assert first == second != []
 
 
 def test_a_hop_follows_nothing_and_keeps_cookies_in_the_callers_jar():

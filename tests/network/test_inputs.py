@@ -7,6 +7,7 @@ import pytest
 
 from cdxtally.errors import InputError
 from cdxtally.net import remote, s3
+from cdxtally.net.http import Client
 from tests.servers import Files, file_server, s3_server, serve
 from tests.sources.fakes import as_cdxj, make_rows, write_zipnum
 from tests.support import run
@@ -46,9 +47,9 @@ def aws(store, monkeypatch):
     """Points this process at moto."""
     for name, value in store.env.items():
         monkeypatch.setenv(name, value)
-    s3._client.cache_clear()
+    s3._store.cache_clear()
     yield store
-    s3._client.cache_clear()
+    s3._store.cache_clear()
 
 
 def test_http_with_faults(folder, expected):
@@ -91,7 +92,7 @@ def test_s3_without_credentials(aws, monkeypatch):
     with pytest.raises(InputError, match="CDXTALLY_S3_ANONYMOUS"):
         list(remote.download("s3://indexes/open"))
     monkeypatch.setenv("CDXTALLY_S3_ANONYMOUS", "1")
-    s3._client.cache_clear()
+    s3._store.cache_clear()
     assert b"".join(remote.download("s3://indexes/open")) == b"text"
 
 
@@ -109,3 +110,16 @@ def test_an_s3_body_that_breaks_off_resumes(aws, monkeypatch, tmp_path):
     with serve(Files(tmp_path, [None, "drop", "drop"])) as url:
         monkeypatch.setenv("AWS_ENDPOINT_URL", url)
         assert b"".join(remote.download("s3://bucket/key")) == TEXT * 4
+
+
+@pytest.mark.parametrize("retries", [0, 7])
+def test_s3_is_tried_as_often_as_asked(aws, folder, monkeypatch, retries):
+    with file_server(folder.parent, [503] * 7 + [None] + [500] * 7) as files:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", files.url)
+        chunks = remote.download(f"s3://{folder.name}/a.cdxj", Client(retries=retries))
+        if retries:
+            assert b"".join(chunks) == TEXT
+        else:
+            with pytest.raises(InputError, match="503"):
+                list(chunks)
+            assert len(files.log) == 1
