@@ -34,7 +34,8 @@ def make_parser() -> Parser:
         type=collection_name,
         action="append",
         metavar="NAME",
-        help="read only this collection; may be repeated (default: all)",
+        help="read only this collection, or the access point NAME/ap/POINT; may be repeated "
+        "(default: all collections)",
     )
     add_match(parser)
     summarizer.add_summarizer_flags(parser)
@@ -49,7 +50,7 @@ def collection_name(text: str) -> str:
 
 
 def summarize(args: argparse.Namespace) -> int:
-    from cdxtally.sources import outbackcdx
+    from cdxtally.sources import access_points, outbackcdx
 
     prefixes = patterns.disjoint(args.match) if args.match else patterns.EVERYTHING
     with (
@@ -60,8 +61,9 @@ def summarize(args: argparse.Namespace) -> int:
         names = args.collection or outbackcdx.collections(client, args.url)
         with messages.progress(None) as advance:
             for name in dict.fromkeys(names):
-                url = f"{args.url}/{quote(name, safe='')}"
-                blocks = outbackcdx.Collection(client, url).blocks(prefixes)
+                path = "/ap/".join(quote(part, safe="") for part in name.split("/ap/", 1))
+                url = f"{args.url}/{path}"
+                blocks = access_points.open_collection(client, url).blocks(prefixes)
                 tally.add_stream(shown(url), with_progress(blocks, advance))
         summarizer.write_stats(tally, args.stats)
         tally.write(out, args.compact)

@@ -30,7 +30,7 @@ _TEXT_FIELDS = (
     "length,offset,filename"
 )
 _LOWEST = b"!"  # no key holds a space or a control character
-_RANGE_END = b"~"  # a range query stops below this
+RANGE_END = b"~"  # a range query stops below this
 _SEEKS = 8  # past the last key, by raising each of its first letters in turn
 _NO_CAP = "use a server that has a higher -r, or none"
 
@@ -51,10 +51,13 @@ def collections(client: Client, server: str) -> list[str]:
 
 
 @dataclass
-class _Outcome:
+class Outcome:
+    """What came of one query."""
+
     known: int = 0  # rows that had been handed on before
     advanced: bool = False  # there were new rows
     passed: bool = False  # a row beyond the wanted ones came, so none of those is left
+    broken: bool = False  # the reply failed after some new rows
 
 
 class Collection:
@@ -68,17 +71,21 @@ class Collection:
 
     def blocks(self, prefixes: Iterable[bytes]) -> Iterator[bytes]:
         """Blocks of the rows whose keys have these prefixes: all of them, or an InputError."""
-        if (first := self._first_rows(1)) and not first[0].split(b" ", 2)[2].startswith(b"{"):
-            self._format = {"fl": _TEXT_FIELDS}  # a server before 0.10 ignores `output`
+        self.choose_format()
         for prefix in prefixes:
             self._cursor = Cursor()
             yield from self._span(prefix)
 
+    def choose_format(self) -> None:
+        if (first := self._first_rows(1)) and not first[0].split(b" ", 2)[2].startswith(b"{"):
+            self._format = {"fl": _TEXT_FIELDS}  # a server before 0.10 ignores `output`
+
     def _span(self, prefix: bytes) -> Iterator[bytes]:
         """A prefix query cannot be resumed, so ranges take over from its last key."""
-        yield from self._read("prefix", prefix, prefix)
-        start, more = prefix or _LOWEST, False
-        while (start := max(start, self._cursor.key)) < _RANGE_END:
+        first = prefix.removesuffix(b" ")  # the space that ends a whole key is not part of it
+        yield from self._read("prefix", first, prefix)
+        start, more = first or _LOWEST, None
+        while (start := max(start, self._cursor.key)) < RANGE_END:
             outcome = yield from self._read("range", start, prefix)
             if outcome.passed:
                 return
@@ -87,9 +94,12 @@ class Collection:
             if start == self._cursor.key:  # finish this key, then start just above it
                 yield from self._rest_of_key(outcome.known)
                 start, more = start + _LOWEST, self._has_rows_far_beyond(start)
+            elif more is None:
+                if not (more := self._has_rows_far_beyond(start)):
+                    break
             elif more:
-                stuck = excerpt(self._cursor.key)
-                raise self._unsure(f"the server cannot read on after {stuck}", "check its disk")
+                reason = f"the server cannot read on after {excerpt(self._cursor.key or start)}"
+                raise self._unsure(reason, "check its disk, and any filter that acts after -r")
             else:
                 break
         if not prefix:
@@ -102,7 +112,7 @@ class Collection:
         """
         key = self._cursor.key
 
-        def read_on(seconds: int) -> Generator[bytes, None, _Outcome]:
+        def read_on(seconds: int) -> Generator[bytes, None, Outcome]:
             since = f"{int(self._cursor.timestamp) + seconds:014}"
             return self._read("exact", key, key + b" ", {"from": since})
 
@@ -127,9 +137,9 @@ class Collection:
             raise self._unsure(f"the key {excerpt(key)} fills the server's scan cap", _NO_CAP)
 
     def _has_rows_far_beyond(self, key: bytes) -> bool:
-        """A damaged block of the database ends a scan like the last row does, but not a seek."""
+        """A damaged block or a filter plugin can end a scan as if at the last row. Seek past it."""
         for length, letter in enumerate(key[:_SEEKS]):
-            if _LOWEST[0] <= letter < _RANGE_END[0] - 1:
+            if _LOWEST[0] <= letter < RANGE_END[0] - 1:
                 later = key[:length] + bytes([letter + 1])
                 if self._first_rows(1, "range", later):
                     return True
@@ -137,18 +147,18 @@ class Collection:
 
     def _beyond_ranges(self) -> Iterator[bytes]:
         """Only a prefix query reaches keys that start with `~`, and it cannot be resumed."""
-        while (outcome := (yield from self._read("prefix", _RANGE_END, _RANGE_END))).advanced:
+        while (outcome := (yield from self._read("prefix", RANGE_END, RANGE_END))).advanced:
             pass
         if not self._below_cap(outcome.known):
             raise self._unsure("the keys that start with '~' fill the server's scan cap", _NO_CAP)
 
     def _read(
         self, match: str, key: bytes, wanted: bytes, params: Params | None = None
-    ) -> Generator[bytes, None, _Outcome]:
+    ) -> Generator[bytes, None, Outcome]:
         """One reply's new rows that start with `wanted`. A failure after some is progress."""
         retries = Retries(self.client.retries)
         while True:
-            outcome = _Outcome()
+            outcome = Outcome()
             self._cursor.rewind()
             try:
                 for block in self._reply(match, key, params or {}):
@@ -164,6 +174,7 @@ class Collection:
                 return outcome
             except PassingError as error:
                 if outcome.advanced:
+                    outcome.broken = True
                     return outcome
                 self.client.back_off(retries, error)
 
@@ -186,6 +197,8 @@ class Collection:
                 raise self._unsure(f"the server did not resume at {excerpt(key)}")
 
     def _ask(self, params: Params) -> Response:
+        # The server may drop self-redirects after its cap, so that an empty reply proves nothing.
+        params = {**params, "omitSelfRedirects": "false"}
         if (response := rows.ask(self.client, self.url, params)) is None:
             raise HttpError(f"{shown(self.url)}: the server answered 404; check the address", 404)
         return response

@@ -12,20 +12,19 @@ from cdxtally.net.remote import Received
 from cdxtally.net.retries import HttpError, PassingError, Retries
 from cdxtally.sources import rows
 from cdxtally.sources.pages import Pages
-from cdxtally.sources.rows import Params
+from cdxtally.sources.rows import Params, Sieve
 
 # Lifts the silent limit of 100,000 rows. Some versions take `limit=0` literally.
 NO_LIMIT = 2**31 - 1
 
 
 class Pywb:
-    def __init__(self, client: Client, url: str) -> None:
-        self.client, self.url = client, url
+    def __init__(self, client: Client, url: str, sieve: Sieve = bytes) -> None:
+        self.client, self.url, self.sieve = client, url, sieve
         self._trusted = False  # its replies need no more checks
 
     def numbered(self, query: Params, total: int, pages: Pages) -> Iterator[bytes]:
         """A ZipNum index."""
-        pages.agree(f"{total} pywb pages")
         for number in range(total):
             yield from pages.page(number, partial(self._page, {**query, "page": number}))
 
@@ -34,7 +33,6 @@ class Pywb:
 
         The page size is for any ZipNum index beside it, which would send its first page only.
         """
-        pages.agree("one pywb reply")
         yield from pages.page(0, partial(self._page, {**query, "pageSize": NO_LIMIT}))
 
     def check_collection(self) -> None:
@@ -66,7 +64,7 @@ class Pywb:
                     received.add(block)
                     retries.progressed()
                     count, last = count + block.count(b"\n"), rows.last_line(block)
-                    yield block
+                    yield self.sieve(block)
                 break
             except PassingError as error:
                 self.client.back_off(retries, error)

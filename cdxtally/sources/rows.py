@@ -1,7 +1,7 @@
 """Index rows out of a server's reply, which can hold an error even when its status is 200."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 
 from requests import Response
@@ -16,6 +16,7 @@ from cdxtally.net.retries import HttpError, PassingError
 from cdxtally.sources.services import Blocked
 
 Params = Mapping[str, str | bytes | int]
+Sieve = Callable[[bytes], bytes]  # from a block of rows to those that are wanted
 
 _WARNING = b"warning: output may be incomplete"  # OutbackCDX, after an error in mid-reply
 _WARNING_REACH = 16 << 10  # searching every byte would take as long as counting the rows

@@ -4,17 +4,20 @@ import json
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
+from urllib.parse import parse_qs, urlsplit
 
+from cdxtally import messages
 from cdxtally.errors import InputError
 from cdxtally.names import shown
 from cdxtally.net import replies
 from cdxtally.net.http import Client
 from cdxtally.net.retries import HttpError
-from cdxtally.sources import outbackcdx, rows
+from cdxtally.sources import access_points, outbackcdx, rows
 from cdxtally.sources.pages import Pages
 from cdxtally.sources.pywb import Pywb
-from cdxtally.sources.rows import Params
+from cdxtally.sources.rows import Params, Sieve
 from cdxtally.sources.wayback import Wayback
 from cdxtally.urls import patterns
 
@@ -37,24 +40,73 @@ class Paging(Enum):
     OUTBACKCDX = auto()
 
 
+# As an --out-dir records them.
+_PLANS = {
+    Paging.WAYBACK_PAGES: "{} Wayback pages",
+    Paging.RESUME_KEYS: "Wayback resume keys",
+    Paging.ZIPNUM_PAGES: "{} pywb pages",
+    Paging.FLAT: "one pywb reply",
+}
+_HIDING_THE_END = {
+    Paging.WAYBACK_PAGES: ("pageSize",),
+    Paging.RESUME_KEYS: ("filter", "from", "to", "collapse"),
+}
+
+
 def fetch(client: Client, url: str, query: Query, pages: Pages) -> Iterator[bytes]:
     """Blocks of whole index lines: all that match, or an error."""
-    scope: dict[str, str | int] = {"url": query.pattern}
+    pattern, sieve = _with_own_page(query.pattern)
+    scope: dict[str, str | int] = {"url": pattern}
     if query.page_size:
         scope["pageSize"] = query.page_size
-    dates = {name: date for name, date in (("from", query.start), ("to", query.end)) if date}
     paging, total = client.persist(lambda: _paging(client, url, scope))
-    params = {**scope, **dates}
     if paging is Paging.OUTBACKCDX:
         yield from pages.page(0, lambda: _outbackcdx(client, url, query))
-    elif paging is Paging.ZIPNUM_PAGES:
-        yield from Pywb(client, url).numbered(params, total, pages)
+        return
+    if paging is Paging.WAYBACK_PAGES and query.page_size and total and not query.resume_keys:
+        # Wayback counts pages at any size, but reads no more of each than its own size.
+        own = client.persist(lambda: _paging(client, url, {"url": pattern}))[1]
+        if not 0 < own < total:
+            messages.note("the server's own page size is used, since it may cut larger pages")
+            scope, total = {"url": pattern}, own
+    if paging is Paging.WAYBACK_PAGES and (query.resume_keys or not total):
+        paging = Paging.RESUME_KEYS
+    _warn_of_parameters(url, paging)
+    plan = _PLANS[paging].format(total)
+    pages.agree(plan if pattern == query.pattern else f"{plan} of {pattern}")
+    dates = {name: date for name, date in (("from", query.start), ("to", query.end)) if date}
+    if paging is Paging.ZIPNUM_PAGES:
+        yield from Pywb(client, url, sieve).numbered({**scope, **dates}, total, pages)
     elif paging is Paging.FLAT:
-        yield from Pywb(client, url).unpaged(params, pages)
-    elif paging is Paging.WAYBACK_PAGES and total and not query.resume_keys:
-        yield from Wayback(client, url).numbered(params, total, pages)
+        yield from Pywb(client, url, sieve).unpaged({**scope, **dates}, pages)
+    elif paging is Paging.WAYBACK_PAGES:
+        yield from Wayback(client, url, sieve).numbered({**scope, **dates}, total, pages)
     else:
-        yield from Wayback(client, url).resumed({"url": query.pattern, **dates}, pages)
+        # Its cap counts rows before it applies dates, so with them a reply could end unnoticed.
+        server = Wayback(client, url, lambda b: rows.between(sieve(b), query.start, query.end))
+        yield from server.resumed({"url": pattern}, pages)
+
+
+def _with_own_page(pattern: str) -> tuple[str, Sieve]:
+    """The pattern to send, and what takes the surplus out of the replies again.
+
+    Servers leave `/en/` and `/en/?a=1` out of `/en/*`, since those keys have no last slash.
+    """
+    found = re.fullmatch(r"((?:https?://)?+[^/*?]+)(/[^*?#]+?)/+\*", pattern, re.IGNORECASE)
+    if not found or not (starts := patterns.path_prefixes(found[2] + "/"))[0].endswith(b" "):
+        return pattern, bytes
+    stem = re.escape(starts[0][:-1])
+    surplus = re.compile(rb'^(?:\{"urlkey": ?")?[^/\s]*%b[^ /?"].*\n' % stem, re.MULTILINE)
+    return f"{found[1]}{found[2]}*", partial(surplus.sub, b"")
+
+
+def _warn_of_parameters(url: str, paging: Paging) -> None:
+    for name in parse_qs(urlsplit(url).query):
+        if name in _HIDING_THE_END.get(paging, ()):
+            messages.warn(
+                f"{shown(url)}: rows may be missing, as the address sets {name}, which can end "
+                "a reply unnoticed; leave it out"
+            )
 
 
 def _paging(client: Client, url: str, scope: Params) -> tuple[Paging, int]:
@@ -107,5 +159,5 @@ def _outbackcdx(client: Client, url: str, query: Query) -> Iterator[bytes]:
         raise InputError(
             f"{shown(url)}: this is OutbackCDX; give it a pattern such as '*.lu' or 'bnl.lu/*'"
         )
-    for block in outbackcdx.Collection(client, url).blocks(prefixes):
+    for block in access_points.open_collection(client, url).blocks(prefixes):
         yield rows.between(block, query.start, query.end)

@@ -12,9 +12,8 @@ from cdxtally.net.http import Client
 from cdxtally.net.retries import PassingError
 from cdxtally.sources import rows
 from cdxtally.sources.pages import Pages
-from cdxtally.sources.rows import Params
+from cdxtally.sources.rows import Params, Sieve
 
-MOST_ROWS = 150_000  # that the service puts in one reply
 STEP_ROWS = 20_000
 _FEWEST_STEP_ROWS = 500
 
@@ -25,19 +24,17 @@ class Reply(NamedTuple):
 
 
 class Wayback:
-    def __init__(self, client: Client, url: str) -> None:
-        self.client, self.url = client, url
+    def __init__(self, client: Client, url: str, sieve: Sieve) -> None:
+        self.client, self.url, self.sieve = client, url, sieve
         self.step_rows = STEP_ROWS
 
     def numbered(self, query: Params, total: int, pages: Pages) -> Iterator[bytes]:
         """Every page: dates are filtered after paging, so an empty one is not the end."""
-        pages.agree(f"{total} Wayback pages")
         for number in range(total):
             yield from pages.page(number, partial(self._page, {**query, "page": number}))
 
     def resumed(self, query: Params, pages: Pages) -> Iterator[bytes]:
-        """One page for each resume key."""
-        pages.agree("Wayback resume keys")
+        """One page for each resume key. The query must not filter, or a cap could hide the end."""
         starts: list[str | None] = pages.recall("starts") or [""]
         for number in count():
             if (start := starts[number]) is None:
@@ -53,8 +50,8 @@ class Wayback:
 
     def _page(self, query: Params) -> Iterator[bytes]:
         reply = self.client.persist(lambda: self._ask(query))
-        if not reply.resume_key and len(reply.lines) < MOST_ROWS:
-            yield join_lines(reply.lines)
+        if not reply.resume_key:  # the cap is for unpaged queries only
+            yield self.sieve(join_lines(reply.lines))
             return
         start: bytes | None = b""  # the page is too large for one reply
         while start is not None:
@@ -81,7 +78,7 @@ class Wayback:
             raise self._unsure("one URL has more captures in one second than a reply holds")
         if reply.resume_key == start:
             raise self._unsure("the server ignores its resume key")
-        return join_lines(reply.lines), reply.resume_key
+        return self.sieve(join_lines(reply.lines)), reply.resume_key
 
     def _some_rows(self, query: Params) -> tuple[Reply, int]:
         def attempt() -> tuple[Reply, int]:

@@ -45,6 +45,16 @@ def make_rows(count, seed=1):
     return sorted(found.values())
 
 
+def folder_rows():
+    """The rows of `bnl.lu/~en/*`, and those together with their neighbours in key order."""
+    inside, outside = ["/~en", "/~en/a", "/~en?x=1"], ["/", "/~en-gb", "/~en.pdf", "/~english"]
+    wanted, others = (
+        [row(f"lu,bnl){path}", f"{year}0101000000") for path in paths for year in range(2001, 2009)]
+        for paths in (inside, outside)
+    )
+    return wanted, sorted(wanted + others)
+
+
 def as_cdxj(line):
     key, when, url, mime, status, digest, _, _, length, offset, name = line.decode().split()
     members = {"url": url, "mime": mime, "status": status, "digest": digest}
@@ -101,11 +111,16 @@ class Faulty:
 
 
 class OutbackCDX(Faulty):
-    """`cap` is the -r option, and `unreadable` a row in a damaged block of the database."""
+    """`cap` is the -r option, and `unreadable` a row in a damaged block of the database.
+
+    Rows are filtered after the cap: `self_redirects` unless a query asks for them, and `hidden`
+    under an access point. `points_only` is a proxy that lets nothing else through.
+    """
 
     cap = unreadable = None
     knows_cdxj = knows_from = echoes = True
-    decodes_twice = False
+    decodes_twice = points_only = False
+    self_redirects = hidden = ()
     index_version = 3
 
     def __init__(self, collections, faults=(), **settings):
@@ -115,7 +130,9 @@ class OutbackCDX(Faulty):
 
     def __call__(self, request):
         name, _, page = request.route.lstrip("/").partition("/")
-        if request.route == "/api/collections":
+        if self.points_only and not page.startswith("ap/"):
+            request.reply("Forbidden", 403)
+        elif request.route == "/api/collections":
             request.reply(json.dumps(sorted(self.collections)))
         elif request.route == "/config.json":
             request.reply(json.dumps({"featureFlags": {"indexVersion": self.index_version}}))
@@ -123,10 +140,12 @@ class OutbackCDX(Faulty):
             request.reply(f"Collection {name} does not exist", 404)
         elif page == "cube":
             request.reply("lu,bnl text/html 200 2001 1 1000\n" * len(self.collections[name]))
+        elif re.fullmatch(r"(ap/\w+)?", page):
+            self._query(request, self.collections[name], self.hidden if page else ())
         else:
-            self._query(request, self.collections[name])
+            request.reply("Not found", 404)
 
-    def _query(self, request, lines):
+    def _query(self, request, lines, hidden):
         query = request.query
         if self.decodes_twice:
             query = dict(parse_qsl(unquote(urlsplit(request.path).query), keep_blank_values=True))
@@ -137,6 +156,9 @@ class OutbackCDX(Faulty):
             return
         key = query.get("urlkey", "").encode()
         found = islice(self._scan(lines, match, key, query.get("from", "")), self.cap)
+        if query.get("omitSelfRedirects") != "false":
+            hidden = {*hidden, *self.self_redirects}
+        found = (line for line in found if line not in hidden)
         found = islice(found, int(query["limit"]) if "limit" in query else None)
         if self.knows_cdxj and query.get("output") == "cdxj":
             found = map(as_cdxj, found)
@@ -150,7 +172,7 @@ class OutbackCDX(Faulty):
             start = key + b" " + since.encode()
         wanted = {
             "exact": lambda line: key_of(line) == key,
-            "prefix": lambda line: line.startswith(key),
+            "prefix": lambda line: key_of(line).startswith(key),
             "range": lambda line: line < b"~",
         }[match]
         rest = islice(lines, bisect_left(lines, start), None)
@@ -158,10 +180,17 @@ class OutbackCDX(Faulty):
 
 
 class Wayback(Faulty):
-    """`cap` bounds each reply. As in the real code, a key skips the rest of its row's second."""
+    """The server's published code.
+
+    `cap` bounds the rows that an unpaged query scans, before dates are applied. A key is written
+    only after `limit` rows, and skips the rest of its row's second. Pages are counted at any
+    `pageSize`, but read at `page_blocks` at most. `page_cap` is for a later server, which ends a
+    large page with a key.
+    """
 
     cap = 150_000
-    block_rows = 10
+    page_cap = None
+    block_rows, page_blocks = 10, 5
     counts_pages = gives_keys = key_at_cap = True
 
     def __init__(self, lines, faults=(), **settings):
@@ -172,23 +201,33 @@ class Wayback(Faulty):
     def __call__(self, request):
         query = request.query
         self.queries.append(query)
-        size = self.block_rows * int(query.get("pageSize", 5))
+        lines = self._matches(query["url"])
+        size = self.block_rows * int(query.get("pageSize", self.page_blocks))
         if "showNumPages" in query:
-            pages = -(-len(self.lines) // size)
-            request.reply(f"{pages}\n", 200 if self.counts_pages else 400)
+            request.reply(f"{-(-len(lines) // size)}\n", 200 if self.counts_pages else 400)
             return
-        lines = self.lines
+        cap = self.cap
         if "page" in query:
-            lines = lines[int(query["page"]) * size :][:size]
+            read = min(size, self.block_rows * self.page_blocks)
+            lines, cap = lines[int(query["page"]) * size :][:read], self.page_cap
         after = bytes.fromhex(query.get("resumeKey", ""))
-        lines = [line for line in lines if in_dates(line, query) and line > after]
-        asked = int(query.get("limit", 10**9))
-        sent = lines[: min(asked, self.cap)]
+        scanned = lines[bisect_left(lines, after) :][:cap]
+        limit = int(query.get("limit", 10**9))
+        if cap and self.key_at_cap:
+            limit = min(limit, cap)
+        dated = "from" in query or "to" in query
+        sent = [line for line in scanned if not dated or in_dates(line, query)][:limit]
         body = b"".join(sent)
-        keyed = self.gives_keys and "showResumeKey" in query
-        if keyed and len(sent) < len(lines) and (self.key_at_cap or asked <= self.cap):
+        if self.gives_keys and "showResumeKey" in query and len(sent) == limit:
             body += b"\n" + (b" ".join(sent[-1].split()[:2]) + b"!").hex().encode() + b"\n"
         self.send_rows(request, body)
+
+    def _matches(self, pattern):
+        """A path's last slash is kept, although no key ends in one. Other patterns take all."""
+        if not (found := re.fullmatch(r"(\w+)\.lu(/.+)\*", pattern)):
+            return self.lines
+        start = f"lu,{found[1]}){unquote(found[2])}".encode()
+        return [line for line in self.lines if line.startswith(start)]
 
 
 class CommonCrawlIndex(Faulty):

@@ -51,6 +51,7 @@ def slice_of(fetch):
         ("*.BNL.lu", ["lu,bnl)", "lu,bnl,", "lu,bnl:"]),
         ("https://www.bnl.lu/*", ["lu,bnl)", "lu,bnl:"]),
         ("bnl.lu/P1*", ["lu,bnl)/p1"]),
+        ("bnl.lu/%701/*", ["lu,bnl)/p1 "]),
         ("*.de", ["de,"]),
         ("*.uk", ["uk,"]),
         ("*", [""]),

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from cdxtally.errors import InputError
 from cdxtally.net import retries
 from cdxtally.net.http import Client
-from cdxtally.sources.outbackcdx import Collection
+from cdxtally.sources.access_points import open_collection
 from tests.servers import serve
-from tests.sources.fakes import OutbackCDX, as_cdxj, make_rows, row
+from tests.sources.fakes import OutbackCDX, as_cdxj, folder_rows, make_rows, row
 from tests.support import ROOT, real_files, run
 
 ROWS = make_rows(300)
@@ -20,9 +20,9 @@ BIG_KEY = [row("lu,big)/a+b", f"2010010100{minute:02}00") for minute in range(40
 ONE_SECOND = [row("lu,big)/", 20100101000000, offset=offset) for offset in range(6)]
 
 
-def dump(server, prefixes=(b"",), timeout=60):
+def dump(server, prefixes=(b"",), timeout=60, name="demo"):
     with serve(server) as url, Client(timeout=timeout) as client:
-        return b"".join(Collection(client, f"{url}/demo").blocks(prefixes))
+        return b"".join(open_collection(client, f"{url}/{name}").blocks(prefixes))
 
 
 def cdxj(lines):
@@ -61,6 +61,47 @@ def test_collection_and_match(outback, summary_of):
 def test_every_row_once_under_any_cap(cap, decodes_twice):
     lines = sorted(ROWS + ODD_KEYS + BIG_KEY)
     assert dump(OutbackCDX({"demo": lines}, cap=cap, decodes_twice=decodes_twice)) == cdxj(lines)
+
+
+@pytest.mark.parametrize("cap", [None, 3, 8])
+def test_a_path_includes_its_own_page(outback, summary_of, cap):
+    wanted, lines = folder_rows()
+    with serve(OutbackCDX({"demo": lines}, cap=cap)) as url:
+        assert outback(url, "--match", "bnl.lu/%7Een/*").out == summary_of(wanted)
+
+
+def test_self_redirects_do_not_hide_what_follows():
+    server = OutbackCDX({"demo": ROWS}, cap=20, self_redirects=ROWS[40:290])
+    assert dump(server) == cdxj(ROWS)
+
+
+@pytest.mark.parametrize("cap", [None, 7])
+@pytest.mark.parametrize("hidden", [ROWS[40:290], ROWS[:250], ROWS[::2] + BIG_KEY[3:30]], ids=len)
+def test_an_access_point_is_read_to_its_end(outback, summary_of, cap, hidden):
+    lines = sorted(ROWS + BIG_KEY)
+    with serve(OutbackCDX({"demo": lines}, cap=cap, hidden=set(hidden))) as url:
+        done = outback(url, "--collection", "demo/ap/public")
+    assert done.out == summary_of(line for line in lines if line not in hidden)
+    assert "rows may be missing" not in done.err
+
+
+@pytest.mark.parametrize(
+    "cap, hidden, pattern, status, sure",
+    [
+        (None, ROWS[::2], "*.lt", 0, True),  # a later row proves the end
+        (7, ROWS[::5], "*.lt", 0, True),
+        (None, ROWS[::2], "*", 0, False),
+        (20, ROWS[:100], "*", 0, False),
+        (20, ROWS[40:], "*", 1, False),  # the cap has shown itself
+    ],
+)
+def test_an_access_point_alone_proves_its_end_or_says_so(fetch, cap, hidden, pattern, status, sure):
+    server = OutbackCDX({"demo": ROWS}, cap=cap, hidden=set(hidden), points_only=True)
+    with serve(server) as url:
+        done = fetch("server", f"{url}/demo/ap/public", pattern, status=status)
+    assert ("rows may be missing" not in done.err) == sure
+    if sure:
+        assert done.out == cdxj(line for line in ROWS if line[:2] == b"lt" and line not in hidden)
 
 
 def test_a_cap_of_one():
@@ -111,6 +152,12 @@ def test_a_lasting_fault_names_the_collection(outback, tmp_path, fault):
 def test_rows_that_cannot_be_reached_fail(lines, server):
     with pytest.raises(InputError, match="/demo: rows may be missing"):
         dump(OutbackCDX({"demo": sorted(lines)}, **server))
+
+
+def test_an_empty_start_is_not_the_end():
+    first = next(line for line in ROWS if line.startswith(b"lu,bnl)"))
+    with pytest.raises(InputError, match="cannot read on after"):
+        dump(OutbackCDX({"demo": ROWS}, unreadable=first), [b"lu,bnl)"])
 
 
 def test_a_server_that_rejects_from_fails_only_if_a_key_fills_its_cap():
@@ -176,13 +223,16 @@ def test_recorded_dumps(outback, summary_of, name):
     ),
     cap=st.none() | st.integers(1, 8),
     faults=st.lists(st.sampled_from([None, None, "drop", "warning", 500]), max_size=12),
-    prefix=st.sampled_from([b"", b"lu,x)/a"]),
+    prefix=st.sampled_from([b"", b"lu,x)/a", b"lu,x)/a "]),
+    hidden_seconds=st.none() | st.sets(st.integers(0, 5)),
 )
-def test_all_rows_or_an_error(places, cap, faults, prefix):
+def test_all_rows_or_an_error(places, cap, faults, prefix, hidden_seconds):
     lines = sorted(row(f"lu,x)/{path}", 20100101000000 + second) for path, second in places)
+    hidden = {line for line in lines if int(line.split()[1]) % 10 in (hidden_seconds or ())}
+    server = OutbackCDX({"demo": lines}, faults, cap=cap, index_version=5, hidden=hidden)
     try:
-        found = dump(OutbackCDX({"demo": lines}, faults, cap=cap, index_version=5), [prefix])
+        found = dump(server, [prefix], name="demo" if hidden_seconds is None else "demo/ap/public")
     except InputError:
         assert faults or (cap and cap <= max(map(lines.count, lines)))
     else:
-        assert found == cdxj(line for line in lines if line.startswith(prefix))
+        assert found == cdxj(x for x in lines if x.startswith(prefix) and x not in hidden)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.servers import process
-from tests.sources.fakes import as_cdxj, in_dates, make_rows, write_zipnum
+from tests.sources.fakes import as_cdxj, folder_rows, in_dates, make_rows, write_zipnum
 from tests.support import free_port, missing
 
 MANY = 100_500  # above pywb's silent limit
@@ -79,6 +79,14 @@ def test_no_captures(pywb, fetch, name, pattern):
     done = fetch("server", f"{pywb}/{name}/cdx", pattern)
     assert done.out == b""
     assert "no captures" in done.err
+
+
+@pytest.mark.parametrize("name, block_rows", [("path-flat", None), ("path-zip", 2)])
+def test_a_path_includes_its_own_page(pywb, root, fetch, name, block_rows):
+    wanted, lines = ([as_cdxj(line) for line in part] for part in folder_rows())
+    write_collection(root, name, lines, block_rows)
+    found = fetch("server", f"{pywb}/{name}/cdx", "bnl.lu/%7Een/*").out.splitlines()
+    assert captures(found) == captures(wanted)
 
 
 def test_a_misspelt_collection_is_not_an_empty_one(pywb, fetch):

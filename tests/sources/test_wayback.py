@@ -14,6 +14,7 @@ from tests.sources.fakes import (
     Wayback,
     as_cdx7,
     as_cdxj,
+    folder_rows,
     in_dates,
     make_rows,
     row,
@@ -37,6 +38,9 @@ def cdx7(lines):
         ({"cap": 60}, []),
         ({"cap": 60}, ["--page-size", 1]),
         ({"cap": 30}, []),
+        ({"page_cap": 30}, []),
+        ({}, ["--page-size", 10]),
+        ({"page_blocks": 20}, ["--page-size", 25]),  # as many pages as at the server's own size
         ({"cap": 31}, ["--paging", "resume-keys"]),
         ({"cap": 32, "counts_pages": False}, []),
         ({"cap": 33, "counts_pages": False, "key_at_cap": False}, []),
@@ -54,6 +58,40 @@ def test_an_empty_page_is_not_the_end(fetch, counts_pages):
     with serve(Wayback(ROWS, counts_pages=counts_pages)) as url:
         done = fetch("server", url, "*.lu", "--from", "2010-03", "--to", 2011, "--page-size", 1)
     assert done.out == cdx7(wanted) != b""
+
+
+@pytest.mark.parametrize("dates", [{"from": "2020"}, {"to": "2001"}])
+def test_the_cap_counts_rows_outside_the_dates(fetch, tmp_path, dates):
+    wanted = cdx7(line for line in ROWS if in_dates(line, dates))
+    flags = [f"--{name}={date}" for name, date in dates.items()]
+    with serve(Wayback(ROWS, cap=8)) as url:
+        for _ in "first", "from the folder":
+            done = fetch(
+                "server", url, "*.lu", "--paging=resume-keys", *flags, "--out-dir", tmp_path
+            )
+            assert done.out == wanted != b""
+
+
+@pytest.mark.parametrize(
+    "query, flags", [("filter=statuscode:200", ["--paging", "resume-keys"]), ("pageSize=9", [])]
+)
+def test_a_parameter_in_the_address_that_can_hide_rows_is_named(fetch, query, flags):
+    with serve(Wayback(ROWS)) as url:
+        done = fetch("server", f"{url}/?{query}", "*.lu", *flags)
+    assert f"rows may be missing, as the address sets {query.partition('=')[0]}" in done.err
+
+
+def test_a_page_as_large_as_the_cap_is_whole(fetch):
+    lines = [row(f"lu,a)/{number:06}", 20100101000000) for number in range(150_001)]
+    with serve(Wayback(lines, block_rows=3000, page_blocks=50, gives_keys=False)) as url:
+        assert fetch("server", url, "*.lu").out == cdx7(lines)
+
+
+@pytest.mark.parametrize("paging", ["auto", "resume-keys"])
+def test_a_path_includes_its_own_page(fetch, paging):
+    wanted, lines = folder_rows()
+    with serve(Wayback(lines, cap=5, block_rows=1)) as url:
+        assert fetch("server", url, "bnl.lu/%7Een/*", "--paging", paging).out == cdx7(wanted)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
