@@ -38,6 +38,7 @@ class Filter(StrEnum):
     ERROR_PAGE = "error-page"
     PARTIAL_CRAWL = "partial-crawl"
     REPEATED = "repeated"
+    ALWAYS_CHANGING = "always-changing"
     SELECTOR = "selector"
     PATTERN = "pattern"
     KNOWN = "known-change"
@@ -56,6 +57,7 @@ class Version(NamedTuple):
     media_type: str = ""  # the Content-Type header
     redirect: str = ""  # the Location header
     digest: str = ""  # of the whole body, when `body` is only its start
+    robots: str = ""  # the X-Robots-Tag header
 
 
 class Link(NamedTuple):
@@ -79,6 +81,13 @@ class Block:
     region: Region = Region.MAIN
     box: Filter | None = None  # the kind of noisy box that holds it
     section: str = ""  # the heading above it
+    position: int = 0  # among the page's blocks
+    inward: int = 0  # how many of its characters link to a place on the same page
+    is_step: bool = False  # it is in a numbered list
+    is_code: bool = False
+    cells: tuple[str, ...] = ()  # of a table's row, with the empty ones
+    columns: tuple[str, ...] = ()  # the cells of that table's header
+    item: tuple[str, str] | None = None  # the link and headline of the teaser that it is part of
 
     @property
     def is_heading(self) -> bool:
@@ -93,7 +102,9 @@ class Page(NamedTuple):
     title: str
     headline: str
     blocks: list[Block]
-    refresh: str  # where a meta refresh sends the reader
+    refresh: str = ""  # where a meta refresh sends the reader
+    language: str = ""  # such as "fr", if the page says
+    robots: str = ""  # what its meta tags tell search engines
 
 
 # What happened to a URL as a whole.
@@ -124,7 +135,7 @@ class Row:
 
     old: Block | None
     new: Block | None
-    moved: bool = False
+    moved: bool = False  # the same block, in another place
     changes: list[Change] = field(default_factory=list)
 
     @property

@@ -30,12 +30,20 @@ _CACHE_BUSTER = re.compile(
 )
 _NAMES_A_DOCUMENT = re.compile(r"id$|key$|doc|file|data|report|name|^[qv]$", re.IGNORECASE)
 _DOCUMENT_ID = re.compile(r"(?:doc|document|file|report|dataset)?_?id", re.IGNORECASE)
+_NAMES_A_THING = re.compile(
+    r"(?:doc|document|file|report|dataset|item|page)?_?(?:id|name)?|url|src|path|year|q", re.I
+)
 _SHORT_TOKEN = re.compile(r"(?=.*\d)(?=.*[a-z])\w{6,}|\w{12,}", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?:[0-9a-fA-F-]{8,}|[A-Za-z0-9+/=_]{12,})")
+# Too long for a name: a signature, or a grant that runs out.
+_SIGNED = re.compile(r"(?=.*\d)(?:[\da-f]{32,}|(?=.*[a-z])(?=.*[A-Z])[\w+/=~.:-]{24,})")
+_WORDY = re.compile(r"(?:^|[-_./ +:])[A-Za-z][a-z]{3,}(?=[-_./ +:]|$)|(?:[A-Z][a-z]{3,}){2}")
+_SIGNATURE = re.compile(r"(?:.*[-_])?(?:sig|signature|hmac|jwt|policy|hdnts|token|oh)", re.I)
+_NAMELESS = 60  # characters. The ids of shared documents are shorter
 _SHARE_LINK = re.compile(
     r"facebook\.com/(share|dialog)|(twitter|x)\.com/(intent|share)|linkedin\.com/share"
     r"|pinterest\.com/pin/create|plus\.google\.com/share|reddit\.com/submit|addthis\.com"
-    r"|addtoany\.com|^mailto:\?|/cdn-cgi/l/email-protection"
+    r"|addtoany\.com|^mailto:\?|(wa\.me|whatsapp\.com/send|t\.me/share/url|bsky\.app/intent/\w+)/?\?"
 )
 _FILE_ENDING = re.compile(r"\.([a-z0-9]{1,7})$")
 _DOCUMENTS = re.compile(r"pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|csv|tsv|txt|zip|gz|nc|kmz?|kml|shp")
@@ -66,8 +74,19 @@ def _resolve(base: str, reference: str) -> tuple[str, str]:
         return "", ""
     if url.startswith("data:"):
         return f"{url[:30]}... ({len(url)} characters)", f"data:{len(url)}{url[-40:]}"
+    if "/cdn-cgi/l/email-protection" in url:
+        url = "mailto:" + uncloaked(url.partition("#")[2])
     url = follow(base, url)
     return url, _key(url, loose=True)
+
+
+def uncloaked(digits: str) -> str:
+    """An e-mail address that Cloudflare hid. The first byte is a key, and new with each visit."""
+    try:
+        key, *rest = bytes.fromhex(digits)
+    except ValueError:
+        return ""
+    return bytes(byte ^ key for byte in rest).decode(errors="replace")
 
 
 def follow(base: str, reference: str) -> str:
@@ -92,15 +111,44 @@ def _key(url: str, loose: bool) -> str:
     path = _INDEX_FILE.sub(
         "", _PATH_SESSION.sub("", unquote(parts.path, errors="backslashreplace"))
     ).rstrip("/")
+    if loose and len(path) > 32:
+        path = _unsigned(path)
     key = _site(parts.netloc) + (path or "/")
     if parts.query:
         fields = parse_qsl(parts.query, keep_blank_values=True, errors="backslashreplace")
+        if loose:
+            fields = _unsigned_fields(fields)
         kept = sorted(pair for pair in fields if not _is_token(*pair, path if loose else None))
         if kept:
             key += "?" + "&".join(f"{name}={value}" for name, value in kept)
     if parts.fragment.startswith(("/", "!")):  # a route of a single-page application
         key += "#" + parts.fragment
     return key.lower() if loose else key
+
+
+def is_opaque(text: str) -> bool:
+    """A long run of letters and digits that no person chose."""
+    return bool(_SIGNED.fullmatch(text)) and len(_WORDY.findall(text)) <= len(text) // 60
+
+
+def _unsigned(path: str) -> str:
+    """Without tokens. A short one is the thing's name, unless a file's name follows it."""
+    *folders, name = path.split("/")
+    shortest = 24 if _ending(name) else _NAMELESS
+    folders = ["*" if len(part) >= shortest and is_opaque(part) else part for part in folders]
+    is_token = len(name) >= _NAMELESS and not _ending(name) and is_opaque(name)
+    return "/".join([*folders, "*" if is_token else name])
+
+
+def _unsigned_fields(fields: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """A signature comes with times, keys and regions, which change along with it."""
+    if any(_SIGNATURE.fullmatch(name) and len(value) >= 20 for name, value in fields):
+        fields = [(name, value) for name, value in fields if _NAMES_A_THING.fullmatch(name)]
+    return [
+        (name, _key(value, loose=True) if is_http(value) and len(value) < 2000 else value)
+        for name, value in fields
+        if not is_opaque(value) or (_NAMES_A_DOCUMENT.search(name) and len(value) < _NAMELESS)
+    ]
 
 
 def _is_token(name: str, value: str, link_path: str | None) -> bool:

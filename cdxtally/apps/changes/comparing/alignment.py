@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable
 
 from rapidfuzz import fuzz
@@ -16,7 +16,34 @@ _REACH = 15  # how far from its own place a block looks for its edited self
 
 
 def align_blocks(old: list[Block], new: list[Block]) -> list[Row]:
-    runs = words.align([_identity(block) for block in old], [_identity(block) for block in new])
+    rows = _aligned(old, new, set())
+    # An item that crossed a heading is what moved, although moving the heading is as short.
+    crossed = {id(row.old) for row in regrouped(rows) if not row.moved}
+    return _aligned(old, new, crossed) if crossed else rows
+
+
+def regrouped(rows: list[Row]) -> list[Row]:
+    """The items that went from one section to another, such as from "Banned" to "Allowed"."""
+    if not any(row.moved for row in rows):
+        return []
+    lasting = {row.old.section for row in rows if row.old}
+    lasting &= {row.new.section for row in rows if row.new}
+    texts = Counter(row.new.text for row in rows if row.new)
+
+    def has_crossed(old: Block, new: Block) -> bool:
+        if old.section == new.section or not lasting >= {old.section, new.section}:
+            return False
+        is_item = new.tag in ("li", "tr", "dd") or (new.tag == "p" and len(new.text) < 60)
+        is_content = new.region == Region.MAIN and new.box in (None, Filter.ROLLING_LIST)
+        is_named = old.text == new.text and texts[new.text] == 1 and old.section and new.section
+        return bool(is_item and is_content and is_named)
+
+    return [row for row in rows if row.old and row.new and has_crossed(row.old, row.new)]
+
+
+def _aligned(old: list[Block], new: list[Block], movers: set[int]) -> list[Row]:
+    before = [id(block) if id(block) in movers else _identity(block) for block in old]
+    runs = words.align(before, [_identity(block) for block in new])
     gone = [block for run in runs if not run.equal for block in old[run.old]]
     come = [block for run in runs if not run.equal for block in new[run.new]]
     origins = _match(gone, come, lambda block: (_identity(block), block.region == Region.MAIN))
@@ -36,7 +63,8 @@ def align_blocks(old: list[Block], new: list[Block]) -> list[Row]:
 
 def _identity(block: Block) -> Hashable:
     """A paragraph that is now hidden, or only in a news box, is not the same paragraph."""
-    return block.text, block.box, *[link.key for link in block.links]
+    box = None if block.box == Filter.ROLLING_LIST else block.box
+    return block.text, box, *[link.key for link in block.links]
 
 
 def _match(

@@ -26,10 +26,12 @@ from cdxtally.apps.changes.model import (
 from cdxtally.apps.changes.pages.decoding import decode, is_html
 from cdxtally.apps.changes.pages.page import declared_url, has_archive_markup, read_page
 from cdxtally.apps.changes.pages.parsing import PAGE_LIMIT, parse
+from cdxtally.apps.changes.pages.pdf import is_pdf, read_pdf
 from cdxtally.apps.changes.rules import RuleBook, Rules
 from cdxtally.apps.changes.text import words
+from cdxtally.apps.changes.text.spelling import Lexicon
 
-_NO_PAGE = Page("", "", [], "")
+_NO_PAGE = Page("", "", [])
 
 
 class _Source(NamedTuple):
@@ -52,7 +54,7 @@ def appearance(version: Version, action: Action, book: RuleBook) -> Comparison:
     comparison = Comparison(_name(page, version.url), version.url)
     comparison.event = "added" if action == "added" else "removed"
     state = events.state_of(version, page)
-    noun = "page" if page else "file"
+    noun = "page" if page and not is_pdf(version.body) else "file"
     if state != State():
         change = page_change(action, f"{action} {state}", 0, Filter.ERROR_PAGE)
     elif not page and urls.is_asset(version.url, version.media_type):
@@ -92,11 +94,14 @@ def _open(version: Version) -> _Source:
 
 
 def _read(source: _Source, url: str, rules: Rules) -> Page | None:
-    return read_page(source.tree, url, rules) if source.tree else None
+    if source.tree:
+        return read_page(source.tree, url, rules)
+    return read_pdf(source.version.body) if is_pdf(source.version.body) else None
 
 
 def _name(page: Page | None, url: str) -> str:
-    return words.shorten((page and (page.title or page.headline)) or urls.file_name(url), 300)
+    names = (page.title, page.headline) if page else ()
+    return words.shorten(next(filter(words.is_visible, names), urls.file_name(url)), 300)
 
 
 def _compare(old: _Source, new: _Source, book: RuleBook) -> Comparison:
@@ -111,12 +116,16 @@ def _compare(old: _Source, new: _Source, book: RuleBook) -> Comparison:
         _compare_states(comparison, old_state, new_state, new.version)
     elif before and after:
         _compare_pages(comparison, before, after, rules)
+        robots = f"{before.robots} {old.version.robots}", f"{after.robots} {new.version.robots}"
+        comparison.page_changes += events.robots_changes(*robots)
     elif before and not new.version.body.strip():
         comparison.page_changes.append(page_change("removed", "all content removed", 0.9))
     elif (old_hash := digest(old.version)) != (new_hash := digest(new.version)):
         comparison.page_changes.append(_file_change(old_hash, new_hash, new.version))
     if not comparison.changes and old.html != new.html:
         comparison.page_changes.append(_markup_change(old, new, new_state))
+    elif not (comparison.changes or old.tree) and before and old.version.body != new.version.body:
+        comparison.page_changes.append(_same_text(old.version, new.version))
     return comparison
 
 
@@ -130,7 +139,7 @@ def _compare_states(comparison: Comparison, old: State, new: State, version: Ver
 
 def _compare_pages(comparison: Comparison, old: Page, new: Page, rules: Rules) -> None:
     find_changes(comparison.rows)
-    apply_filters(comparison.rows, rules)
+    apply_filters(comparison.rows, rules, new.language or old.language)
     scoring.weigh_rows(comparison.rows, rules.terms, comparison.url)
     if old.title != new.title:
         comparison.page_changes.append(_title_change(old, new, rules))
@@ -140,12 +149,32 @@ def _title_change(old: Page, new: Page, rules: Rules) -> Change:
     summary = f"title: {words.describe(old.title, new.title)}"
     change = Change("title", "replaced", old.title, new.title, summary)
     change.edits = words.edits(old.title, new.title)
-    change.filter = text_filter(old.title, new.title, rules, (), Block("title", ""))
-    if not change.filter and old.headline and old.headline == new.headline:
-        parts = [set(re.split(r"\s+[|:»·–—-]+\s+", page.title)) for page in (old, new)]
-        if old.headline in parts[0] & parts[1]:  # only the site's name around it changed
-            change.filter = Filter.HEADER
+    lexicon = Lexicon(new.language)
+    change.filter = text_filter(old.title, new.title, rules, lexicon, Block("title", ""))
+    if not change.filter and old.headline == new.headline and _keeps_its_name(old, new):
+        change.filter = Filter.HEADER
     scoring.weigh(change, rules.terms)
+    return change
+
+
+def _keeps_its_name(old: Page, new: Page) -> bool:
+    """Whether only the site's name changed, around the part of the title that is the page's."""
+    before, after = (set(re.split(r"\s+[|:»·•/–—-]+\s+", page.title)) for page in (old, new))
+    headline = set(words.fold(old.headline))
+
+    def likeness(part: str) -> float:
+        named = set(words.fold(part))
+        return len(named & headline) / max(1, len(named | headline))
+
+    return any(
+        likeness(part) >= max(0.3, *map(likeness, before | after)) for part in before & after
+    )
+
+
+def _same_text(old: Version, new: Version) -> Change:
+    summary = "the PDF's text and pictures are the same; its drawings were not compared"
+    change = Change("file", "replaced", digest(old), digest(new), summary)
+    change.filter, change.weight = Filter.INVISIBLE, 0.2
     return change
 
 

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from urllib.parse import unquote
 
 from cdxtally.apps.changes import urls
+from cdxtally.apps.changes.comparing.alignment import regrouped
 from cdxtally.apps.changes.model import Action, Block, Change, Filter, Link, Region, Row
 from cdxtally.apps.changes.text import words
 from cdxtally.apps.changes.text.words import shorten
@@ -22,9 +24,7 @@ def find_changes(rows: list[Row]) -> None:
     travelled = {link for link in gone if gone[link] == come[link]}
     for row in differing:
         if row.moved and row.new:
-            summary = f"moved “{shorten(row.new.text)}”" if row.new.text else "moved an image"
-            text, region = row.new.text, row.new.region
-            row.changes = [Change("text", "moved", text, text, summary, region, Filter.REORDERING)]
+            row.changes = [_move(row.new)]
             continue
         row.changes = _link_changes(row, travelled)
         if (text_change := _text_change(row)) and not _is_only_a_link(row):
@@ -33,21 +33,23 @@ def find_changes(rows: list[Row]) -> None:
     _note_slots([row for row in differing if all(block.is_mostly_links for block in row.blocks)])
 
 
+def _move(block: Block) -> Change:
+    """Order is noise, except among numbered steps."""
+    text, is_content = block.text, block.region == Region.MAIN and not block.box
+    summary = f"moved “{shorten(text)}”" if text else "moved an image"
+    change = Change("text", "moved", text, text, summary, block.region, Filter.REORDERING)
+    if is_content and text and block.is_step and not block.is_mostly_links:
+        change.summary, change.filter = f"numbered step “{shorten(text)}” moved", None
+        change.edits = ((text, text),)
+    return change
+
+
 def _note_regrouped_items(rows: list[Row]) -> None:
-    """An item that went from "Banned" to "Allowed" was not just reordered."""
-    if not any(row.moved for row in rows):
-        return
-    lasting = {row.old.section for row in rows if row.old}
-    lasting &= {row.new.section for row in rows if row.new}
-    for row in rows:
-        old, new = row.old, row.new
-        if not (old and new and old.text == new.text and old.section != new.section):
-            continue
-        is_item = new.tag in ("li", "tr") and not new.links and not new.box
-        if is_item and new.region == Region.MAIN and lasting >= {old.section, new.section}:
-            summary = f"“{shorten(new.text)}” moved from “{old.section}” to “{new.section}”"
-            edits = ((old.section, new.section),)
-            row.changes = [Change("text", "moved", old.text, new.text, summary, edits=edits)]
+    for row in regrouped(rows):
+        old, new = row.blocks
+        places = shorten(old.section), shorten(new.section)
+        summary = f"“{shorten(new.text)}” moved from “{places[0]}” to “{places[1]}”"
+        row.changes = [Change("text", "moved", old.text, new.text, summary, edits=(places,))]
 
 
 def _note_slots(rows: list[Row]) -> None:
@@ -97,7 +99,27 @@ def _text_change(row: Row) -> Change | None:
     if old == new:
         return None
     summary, edits = words.describe(old, new), words.edits(old, new)
+    if row.old and row.new and (shift := _column_shift(row.old, row.new)):
+        return Change("text", "moved", old, new, shift, _region(row), edits=edits)
     return Change("text", _action(old, new), old, new, summary, _region(row), edits=edits)
+
+
+def _column_shift(old: Block, new: Block) -> str:
+    """What to say of a row whose value left its column for an empty one, if that happened."""
+    if len(old.cells) != len(new.cells) or old.columns != new.columns:
+        return ""
+    before, after = ([cell.strip("-–— ") for cell in block.cells] for block in (old, new))
+    pairs = list(enumerate(zip(before, after, strict=True)))
+    left = [at for at, (was, now) in pairs if was and not now]
+    filled = [at for at, (was, now) in pairs if now and not was]
+    if not (left and filled) or sorted(before) != sorted(after):
+        return ""
+    source, target = (
+        f"“{shorten(new.columns[at], 30)}”" if new.columns else f"column {at + 1}"
+        for at in (left[0], filled[0])
+    )
+    summary = f"“{shorten(before[left[0]], 30)}” moved from {source} to {target}"
+    return f"{summary} in the row “{shorten(after[0], 30)}”" if after[0] and filled[0] else summary
 
 
 def _link_changes(row: Row, travelled: set[_Spot]) -> list[Change]:
@@ -119,7 +141,10 @@ def _link_changes(row: Row, travelled: set[_Spot]) -> list[Change]:
         elif all(urls.is_share_link(side.url) for side in (old, new) if side):
             change.filter = Filter.WIDGET
         elif old and new and old.key.startswith(("mailto:", "tel:")):
-            change.filter = Filter.CONTACT
+            is_same = _contact(old.url) == _contact(new.url)
+            change.filter = Filter.CONTACT if is_same or region != Region.MAIN else None
+        elif new and not old and _links_old_words(row, new):
+            change.filter = Filter.COPY_EDIT
         elif old and new and _is_same_file(old, new):
             change.filter = Filter.MOVED_FILE
         changes.append(change)
@@ -162,19 +187,39 @@ def _link_change(old: Link | None, new: Link | None, link: Link, region: Region)
 
 
 def _token_differs(old: Link, new: Link) -> bool:
-    return any(mark in old.url + new.url for mark in "?;(")
+    return any(mark in old.url + new.url for mark in "?;(") or "*" in new.key
+
+
+def _contact(url: str) -> str:
+    """Without a mail's subject, or a number's spaces and dashes."""
+    address = unquote(url).partition("?")[0].lower()
+    return address if "@" in address else re.sub(r"\D", "", address)[-9:]
+
+
+def _links_old_words(row: Row, link: Link) -> bool:
+    """Words of a sentence became a link. One to a document offers something new."""
+    if not (row.old and link.kind == "link" and link.text) or urls.is_document(link.url):
+        return False
+    return link.text in row.old.text and len(link.text) < 0.7 * len(row.old.text)
 
 
 def _is_same_file(old: Link, new: Link) -> bool:
     """The same name in another folder of the site, unless that is an archive or an edition."""
     suffix = _IMAGE_SUFFIX if old.kind == "image" else _PAGE_ENDING
     old_name, new_name = (suffix.sub("", urls.file_name(link.key)) for link in (old, new))
+    if old.kind == "image" and old.text and old.text == new.text:
+        # Names that a machine made up say nothing, and the description is the same.
+        names = (urls.file_name(link.url).partition(".")[0] for link in (old, new))
+        if all(urls.is_opaque(name.replace("-", "")) for name in names):
+            return True
     if old_name != new_name or old.key.partition("?")[2] != new.key.partition("?")[2]:
         return False
     if urls.editions_in(old.key) != urls.editions_in(new.key):
         return False
     if old.kind == "image":
         return True
+    if any(map(urls.is_opaque, set(old.url.split("/")) ^ set(new.url.split("/")))):
+        return False  # the folder is the document's id
     if ("archive" in new.key or "snapshot" in new.key) and "archive" not in old.key:
         return False
     old_site, new_site = (urls.host(link.url).split(".")[-2:] for link in (old, new))

@@ -15,10 +15,14 @@ _ERROR_TITLE = re.compile(
     r"|no\slonger\s(?:available|exists)|does\snot\sexist)|page\s(?:not\savailable|unavailable|removed)"
     r"|access\sdenied|forbidden|(?:internal\s)?server\serror|service\s(?:temporarily\s)?unavailable"
     r"|(?:site\s)?(?:under|down\sfor)\smaintenance|request\s(?:rejected|blocked)|just\sa\smoment"
-    r"|attention\srequired|página\sno\sencontrada|error)\W*(?:$|[|:–—(-])",
+    r"|attention\srequired|p[áa]gina\s(?:no|não|non)\s(?:encontrada|trovata)"
+    r"|page\s(?:introuvable|non\strouvée)|(?:seite|pagina)\s(?:nicht\sgefunden|niet\sgevonden)"
+    r"|страница\sне\sнайдена|error)\W*(?:$|[|:–—(-])",
     re.IGNORECASE,
 )
 _NOTICE_LIMIT = 1500  # characters of main text; a page with more is still there to be read
+_ROBOTS_BAN = re.compile(r"\b(?:noindex|noarchive|(?<!preview:)(?<!preview: )none)\b")
+_BANNED_FROM = {"noindex": "search engines", "noarchive": "caches and archives"}
 _GONE = (404, 410)
 
 
@@ -71,6 +75,22 @@ def state_change(old: State, new: State, new_version: Version) -> tuple[Event, C
     is_far = target.endswith("/") or source.partition("/")[0] != target.partition("/")[0]
     weight = 0.55 if old != State() else 0.92 if is_far else 0.8
     return "redirect", page_change("replaced", summary, weight)
+
+
+def robots_changes(old: str, new: str) -> list[Change]:
+    """A page that asks to be left out of search engines and archives is being withdrawn."""
+    before, after = (
+        {"noindex" if word == "none" else word for word in _ROBOTS_BAN.findall(text.lower())}
+        for text in (old, new)
+    )
+    changes = []
+    for ban in sorted(after - before):
+        summary = f"added “{ban}”: the page asks to be left out of {_BANNED_FROM[ban]}"
+        changes.append(Change("page", "added", "", ban, summary, weight=0.8))
+    for ban in sorted(before - after):
+        summary = f"removed “{ban}”: the page is open to {_BANNED_FROM[ban]}"
+        changes.append(Change("page", "removed", ban, "", summary, weight=0.52))
+    return changes
 
 
 def page_change(action: Action, summary: str, weight: float, name: Filter | None = None) -> Change:

@@ -1,25 +1,34 @@
 """The filters: each names the reason why a change is probably noise. None removes a change."""
 
 import re
-from collections.abc import Container, Iterator
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
 
 from cdxtally.apps.changes.model import Block, Change, Filter, Region, Row
 from cdxtally.apps.changes.rules import Rules
-from cdxtally.apps.changes.text import noise, wording, words
+from cdxtally.apps.changes.text import noise, stamps, wording, words
+from cdxtally.apps.changes.text.spelling import Lexicon
 
-_ALWAYS_NOISE = (Filter.SELECTOR, Filter.ARCHIVE, Filter.INVISIBLE, Filter.NEWS_BOX)
+_ALWAYS_NOISE = (
+    Filter.SELECTOR,
+    Filter.ARCHIVE,
+    Filter.INVISIBLE,
+    Filter.NEWS_BOX,
+    Filter.NAVIGATION,
+)
 _PHRASE = 4  # words that are too many to turn up elsewhere by chance
 _MOVE_SEARCH_LIMIT = 200_000
 
 
-def apply_filters(rows: list[Row], rules: Rules) -> None:
-    vocabulary = _Vocabulary(rows)
+def apply_filters(rows: list[Row], rules: Rules, language: str) -> None:
+    lexicon = _lexicon(rows, language)
     label = ""
     for row, previous in zip(rows, [None, *rows], strict=False):
         label = _label(row.blocks[0], previous.blocks[0] if previous else None, label)
         if row.changes:
-            _filter_row(row, label, rules, vocabulary)
+            _filter_row(row, label, rules, lexicon)
     _filter_rotation(rows)
     _filter_regrouped_text(rows)
     _filter_moved_phrases(rows)
@@ -31,26 +40,24 @@ def apply_filters(rows: list[Row], rules: Rules) -> None:
 def _label(block: Block, previous: Block | None, previous_label: str) -> str:
     """What says what a bare value means: its table's first row, the line before, or the heading."""
     if block.tag == "tr":
+        if block.columns:
+            return " | ".join(block.columns)
         return previous_label if previous and previous.tag == "tr" else block.text
     line = previous.text if previous and len(previous.text) < 60 else ""
-    if line.endswith(":") or (previous and not previous.links and noise.names_a_deadline(line)):
+    if line.endswith(":") or (previous and not previous.links and stamps.names_a_deadline(line)):
         return line
     if previous and previous.tag in ("dt", "th", "td"):
         return previous.text[:200]
     return block.section
 
 
-class _Vocabulary:
-    """The new page's words, gathered only if a spelling fix is suspected."""
+def _lexicon(rows: list[Row], language: str) -> Lexicon:
+    @cache  # gathered only if a spelling fix is suspected
+    def lasting_words() -> set[str]:
+        old = words.fold(" ".join(row.old.text for row in rows if row.old))
+        return set(old).intersection(words.fold(" ".join(r.new.text for r in rows if r.new)))
 
-    def __init__(self, rows: list[Row]) -> None:
-        self._rows = rows
-        self._words: set[str] | None = None
-
-    def __contains__(self, word: object) -> bool:
-        if self._words is None:
-            self._words = set(words.fold(" ".join(r.new.text for r in self._rows if r.new)))
-        return word in self._words
+    return Lexicon(language, lambda word: "".join(words.fold(word)) in lasting_words())
 
 
 def _live(rows: list[Row]) -> Iterator[Change]:
@@ -65,7 +72,7 @@ def _box(row: Row) -> Filter | None:
     return first if first and last else None
 
 
-def _filter_row(row: Row, label: str, rules: Rules, vocabulary: Container[str]) -> None:
+def _filter_row(row: Row, label: str, rules: Rules, lexicon: Lexicon) -> None:
     box, block = _box(row), row.blocks[0]
     for change in row.changes:
         if box in _ALWAYS_NOISE:
@@ -73,37 +80,64 @@ def _filter_row(row: Row, label: str, rules: Rules, vocabulary: Container[str]) 
         elif change.action == "moved":
             continue
         elif change.kind == "text" and not change.filter:
-            change.filter = text_filter(change.old, change.new, rules, vocabulary, block, label)
+            change.filter = text_filter(change.old, change.new, rules, lexicon, block, label)
+            if row.old and row.new and row.old.cells and row.new.cells:
+                change.filter = _cell_filter(row.old, row.new, change.filter)
         elif not change.filter:
-            change.filter = _link_filter(change, rules)
+            change.filter = _link_filter(change, rules) or _stamp_link(row, lexicon.language)
         if box == Filter.WIDGET:  # last, since "date" or "counter" tells the analyst more
             change.filter = change.filter or box
 
 
+def _cell_filter(old: Block, new: Block, found: Filter | None) -> Filter | None:
+    """In a table, place carries meaning, and so does a sign that prose would pass over."""
+    if old.columns != new.columns and old.columns and new.columns:
+        before, after = (sorted(zip(b.columns, b.cells, strict=True)) for b in (old, new))
+        return Filter.REORDERING if before == after else found
+    if found not in (Filter.COPY_EDIT, Filter.REORDERING) or len(old.cells) != len(new.cells):
+        return found
+    signs = [["" if words.fold(c) else c.strip("-–—") or "-" for c in b.cells] for b in (old, new)]
+    return found if found == Filter.COPY_EDIT and signs[0] == signs[1] else None
+
+
+def _stamp_link(row: Row, language: str) -> Filter | None:
+    """A stamp's links lead to its commit, its author or the page's history."""
+    texts = (block.text for block in row.blocks)
+    is_stamp = all(
+        t and len(t) < 400 and not words.fold(stamps.without_stamps(t, language)) for t in texts
+    )
+    if is_stamp:
+        return Filter.DATE
+    return Filter.FOOTER if all(stamps.is_small_print(b.text) for b in row.blocks) else None
+
+
 def text_filter(
-    old: str, new: str, rules: Rules, vocabulary: Container[str], block: Block, label: str = ""
+    old: str, new: str, rules: Rules, lexicon: Lexicon, block: Block, label: str = ""
 ) -> Filter | None:
     """Masks add up, so a line whose date and counter both changed is still explained."""
     old, new = words.plain(old), words.plain(new)
     if old == new:
         return Filter.INVISIBLE
     found = None
-    for name, masked_old, masked_new in _masked(old, new, rules, block, label):
+    for name, masked_old, masked_new in _masked(old, new, rules, block, label, lexicon.language):
         if _blanks(old, masked_old) != _blanks(new, masked_new):
             found = name
         old, new = masked_old, masked_new
         if found and words.fold(old) == words.fold(new):
             return found
-    if all(noise.is_control(text) for text in (old, new) if text):
+    is_new_button = block.tag == "button" and not old and len(new) < 30
+    if is_new_button or all(noise.is_control(text) for text in (old, new) if text):
         return Filter.WIDGET
-    if all(noise.is_copyright_line(text) for text in (old, new) if text):
+    if all(stamps.is_small_print(text) for text in (old, new) if text):
         return Filter.FOOTER
+    if block.is_code:
+        return Filter.COPY_EDIT if wording.is_same_code(old, new) else None
     if wording.is_reordering(old, new):
         return Filter.REORDERING
     is_whole_block = not (old and new)
     if is_whole_block and words.fold(old or new):
         return None
-    return (found or Filter.COPY_EDIT) if wording.is_copy_edit(old, new, vocabulary) else None
+    return (found or Filter.COPY_EDIT) if wording.is_copy_edit(old, new, lexicon) else None
 
 
 def _blanks(text: str, masked: str) -> list[str]:
@@ -115,7 +149,7 @@ def _blanks(text: str, masked: str) -> list[str]:
 
 
 def _masked(
-    old: str, new: str, rules: Rules, block: Block, label: str
+    old: str, new: str, rules: Rules, block: Block, label: str, language: str
 ) -> Iterator[tuple[Filter, str, str]]:
     for known in rules.known:
         old, new = known.cancel(old, new)
@@ -124,10 +158,13 @@ def _masked(
         old, new = pattern.sub(" ", old), pattern.sub(" ", new)
     yield Filter.PATTERN, old, new
     if block.box in (Filter.DATE, Filter.COUNTER):
-        old, new = noise.mask_numbers(old), noise.mask_numbers(new)
+        old, new = noise.mask_numbers(old, language), noise.mask_numbers(new, language)
         yield block.box, old, new
     if noise.is_maskable(old, new):
-        setting = noise.Setting(label, block.tag == "tr", block.linked > len(block.text) / 3)
+        is_link = block.linked > len(block.text) / 3 or (
+            bool(block.linked) and block.tag in ("pre", "tr")
+        )
+        setting = noise.Setting(label, block.tag == "tr", is_link, language)
         for name, mask in noise.MASKS.items():
             old, new = mask(old, setting), mask(new, setting)
             yield name, old, new
@@ -158,7 +195,7 @@ def _filter_rotation(rows: list[Row]) -> None:
             continue
         run = list(group)
         if box == Filter.ROLLING_LIST:
-            run = _rolled_ends(run)
+            run = _swapped_items(run) or _rolled_ends(run)
         if any(map(_is_newcomer, _live(run))) or (box == Filter.CAROUSEL and _all_differ(run)):
             for change in list(_live(run)):
                 change.filter = box
@@ -177,6 +214,21 @@ def _all_differ(rows: list[Row]) -> bool:
     if any(_keeps_a_link(row) or noise.is_statement(row.blocks[0].text) for row in captions):
         return False
     return bool(captions) and all(row.old and row.new and row.changes for row in captions)
+
+
+def _swapped_items(rows: list[Row]) -> list[Row]:
+    """The rows of the teasers that came and went, if one came for each that went."""
+    old = {row.old.item for row in rows if row.old and row.old.item}
+    new = {row.new.item for row in rows if row.new and row.new.item}
+    labels = Counter(text for _, text in old) + Counter(text for _, text in new)
+    # A teaser stayed if its link did, or its headline. "Read more" is no headline.
+    kept = {key for key, _ in old} & {key for key, _ in new}
+    kept |= {text for _, text in old if text and labels[text] == 2} & {text for _, text in new}
+    gone, come = ({item for item in side if kept.isdisjoint(item)} for side in (old, new))
+    if not 0 < len(gone) <= len(come) or rows[0].blocks[0].tag == "tr":
+        return []
+    swapped = gone | come
+    return [row for row in rows if any(block.item in swapped for block in row.blocks)]
 
 
 def _rolled_ends(rows: list[Row]) -> list[Row]:
@@ -201,7 +253,10 @@ def _keeps_a_link(row: Row) -> bool:
 def _filter_regrouped_text(rows: list[Row]) -> None:
     """The same words in other elements: a paragraph split in two, or a list made a table."""
     for has_changes, group in groupby(rows, lambda row: bool(row.changes)):
-        texts = [c for c in _live(list(group)) if c.kind == "text"] if has_changes else []
+        run = list(group)
+        if not has_changes or all(row.old and row.new for row in run):
+            continue
+        texts = [change for change in _live(run) if change.kind == "text"]
         old = words.fold(" ".join(change.old for change in texts))
         if old == words.fold(" ".join(change.new for change in texts)):
             for change in texts:
@@ -210,7 +265,8 @@ def _filter_regrouped_text(rows: list[Row]) -> None:
 
 def _filter_moved_phrases(rows: list[Row]) -> None:
     """Sentences that left one paragraph and turned up in another."""
-    texts = [c for c in _live(rows) if c.kind == "text" and c.region == Region.MAIN]
+    prose = [row for row in rows if row.changes and not _has_fixed_order(row.blocks[0])]
+    texts = [c for c in _live(prose) if c.kind == "text" and c.region == Region.MAIN]
     gone = _spaced(" ".join(old for change in texts for old, _ in change.edits))
     come = _spaced(" ".join(new for change in texts for _, new in change.edits))
     if len(gone) + len(come) > _MOVE_SEARCH_LIMIT:
@@ -219,6 +275,11 @@ def _filter_moved_phrases(rows: list[Row]) -> None:
         has_words = any(words.fold(old + new) for old, new in change.edits)
         if has_words and all(_moved(old, come) and _moved(new, gone) for old, new in change.edits):
             change.filter = Filter.REORDERING
+
+
+def _has_fixed_order(block: Block) -> bool:
+    is_numbered = re.match(r"(?:\w+ )?\d\d?[.):] ", block.text) and not block.is_heading
+    return bool(block.is_step or block.is_code or block.cells or is_numbered)
 
 
 def _spaced(text: str) -> str:

@@ -31,6 +31,7 @@ _WEIGHTS = {
 }
 # Filters that guess keep more weight than those that know, so their rows are read first.
 _DEMOTED_WEIGHTS = {
+    Filter.ALWAYS_CHANGING: 0.32,
     Filter.PARTIAL_CRAWL: 0.3,
     Filter.REPEATED: 0.3,
     Filter.CONTACT: 0.25,
@@ -53,8 +54,15 @@ _DEMOTED_WEIGHTS = {
 _SURE_WEIGHT = 0.05
 _FURNITURE = (Filter.NAVIGATION, Filter.SIDE_BOX, Filter.HEADER, Filter.FOOTER)
 _COMMITMENT = frozenset(
-    words.fold("not no never cannot must shall will may might should required prohibited all only")
+    words.fold(
+        """not no never cannot dont must shall will may might should required prohibited all only
+        without optional mandatory free pas jamais doit doivent peut interdit obligatoire sans
+        nicht kein keine muss müssen darf kann verboten ohne nunca debe puede prohibido sin
+        não deve pode non niet geen moet не нет"""
+    )
 )
+_AMOUNT = re.compile(r"[$€£¥%]")
+_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w.-]+\w")
 _ARCHIVE_NOTICE = re.compile(
     r"no longer (?:being )?(?:updated|maintained|available|supported)|historical material"
     r"|(?:page|site|content|information) (?:is|has been) (?:archived|discontinued|retired)"
@@ -96,17 +104,29 @@ def weigh(change: Change, terms: Terms) -> None:
 
 
 def _boost_for_content(change: Change) -> float:
+    """A few words that alter what a sentence states outrank many that only add to the page."""
     if change.kind == "link":
-        return 0.25 if urls.is_document(change.old) or "data" in change.old else 0.0
+        is_contact = change.old.startswith(("mailto:", "tel:"))
+        return 0.25 if urls.is_document(change.old) or "data" in change.old or is_contact else 0.0
     if change.kind == "image":
         return 0.0
+    if change.action == "moved":
+        return 0.6
     removed = words.fold(" ".join(old for old, _ in change.edits))
     added = words.fold(" ".join(new for _, new in change.edits))
-    boost = 0.06 * math.log1p(len(removed) + len(added) / 3)
+    differing = set(removed) ^ set(added)
+    # Words that only changed places, and the scraps of labels and buttons, add little.
+    boost = 0.1 * math.log1p(len(differing))
+    is_statement = max(len(change.old), len(change.new)) >= 30 or " | " in change.new
     if change.action == "replaced":
-        differing = set(removed) ^ set(added)
-        boost += 0.2 * any(word[-1].isdigit() for word in differing)
-        boost += 0.2 * (not _COMMITMENT.isdisjoint(differing))
+        has_number = any(word[-1].isdigit() for word in differing)
+        boost += has_number * (0.4 if is_statement or _AMOUNT.search(change.new) else 0.05)
+        boost += 0.4 * (not _COMMITMENT.isdisjoint(differing) or "struck" in added)
+        boost += 0.3 * (
+            "@" in change.old and _ADDRESS.findall(change.old) != _ADDRESS.findall(change.new)
+        )
+    elif is_statement:
+        boost += 0.1 + 0.15 * (not _COMMITMENT.isdisjoint(differing))
     return boost
 
 
@@ -166,8 +186,10 @@ def judge(changes: list[Change]) -> Verdict:
     live = [change for change in ranked if not change.filter]
     filters = Counter(change.filter.value for change in ranked if change.filter)
     if live:
-        others = sum(change.weight for change in live[1:])
-        priority = _raised(live[0].weight, 0.4 * math.sqrt(others))
+        # One edit made in ten places counts once, and ten slight edits are not one grave one.
+        distinct = {(change.kind, change.edits): change.weight for change in reversed(live)}
+        others = sorted(distinct.values())[:-1]
+        priority = _raised(live[0].weight, 0.5 * math.sqrt(sum(w - 0.48 for w in others)))
     elif ranked:
         priority = _raised(ranked[0].weight, 0.02 * (len(filters) - 1), _DEMOTED_CEILING)
     else:

@@ -1,14 +1,15 @@
 """One walk over a parsed page: its blocks in reading order, and the elements that hold them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
 
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.model import Block, Link
-from cdxtally.apps.changes.pages import names
+from cdxtally.apps.changes.pages import names, tables
+from cdxtally.apps.changes.pages.containers import Container
 from cdxtally.apps.changes.pages.names import Attributes, Hint
 
 
@@ -33,29 +34,11 @@ _DECORATION = re.compile(
     r"|loading|loader)\.(?:gif|svg|cgi|php)"
 )
 _ICON_SIZE = 50
-_DATA_ROW_LIMIT = 600
+_STRUCK = ("s", "strike", "del")
+_STRUCK_TEXT = re.compile("\ue001(.*?)\ue002(?!\\s*\ue001)", re.DOTALL)
+_PERMALINK = ("¶", "#", "§", "🔗", "\uf0c1")
+_CONTROLS = ("submit", "button", "reset")
 _NO_HINTS: frozenset[Hint] = frozenset()
-
-
-@dataclass(slots=True)
-class Container:
-    """An element, as the range of blocks that it holds."""
-
-    tag: str
-    hints: frozenset[Hint]
-    start: int
-    end: int = 0
-    children: list["Container"] = field(default_factory=list)
-
-    def walk(self) -> Iterator["Container"]:
-        """This container and all inside it, outer ones first."""
-        waiting = [self]
-        while waiting:
-            yield (container := waiting.pop())
-            waiting += reversed(container.children)
-
-    def holds(self, index: int | None) -> bool:
-        return index is not None and self.start <= index < self.end
 
 
 def read_blocks(
@@ -72,6 +55,8 @@ def read_blocks(
             tag = node.tag or "-comment"
             if tag == "-text":
                 reader.add_text(node.text_content or "")
+            elif tag == "svg":
+                reader.add_mark(node, tag, node.attributes)
             elif tag not in UNSEEN and (opened := reader.enter(node, tag)):
                 stack.append((node.iter(include_text=True), opened))
                 break
@@ -79,8 +64,12 @@ def read_blocks(
             stack.pop()
             if "link" in role:
                 reader.close_link()
+            if "struck" in role:
+                reader.struck -= 1
             if "block" in role:
                 reader.close_container()
+    for position, block in enumerate(reader.blocks):
+        block.position = position
     return reader.blocks, root
 
 
@@ -96,23 +85,51 @@ class _Reader:
         self.base, self.selected, self.click_targets = base, selected, click_targets
         self.blocks: list[Block] = []
         self.containers = [Container("body", _NO_HINTS, 0)]
+        self.struck = 0  # how many of the open elements strike their text out
         self._text: list[str] = []
         self._links: list[Link] = []
-        self._linked = 0
+        self._linked = self._inward = 0
         self._href: str | None = None  # of the open link
         self._link_text: list[str] = []
         self._link_is_listed = False
+        self._link_start = 0
+        self._open: Counter[str] = Counter()  # the tags of the open containers
+        self._is_listing = False  # in a `pre` whose lines are entries
+        self._columns: list[tuple[str, ...]] = [()]  # the header of each open table
 
     def add_text(self, text: str) -> None:
+        if self._is_listing and "\n" in text:
+            *lines, text = text.split("\n")
+            for line in lines:
+                self.add_text(line)
+                self._end_block()
         if not self._text and text.isspace():  # most text nodes only indent the markup
             return
-        self._text.append(text)
         if self._href is not None:
+            if text.strip() in _PERMALINK and "#" in self._href:
+                return
             self._link_text.append(text)
+        self._text.append(f"\ue001{text}\ue002" if self.struck and text.strip() else text)
+
+    def add_mark(self, node: LexborNode, tag: str, attributes: Attributes) -> bool:
+        mark = tables.mark_of(node, tag, attributes) if self._open["td"] else ""
+        if mark:
+            self.add_text(f" {mark} ")
+        return bool(mark)
 
     def enter(self, node: LexborNode, tag: str) -> str | None:
         """What the element is to the walk, or None if its children are not to be read."""
         attributes = node.attributes
+        if address := urls.uncloaked(attributes.get("data-cfemail") or "") if attributes else "":
+            self.add_text(address)
+            return None
+        role = self._role(node, tag, attributes)
+        if role and (tag in _STRUCK or "line-through" in (attributes.get("style") or "")):
+            self.struck += 1
+            return f"{role} struck"
+        return role
+
+    def _role(self, node: LexborNode, tag: str, attributes: Attributes) -> str | None:
         if not attributes and tag in INLINE and not self.selected:
             return "inline"
         hints = names.hints(tag, attributes)
@@ -123,6 +140,10 @@ class _Reader:
         if tag in ("br", "hr"):
             self._end_block()
             return None
+        if self._open["td"] and self.add_mark(node, tag, attributes):
+            return None
+        if tag == "button" or attributes.get("role") == "button" or "onclick" in attributes:
+            self.containers[-1].controls += 1
         if tag in _LEAVES:
             return self._read_leaf(node, tag, attributes, hints)
         if tag in INLINE and _STANDS_ALONE.isdisjoint(hints):
@@ -133,6 +154,8 @@ class _Reader:
                 return "link"
             return "inline"
         self._open_container(tag, hints)
+        if tag == "pre":
+            self._is_listing = len(node.css("a[href]")) > 1 and not node.css_first("code, span")
         if tag == "a" and "href" in attributes:
             self._open_link(attributes["href"] or "")
             return "link block"
@@ -149,7 +172,8 @@ class _Reader:
         if tag == "select":
             self.add_text(", ".join(option.text().strip() for option in node.css("option")))
         elif tag == "input":
-            if attributes.get("type") in ("submit", "button", "reset"):
+            if attributes.get("type") in _CONTROLS:
+                self.containers[-1].controls += 1
                 self.add_text(f" {attributes.get('value') or ''} ")
         elif tag == "area":
             url, key = urls.resolve(self.base, attributes.get("href") or "")
@@ -177,17 +201,24 @@ class _Reader:
 
     def _open_link(self, href: str) -> None:
         self.close_link()
-        self._href, self._link_is_listed = href, False
+        self._href, self._link_is_listed, self._link_start = href, False, len(self.blocks)
+        self.containers[-1].controls += href == "#" or href.startswith("javascript:")
 
     def close_link(self) -> None:
-        if self._href is not None:
-            self._list_link(even_without_text=not self._link_is_listed)
-            self._href = None
+        if self._href is None:
+            return
+        self._list_link(even_without_text=not self._link_is_listed)
+        self._href = None
+        if len(self.blocks) - self._link_start > 1:  # a card that is one link
+            self._end_block()
+            self.containers[-1].wrap("a", self._link_start, len(self.blocks))
 
     def _list_link(self, even_without_text: bool) -> None:
         text = " ".join("".join(self._link_text).split())
         self._link_text = []
         self._linked += len(text)
+        if self._href and self._is_inward(self._href):
+            self._inward += len(text)
         # A link with neither text nor picture shows as an icon, if at all.
         picture = self._links[-1] if self._links and self._links[-1].kind == "image" else None
         if text or (even_without_text and picture):
@@ -197,46 +228,57 @@ class _Reader:
                 self._links.append(Link("link", text, url, key, icon))
             self._link_is_listed = True
 
+    def _is_inward(self, href: str) -> bool:
+        address, _, place = href.partition("#")
+        if not place or place.startswith(("/", "!")):
+            return False
+        return not address or urls.resolve(self.base, address)[1] == urls.resolve("", self.base)[1]
+
     def _open_container(self, tag: str, hints: frozenset[Hint]) -> None:
         self._end_block()
         self.containers.append(Container(tag, hints, len(self.blocks)))
+        self._open[tag] += 1
+        if tag == "table":
+            self._columns.append(())
 
     def close_container(self) -> None:
         self._end_block()
         container = self.containers.pop()
-        if container.tag == "tr":
-            self._join_cells(container)
+        tag = container.tag
+        self._open[tag] -= 1
+        if tag == "tr":
+            self._columns[-1] = tables.join_cells(
+                container, self.blocks, self._columns[-1], bool(self._open["thead"])
+            )
+        elif tag == "table":
+            self._columns.pop()
+        elif tag == "pre":
+            self._is_listing = False
         container.end = len(self.blocks)
-        if self.containers and container.end > container.start:
-            self.containers[-1].children.append(container)
+        if self.containers:
+            parent = self.containers[-1]
+            parent.controls += container.controls
+            # An empty cell keeps the cells after it in their columns.
+            if container.end > container.start or (parent.tag == "tr" and tag in ("td", "th")):
+                parent.children.append(container)
 
     def _end_block(self) -> None:
         if not (self._text or self._links):
             return
         if self._href is not None:  # a link may wrap several blocks
             self._list_link(even_without_text=False)
-        text = " ".join("".join(self._text).split())
+        text = "".join(self._text)
+        if "\ue001" in text:
+            text = _STRUCK_TEXT.sub(lambda run: f"[struck out: {run[1].strip()}] ", text)
+            text = re.sub("[\ue001\ue002]", "", text)
+        text = " ".join(text.split())
         if text or self._links:
-            tag = self.containers[-1].tag
-            self.blocks.append(Block(tag, text, tuple(self._links), self._linked))
-        self._text, self._links, self._linked = [], [], 0
+            block = Block(self.containers[-1].tag, text, tuple(self._links), self._linked)
+            block.inward = self._inward
+            block.is_code = bool(self._open["pre"]) and not self._is_listing
+            block.is_step = bool(self._open["ol"]) and self._innermost_list() == "ol"
+            self.blocks.append(block)
+        self._text, self._links, self._linked, self._inward = [], [], 0, 0
 
-    def _join_cells(self, row: Container) -> None:
-        """A row of data is one block, so a value keeps its label. A row of layout is not."""
-        cells = self.blocks[row.start :]
-        if not 2 <= len(cells) <= 2 * len(row.children) or len(row.children) < 2:
-            return
-        if sum(len(cell.text) for cell in cells) > _DATA_ROW_LIMIT:
-            return
-        if any(cell.is_heading or cell.tag == "tr" for cell in cells):
-            return
-        if any(
-            inner.hints - {Hint.HEADER, Hint.COLUMN, Hint.NARROW}
-            for inner in row.walk()
-            if inner is not row
-        ):
-            return
-        text = " | ".join(cell.text for cell in cells if cell.text)
-        links = tuple(link for cell in cells for link in cell.links)
-        self.blocks[row.start :] = [Block("tr", text, links, sum(cell.linked for cell in cells))]
-        row.children = []
+    def _innermost_list(self) -> str:
+        return next((part.tag for part in self.containers[:-9:-1] if part.tag in ("ol", "ul")), "")

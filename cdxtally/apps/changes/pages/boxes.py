@@ -1,12 +1,15 @@
 """Boxes whose content changes by itself: carousels, news boxes, widgets and the archive's own."""
 
 import re
+from itertools import groupby
 
 from cdxtally.apps.changes.model import Block, Filter, Region
-from cdxtally.apps.changes.pages.blocks import INLINE, Container
+from cdxtally.apps.changes.pages import teasers
+from cdxtally.apps.changes.pages.blocks import INLINE
+from cdxtally.apps.changes.pages.containers import Container
 from cdxtally.apps.changes.pages.layout import Layout
 from cdxtally.apps.changes.pages.names import Hint
-from cdxtally.apps.changes.text import noise
+from cdxtally.apps.changes.text import dates, noise
 
 _NEWS = (
     r"news(room)?|headlines|stories|articles|(blog )?posts|blog( entries)?|events|tweets"
@@ -16,7 +19,14 @@ _NEWS_HEADING = re.compile(
     rf"((the |our )?(\w+ )?(latest|recent|upcoming|top|featured|related|more|other|últimas) )?"
     rf"({_NEWS})( (and|&) \w+)?|(the )?latest( from .{{1,30}}| \w+)?|recent(ly)? (updates|added)"
     r"|in the news|what'?s (new|happening|hot)|(most )?(popular|viewed|read)( \w+)?"
-    r"|trending( \w+)?|from (the|our) blog|you (may|might) also like|tweets by .{1,30}",
+    r"|trending( \w+)?|from (the|our) blog|you (may|might) also like|tweets by .{1,30}"
+    r"|(read|up) next|(keep|continue) reading|recommended( for you| \w+)?|more (from|like) .{1,30}"
+    r"|(à|a) (lire|voir|découvrir) (aussi|également)|lire aussi|sur le même (sujet|thème)|à la une"
+    r"|(dernières |nos )?actualités|(derniers )?articles( (similaires|liés|connexes|récents))?"
+    r"|(ähnliche|weitere|verwandte|neueste) (artikel|beiträge|meldungen)|aktuelles|mehr zum thema"
+    r"|.{0,20}(auch interessieren|(te )?puede interesar|potrebbe\w* interessar\w+)|lees ook"
+    r"|(artículos|artigos|notícias|noticias|entradas) relacionad\w+|articoli correlati|leggi anche"
+    r"|leia também|gerelateerde \w+|(читайте|смотрите) также|похожие \w+|новости|関連記事|相关文章",
     re.IGNORECASE,
 )
 _ROTATING_HEADING = re.compile(
@@ -24,6 +34,12 @@ _ROTATING_HEADING = re.compile(
     r"|random \w+|(today'?s|daily) \w+",
     re.IGNORECASE,
 )
+_COOKIES = re.compile(
+    r"cookie|témoins|traceurs|eväste|\bkakor|informasjonskaps|ciastecz|çerez|\bsüti|kolačić|slapuk"
+    r"|küpsis|sīkdat|\bкуки|クッキー|쿠키|تعريف الارتباط|คุกกี้",
+    re.IGNORECASE,
+)
+_BANNER_LIMIT = 1500
 _STAMP_LIMIT, _WIDGET_LIMIT = 120, 400  # characters
 _BOX_HINTS = {
     Hint.CAROUSEL,
@@ -31,6 +47,8 @@ _BOX_HINTS = {
     Hint.FEED,
     Hint.NEWS,
     Hint.WIDGET,
+    Hint.DIALOG,
+    Hint.RELATED,
     Hint.STAMP,
     Hint.COUNTER,
     Hint.NUMBER,
@@ -46,9 +64,11 @@ def assign_boxes(layout: Layout) -> None:
     for part in layout.unsure:
         _mark(layout.blocks_in(part), Filter.SIDE_BOX)
     for part in layout.containers:
-        if _is_dated_list(layout, part):
-            _mark(layout.blocks_in(part), Filter.ROLLING_LIST)
+        for item in teasers.items_of(layout, part):
+            _mark_teaser(layout.blocks_in(item))
     _mark_by_heading(layout)
+    _mark_contents(layout)
+    _mark_cookie_banners(layout)
     for part in reversed(layout.hinted):
         if box := _box_of(layout, part):
             _mark(layout.blocks_in(part), box)
@@ -74,13 +94,20 @@ def _box_of(layout: Layout, part: Container) -> Filter | None:
     blocks = layout.blocks_in(part)
     if Hint.FEED in hints and (share < 0.3 or any(block.links for block in blocks)):
         return Filter.NEWS_BOX
-    if Hint.NEWS in hints and _are_teasers(blocks):
+    if Hint.DIALOG in hints and _mentions_cookies(blocks):
+        return Filter.WIDGET
+    if Hint.RELATED in hints and teasers.are_teasers(blocks):
+        return Filter.SIDE_BOX
+    if Hint.NEWS in hints and teasers.are_teasers(blocks):
         # On a page that is nothing but news, an item that goes missing is a change.
         is_the_page = share > 0.7 and blocks[0].region == Region.MAIN
         return Filter.ROLLING_LIST if is_the_page else Filter.NEWS_BOX
     # A name such as "cost-sharing" or "climate-feedback" may just be a section's subject.
     is_content = any(b.region == Region.MAIN and noise.is_statement(b.text) for b in blocks)
-    if Hint.WIDGET in hints and layout.prose_in(part) < _WIDGET_LIMIT and not is_content:
+    is_widget = (
+        not hints.isdisjoint((Hint.WIDGET, Hint.DIALOG)) and layout.prose_in(part) < _WIDGET_LIMIT
+    )
+    if is_widget and (not is_content or (part.controls and Hint.WIDGET in hints)):
         return Filter.WIDGET
     if Hint.FEATURE in hints and any(block.links for block in blocks) and share < 0.5:
         return Filter.CAROUSEL
@@ -110,29 +137,55 @@ def _hides_whole_page(layout: Layout, part: Container) -> bool:
     return is_declared_main or (part.holds(layout.headline) and layout.prose_share(part) > 0.8)
 
 
-def _are_teasers(blocks: list[Block]) -> bool:
-    """Linked headlines, perhaps with a date and a summary each. Not prose with links in it."""
-    headlines = sum(
-        (bool(block.linked) and block.linked >= 0.4 * len(block.text))
-        or any(link.text and block.text.startswith(link.text) for link in block.links)
-        for block in blocks
-    )
-    return headlines >= 2 and len(blocks) <= 6 * headlines
+def _mark_teaser(blocks: list[Block]) -> None:
+    lead = teasers.lead_of(blocks)
+    for block in blocks:
+        block.box, block.item = Filter.ROLLING_LIST, (lead.key, lead.text) if lead else None
 
 
-def _is_dated_list(layout: Layout, part: Container) -> bool:
-    items = part.children
-    if len(items) < 3 or not layout.link_share(part) > 0.1:
-        return False
-    if layout.blocks[part.start].region != Region.MAIN:
-        return False
-    sample = [item for item in items[:12] if item.tag == items[-2].tag]
-    dated = 0
-    for item in sample:
-        blocks = layout.blocks_in(item)
-        if len(blocks) <= 8 and any(block.linked for block in blocks):
-            dated += any(noise.has_date(block.text[:200]) for block in blocks)
-    return dated >= max(3, 0.75 * len(sample))
+def _mark_contents(layout: Layout) -> None:
+    """A table of contents is a run of links into the page itself, and its short title."""
+
+    def is_entry(block: Block) -> bool:
+        is_all_link = block.inward >= 0.7 * len(block.text.lstrip("0123456789. "))
+        return bool(block.inward) and is_all_link and not block.is_heading
+
+    for is_contents, group in groupby(layout.blocks, is_entry):
+        run = list(group)
+        if not is_contents or (len(run) == 1 and not re.search("[|·•]", run[0].text)):
+            continue
+        at = run[0].position - 1
+        if at >= 0 and at != layout.headline and _is_title(layout.blocks[at]):
+            run.append(layout.blocks[at])
+        _mark(run, Filter.NAVIGATION)
+
+
+def _is_title(block: Block) -> bool:
+    is_label = len(block.text.split()) <= 4 and not re.search(r"\d|\.$", block.text)
+    return is_label and not block.links and block.tag not in ("li", "tr", "dd")
+
+
+def _mentions_cookies(blocks: list[Block]) -> bool:
+    return any(_COOKIES.search(block.text) for block in blocks[:30])
+
+
+def _mark_cookie_banners(layout: Layout) -> None:
+    """Whatever its name: a small box at the page's edge that speaks of cookies and has a button."""
+    if _COOKIES.search(layout.title):
+        return
+    waiting = list(layout.root.children)
+    while waiting:
+        part = waiting.pop()
+        if not part.controls or Hint.MAIN in part.hints:
+            continue
+        blocks = layout.blocks_in(part)
+        is_small = layout.text_in(part) < _BANNER_LIMIT and not part.holds(layout.headline)
+        is_at_edge = part.start < 3 or part.end > len(layout.blocks) - 3
+        is_apart = is_at_edge or blocks[0].region != Region.MAIN
+        if is_small and is_apart and _mentions_cookies(blocks[:3]):
+            _mark(blocks, Filter.WIDGET)
+        else:
+            waiting += part.children
 
 
 def _mark_by_heading(layout: Layout) -> None:
@@ -146,7 +199,7 @@ def _mark_by_heading(layout: Layout) -> None:
             section = _section_under(layout, index)
             is_aside = block.region != Region.MAIN or block.box == Filter.SIDE_BOX
             is_list = "news" in label.lower() and all(item.tag == "li" for item in section[1:])
-            if is_aside or is_list or _are_teasers(section) or _are_dated(section[1:]):
+            if is_aside or is_list or teasers.are_teasers(section) or _are_dated(section[1:]):
                 _mark(section, Filter.NEWS_BOX)
         elif _ROTATING_HEADING.fullmatch(label):
             section = _section_under(layout, index)
@@ -155,7 +208,7 @@ def _mark_by_heading(layout: Layout) -> None:
 
 
 def _are_dated(blocks: list[Block]) -> bool:
-    dated = sum(block.tag == "li" and noise.has_date(block.text) for block in blocks)
+    dated = sum(block.tag == "li" and dates.has_date(block.text) for block in blocks)
     return dated >= 2 and dated >= len(blocks) - 1
 
 

@@ -8,14 +8,15 @@ import re
 from itertools import accumulate
 
 from cdxtally.apps.changes.model import Block, Region
-from cdxtally.apps.changes.pages.blocks import Container
+from cdxtally.apps.changes.pages.containers import Container
 from cdxtally.apps.changes.pages.names import Hint
 
 _SENTENCE = 60  # characters outside links that make a block prose
 _FURNITURE = {Hint.HEADER, Hint.NAVIGATION, Hint.ASIDE, Hint.FOOTER}
 _FOOTER_TEXT = re.compile(
     r"©|\bcopyright\b|all rights reserved|\b(privacy (policy|statement|notice)|site ?map|foia"
-    r"|no fear act|terms of (use|service)|webmaster|usa\.gov)\b|\baccessibility\s*(\||$)",
+    r"|no fear act|terms of (use|service)|webmaster|usa\.gov|mentions légales|impressum|aviso legal"
+    r"|datenschutz|droits réservés|derechos reservados)\b|\baccessibility\s*(\||$)",
     re.IGNORECASE,
 )
 
@@ -23,8 +24,8 @@ _FOOTER_TEXT = re.compile(
 class Layout:
     """A page's blocks, with quick answers about what any container holds."""
 
-    def __init__(self, blocks: list[Block], root: Container, title: str) -> None:
-        self.blocks, self.root = blocks, root
+    def __init__(self, blocks: list[Block], root: Container, title: str, language: str) -> None:
+        self.blocks, self.root, self.title, self.language = blocks, root, title, language
         self.containers = list(root.walk())
         self.hinted = [container for container in self.containers if container.hints]
         self.headline = _find_headline(blocks, self.hinted, title)

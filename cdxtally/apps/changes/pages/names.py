@@ -25,6 +25,8 @@ class Hint(IntEnum):
     FEED = auto()
     NEWS = auto()  # a box of headlines, or else a news article
     WIDGET = auto()
+    DIALOG = auto()  # or a name that consent banners have
+    RELATED = auto()
     STAMP = auto()
     COUNTER = auto()
     NUMBER = auto()  # a bare "counter", which counts visits or else shows off a statistic
@@ -42,7 +44,7 @@ _TAGS = {
     "footer": Hint.FOOTER,
     "aside": Hint.ASIDE,
     "marquee": Hint.FEED,
-    "dialog": Hint.WIDGET,
+    "dialog": Hint.DIALOG,
 }
 _ROLES = {
     "main": Hint.MAIN,
@@ -53,6 +55,9 @@ _ROLES = {
     "contentinfo": Hint.FOOTER,
     "complementary": Hint.ASIDE,
     "search": Hint.WIDGET,
+    "dialog": Hint.DIALOG,
+    "alertdialog": Hint.DIALOG,
+    "doc-toc": Hint.NAVIGATION,
     "marquee": Hint.FEED,
     "timer": Hint.COUNTER,
 }
@@ -70,13 +75,19 @@ _NAMES = {
     r"|\b(social|facebook|instagram) (feed|stream)|\bmost (read|viewed)|\bwhats ?new"
     r"|\b(latest|recent|upcoming) ?(news|posts?|blog|stor|articles|events|press|comments|videos)",
     Hint.NEWS: r"\b(news|latest|recent|blog|events|feed|press releases?|announcements)\b",
-    Hint.WIDGET: r"\b(share|sharing|sharethis|addthis|addtoany|cookies?|captcha|recaptcha"
+    Hint.WIDGET: r"\b(share|sharing|sharethis|addthis|addtoany|helpful|captcha|recaptcha"
     r"|newsletter|subscribe|feedback|disqus|advert\w*|ads|translate|login|skip|skipnav|countdown"
     r"|social( (links?|icons?|media|bar|buttons?))?$|search ?(box|form|bar)|usa banner"
     r"|^weather$|mini ?cal(endar)?|calendar (widget|block)"
     r"|weather ?(widget|box)|current (weather|conditions)|page tools|rating (widget|stars))\b",
+    Hint.DIALOG: r"\b(modal|popup|dialog|cmp|onetrust|didomi|usercentrics|tarteaucitron\w*)\b"
+    r"|(cookies?|consent|gdpr|rgpd|^cc) ?(banner|bar|notice|notif|consent|law|info|box|message|msg"
+    r"|warning|alert|bot|window|manager|container|wrapper|overlay|layer|hinweis)"
+    r"|(band?(ner|eau)|aviso) cookie",
+    Hint.RELATED: r"\b(related|recommend\w*|similar|suggest\w*|relacionad\w+|correlati|verwandte?"
+    r"|(read|lire) ?(next|also|aussi)|more (stories|articles|posts|like|from))\b",
     Hint.MENU: r"nav(bar|igation|box|list|links)?\b|menu\b|bread ?crumb|\b(crumbs|pager|pagination"
-    r"|toc|toolbar|tag ?cloud)\b",
+    r"|toc|table ?of ?contents|toolbar|tag ?cloud)\b",
     Hint.HEADER: r"header\b|masthead|\b(top ?bar|branding|hdr|banner)\b|^(head|top)$",
     Hint.FOOTER: r"footer|\b(foot|ftr|copyright|colophon)\b|^bottom$",
     Hint.SIDEBAR: r"side ?(bar|box|col|column|panel|content)"
@@ -85,7 +96,7 @@ _NAMES = {
     Hint.COLUMN: r"\b(left|right) ?(col|column|pane|panel|side|bar|box)\b|^(left|right)$"
     r"|\b(col|column) ?(left|right)\b|\b(related|quick ?links)\b",
     Hint.STAMP: r"\b(last ?(updated?|modified|mod|reviewed)|time ?stamp|clock|cur(rent)? ?(date"
-    r"|time)|date ?(stamp|modified|updated)|(page|post) ?date|updated)\b",
+    r"|time)|date ?(stamp|modified|updated)|(page|post|revision) ?date|updated)\b",
     Hint.COUNTER: r"\b(hits?|views?|visitors?|visits?|comments?|likes?|shares?|downloads?) "
     r"?count(er)?\b|^(hits|page ?views)$",
     Hint.NUMBER: r"^counter$",

@@ -47,12 +47,28 @@ def read_page(tree: LexborHTMLParser, url: str, rules: Rules) -> Page:
     blocks, root = read_blocks(body, base, _selected(tree, rules))
     if len(blocks) > _BLOCK_LIMIT:
         raise Unreadable(f"the page has more than {_BLOCK_LIMIT} paragraphs and rows")
-    layout = Layout(blocks, root, title)
+    language = _language(tree)
+    layout = Layout(blocks, root, title, language)
     assign_regions(layout)
     assign_boxes(layout)
     _note_sections(blocks)
     headline = "" if layout.headline is None else blocks[layout.headline].text
-    return Page(title, headline, blocks, _refresh_target(tree, base, url))
+    return Page(title, headline, blocks, _refresh_target(tree, base, url), language, _robots(tree))
+
+
+def _language(tree: LexborHTMLParser) -> str:
+    root = tree.css_first("html")
+    names = root.attributes if root else {}
+    found = re.match(
+        r"[a-z]{2,3}\b",
+        (names.get("lang") or names.get("xml:lang") or "").lower().replace("_", "-"),
+    )
+    return found[0] if found else ""
+
+
+def _robots(tree: LexborHTMLParser) -> str:
+    tags = tree.css('meta[name="robots" i], meta[name$="bot" i], meta[http-equiv="x-robots-tag" i]')
+    return " ".join(tag.attributes.get("content") or "" for tag in tags)
 
 
 def _href(tree: LexborHTMLParser, selector: str) -> str:
@@ -77,8 +93,13 @@ def _refresh_target(tree: LexborHTMLParser, base: str, url: str) -> str:
 
 
 def _note_sections(blocks: list[Block]) -> None:
-    section = ""
+    """A line that ends in a colon heads the list below it, as a heading does."""
+    heading = label = ""
     for block in blocks:
-        block.section = section
-        if block.is_heading and not block.is_mostly_links:
-            section = block.text
+        is_item = block.tag in ("li", "tr", "dd")
+        block.section = label if is_item and label else heading
+        if block.is_heading and not (block.is_mostly_links and block.inward < block.linked):
+            heading, label = block.text, ""
+        elif not is_item:
+            is_label = block.text.endswith(":") or block.tag in ("caption", "dt", "summary")
+            label = block.text if is_label and len(block.text) < 80 else ""

@@ -11,7 +11,8 @@ from rapidfuzz.distance import Indel, Levenshtein
 _UNSPACED = "\u2e80-\u9fff"  # Chinese and Japanese, where each character counts as a word
 # A number keeps its sign, point and unit, since each of them changes what it says.
 _WORD = re.compile(
-    rf"(?:(?<![\w%)])-)?\.?\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|[%$€£<>≤≥=+±°✓✔✗✘]"
+    rf"(?:(?<![\w%)])-)?\.?\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|"
+    r"[%$€£¥<>≤≥=≠+±°✓✔✗✘✅❌☑☐☒]"
 )
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)+\s*|[{_UNSPACED}]\s*|[^\W{_UNSPACED}]+\s*|\S\s*")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
@@ -19,6 +20,7 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _LOOK_ALIKES = str.maketrans(
     "‘’‚′“”„″‐‑‒–—−", "''''\"\"\"\"------", "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 )
+_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0\ufffc"
 # Indel's matrix takes a bit for each pair of items. Beyond this, use an algorithm that has none.
 _MATRIX_LIMIT = 200_000_000
 _WORK_LIMIT = 5_000_000_000
@@ -111,6 +113,14 @@ def describe(old: str, new: str) -> str:
     if before and after:
         return f"“{shorten(before.strip(), 50)}” became “{shorten(after.strip(), 50)}”{more}"
     return describe(before.strip(), after.strip()) + more
+
+
+def is_visible(text: str) -> bool:
+    """Some letters take up room and show nothing."""
+    return any(
+        unicodedata.category(letter)[0] in "LNPS" and letter not in _BLANK_LETTERS
+        for letter in text
+    )
 
 
 def shorten(text: str, width: int = 60) -> str:

@@ -1,0 +1,75 @@
+"""Lists of teasers: cards and headlines that lead elsewhere, and that a site swaps by itself.
+
+They are told by their shape, which is the same in every language.
+"""
+
+from cdxtally.apps.changes import urls
+from cdxtally.apps.changes.model import Block, Link, Region
+from cdxtally.apps.changes.pages.containers import Container
+from cdxtally.apps.changes.pages.layout import Layout
+from cdxtally.apps.changes.text import dates
+
+_CARD_BLOCKS = 8
+_SAMPLE = 12
+_ARTICLE = 300  # characters of prose
+
+
+def are_teasers(blocks: list[Block]) -> bool:
+    """Linked headlines, perhaps with a date and a summary each. Not prose with links in it."""
+    headlines = sum(map(_is_headline, blocks))
+    return headlines >= 2 and len(blocks) <= 6 * headlines
+
+
+def _is_headline(block: Block) -> bool:
+    if block.linked and block.linked >= 0.4 * len(block.text):
+        return True
+    return any(link.text and block.text.startswith(link.text) for link in block.links)
+
+
+def items_of(layout: Layout, part: Container) -> list[Container]:
+    """The teasers that `part` lists, if they are dated or follow the page's own article."""
+    if len(part.children) < 2 or layout.blocks[part.start].region != Region.MAIN:
+        return []
+    tag = part.children[-2 if len(part.children) > 2 else -1].tag
+    items = [item for item in part.children if item.tag == tag]
+    sample = [
+        layout.blocks_in(item) for item in items[:_SAMPLE] if item.end - item.start <= _CARD_BLOCKS
+    ]
+    cards = [blocks for blocks in sample if _is_card(blocks, layout.link_share(part))]
+    enough = max(2 if all(len(card) > 1 for card in cards) else 3, 0.75 * len(items[:_SAMPLE]))
+    if len(cards) < enough or any(item.holds(layout.headline) for item in items):
+        return []
+    dated = sum(any(dates.has_date(b.text[:200], layout.language) for b in card) for card in cards)
+    if dated >= enough:
+        return items
+    is_further_reading = all(map(_leads_to_an_article, cards)) and _follows_article(layout, part)
+    return items if is_further_reading else []
+
+
+def _is_card(blocks: list[Block], link_share: float) -> bool:
+    if len(blocks) == 1:
+        return bool(blocks[0].linked) and link_share > 0.1
+    return any(block.is_mostly_links for block in blocks)
+
+
+def lead_of(blocks: list[Block]) -> Link | None:
+    """The link that a teaser is about, as opposed to those to its tags and author."""
+    links = [(b.is_heading, len(k.text), k) for b in blocks for k in b.links if k.kind == "link"]
+    return max(links, key=lambda link: link[:2])[2] if links else None
+
+
+def _leads_to_an_article(card: list[Block]) -> bool:
+    """A person's or a tool's name is shorter than a headline."""
+    lead = lead_of(card)
+    if not lead or urls.is_document(lead.url) or card[0].tag == "tr":
+        return False
+    return max(len(lead.text.split()), 0 if lead.text.isascii() else len(lead.text) // 8) >= 4
+
+
+def _follows_article(layout: Layout, part: Container) -> bool:
+    before = Container("", frozenset(), min(layout.main.start, part.start), part.start)
+    after = layout.blocks[part.end : min(layout.main.end, part.end + 50)]
+    has_more = any(b.region == Region.MAIN and len(b.text) - b.linked > 150 for b in after)
+    lead_in = layout.blocks[part.start - 1].text if part.start else ""
+    is_announced = len(lead_in) > 40 and lead_in.endswith(":")  # the article's own list
+    return layout.prose_in(before) >= _ARTICLE and not has_more and not is_announced

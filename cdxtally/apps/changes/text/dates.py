@@ -1,0 +1,135 @@
+"""Finding dates and times in text. The names of months and of time gone by come from CLDR."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cache, lru_cache
+
+from babel import localedata
+from babel.dates import format_timedelta, get_day_names, get_month_names
+
+MOMENT = "\ue000"  # stands for each letter of a date, so that a pattern need not spell dates out
+
+# Tried after the page's own language, which is often missing or wrong.
+_WIDESPREAD = """en fr de es it pt nl pl ru uk cs sk sl hr sr bg ro hu el tr sv da nb fi et lv lt
+    ca eu gl ga cy lb id ms sw ar he fa hi th"""
+_NAME = r"(?:[^\W\d_]|[\u0900-\u0e7f]){3,14}"  # Indic and Thai vowels are not letters to `re`
+_DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th|er|º|°)?(?!\d)"
+YEAR = r"(?:19|20)\d\d(?!\d)"
+_ZONE = r"(?:\s?\(?(?:[ecmp][sd]?t|utc|gmt|bst|[cewm]es?[tz]|[jki]st|ae[sd]t|msk|z)\b\)?)?"
+TIME = (
+    r"(?:\d\d?(?::|\s?h\s?)\d\d(?::\d\d(?:\.\d+)?)?(?!\d)(?:\s?[ap]\.?m\b\.?|\s(?:uhr|uur|h)\b)?"
+    rf"|\d\d?\s?[ap]\.?m\b\.?){_ZONE}(?:\s?[+-]\d\d:?\d\d)?"
+)
+_OF = r"(?:de\s|del\s|of\s|d')?"
+# Each shape has a word in it, which must be a month's name. Without a year it must be English
+# or the page's own: with forty languages to choose from, too many words would be.
+_WITH_A_YEAR = (
+    rf"{_DAY}\.?[\s/-]{_OF}(?P<month>{_NAME})\.?,?[\s/-]{_OF}{YEAR}(?:\s?(?:года|року|[гр]\.|r\.))?",
+    rf"(?P<month>{_NAME})\.?\s?{_DAY},?\s(?:{TIME}\s)?{YEAR}",
+    rf"{YEAR}\.?[\s-](?:m\.\s)?(?P<month>{_NAME})\.?[\s-]{_DAY}\.?",
+)
+_PARTIAL = (
+    rf"{_DAY}\.?[\s-]{_OF}(?P<month>{_NAME})\b\.?(?:[\s-]\d\d\b(?!:))?",
+    rf"(?P<month>{_NAME})\.?,?\s{_OF}{YEAR}",
+    rf"(?P<month>{_NAME})\.?\s?{_DAY}\b(?![.,]\d)",
+)
+_NUMERIC = (
+    rf"\d{{4}}[-/.]\s?\d\d?[-/.]\s?\d\d?(?:t{TIME}|\b)|\d\d?[-/]\d\d?[-/](?:{YEAR}|\d\d\b)"
+    rf"|\d\d?\.\s?\d\d?\.\s?{YEAR}|\d+\s?[年년]\s?\d\d?\s?[月월](?:\s?\d\d?\s?[日일])?"
+    rf"|(?:ngày\s)?\d\d?\sth(?:án)?g\s\d\d?,?\s(?:năm\s)?{YEAR}"
+    r"|(?:(?:about\s|over\s)?(?:\d+|an?|one)\s?(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|month"
+    r"|year|[mhdw])s?,?\s)+ago|yesterday|just now|last (?:week|month|year)$"
+)
+
+
+def _compiled(shape: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\da-zà-ÿ])(?:{shape})", re.IGNORECASE)
+
+
+_NAMED = [(_compiled(shape), shape in _WITH_A_YEAR) for shape in (*_WITH_A_YEAR, *_PARTIAL)]
+_IN_NUMBERS, _TIME = _compiled(_NUMERIC), _compiled(TIME)
+_MAY_HAVE_ONE = re.compile(r"\d| ago|yesterday|just now|last ", re.IGNORECASE)
+_WEEKDAY = re.compile(rf"(?<![\w-])({_NAME}(?:-feira)?)\.?,?\s(?:den\s)?(?={MOMENT})")
+_BETWEEN = re.compile(
+    rf"(?<={MOMENT})[\s,@-]{{1,3}}(?:(?:at|à|um|om|às|alle|a las|kl\.?|[вo])\s)?(?={MOMENT})"
+)
+
+
+def has_date(text: str, language: str = "") -> bool:
+    return bool(_MAY_HAVE_ONE.search(text)) and any(_spans(text, language))
+
+
+@lru_cache(maxsize=64)
+def marked(text: str, language: str = "") -> str:
+    """The text, as long as it was, with each date and time written over with MOMENT."""
+    if not _MAY_HAVE_ONE.search(text):
+        return text
+    for start, end in list(_spans(text, language)):
+        text = text[:start] + MOMENT * (end - start) + text[end:]
+    text = _TIME.sub(_covered, text)
+    text = _WEEKDAY.sub(lambda at: _covered(at) if is_weekday(at[1], language) else at[0], text)
+    return _BETWEEN.sub(_covered, text)
+
+
+def without_dates(text: str, language: str = "") -> str:
+    return re.sub(f"{MOMENT}+", " ", marked(text, language))
+
+
+def is_weekday(word: str, language: str) -> bool:
+    return any(word.casefold() in _weekdays(name) for name in _own(language))
+
+
+def _covered(found: re.Match[str]) -> str:
+    return MOMENT * len(found[0])
+
+
+def _spans(text: str, language: str) -> Iterator[tuple[int, int]]:
+    yield from (found.span() for found in _IN_NUMBERS.finditer(text))
+    own = _own(language)
+    for shape, has_year in _NAMED:
+        languages = (*own, *_WIDESPREAD.split()) if has_year else own
+        for found in shape.finditer(text):
+            if any(found["month"].casefold() in _months(name) for name in languages):
+                yield found.span()
+    if len(own) > 1:
+        yield from (found.span() for found in _time_gone_by(own[0]).finditer(text))
+
+
+@lru_cache(maxsize=256)
+def _own(language: str) -> tuple[str, ...]:
+    is_known = language not in ("", "en") and language.isalpha() and localedata.exists(language)
+    return (language, "en") if is_known else ("en",)
+
+
+@cache
+def _months(language: str) -> frozenset[str]:
+    names = {
+        word.strip(".").removeprefix("d’").casefold()
+        for width in ("wide", "abbreviated")
+        for context in ("format", "stand-alone")
+        for name in get_month_names(width, context, language).values()
+        for word in name.split()
+    }
+    # People cut a name after three or four letters, whatever CLDR does.
+    return frozenset(names | {name[:3] for name in names} | {"sept"})
+
+
+@cache
+def _weekdays(language: str) -> frozenset[str]:
+    names = [name.casefold() for name in get_day_names("wide", "format", language).values()]
+    return frozenset(name[:length] for name in names for length in (3, 4, 5, None))
+
+
+@cache
+def _time_gone_by(language: str) -> re.Pattern[str]:
+    """Such as "il y a 3 jours". The counts bring out each plural form."""
+    phrases = {
+        format_timedelta(
+            timedelta(seconds=-count * unit), threshold=1, add_direction=True, locale=language
+        )
+        for unit in (1, 60, 3600, 86400, 7 * 86400, 30 * 86400, 365 * 86400)
+        for count in (1, 2, 3, 5, 11)
+    }
+    shapes = {re.sub(r"\d+", r"\\d+", re.escape(phrase)) for phrase in phrases}
+    return _compiled("|".join(sorted(shapes, key=lambda shape: (-len(shape), shape))))
