@@ -9,7 +9,6 @@ from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summary_flags as flags
 from cdxtally.io import guard
 from cdxtally.io.outputs import open_output
-from cdxtally.summary.merging import Source, by_host_rule
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
 from cdxtally.summary.summary_file import write_cells
 
@@ -34,8 +33,7 @@ def make_parser() -> Parser:
 
 def combine(args: argparse.Namespace) -> None:
     periods = Periods(YEARLY if args.yearly else AS_WRITTEN)
-    rename = by_host_rule(args.aggregatehosts)
-    sources = [Source(name, periods, change=rename) for name in args.files or ["-"]]
+    sources = flags.summary_sources(args, periods)
     guard.allow_rewriting(*(source.name for source in sources))
     with (
         open_output(args.output) as out,

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summary_flags as flags
 from cdxtally.io.outputs import open_output
-from cdxtally.summary.merging import Source
 from cdxtally.summary.parsing import AS_WRITTEN, NO_YEAR, YEARLY, Periods
 from cdxtally.summary.totals_file import TOTAL_KEYS, write_totals
 
@@ -26,12 +25,13 @@ def make_parser() -> Parser:
     parser.add_argument(
         "-noyear", "--noyear", action="store_true", help="add the years up, and leave the year out"
     )
+    flags.add_host_rule(parser, "none")
     return parser
 
 
 def total(args: argparse.Namespace) -> None:
     periods = Periods(NO_YEAR if args.noyear else YEARLY if args.yearly else AS_WRITTEN)
-    sources = [Source(name, periods, TOTAL_KEYS) for name in args.files or ["-"]]
+    sources = flags.summary_sources(args, periods, TOTAL_KEYS)
     with open_output(args.output) as out, flags.merged_cells(sources, args) as cells:
         write_totals(out, cells, years=not args.noyear, totals=not args.nototal)
 

@@ -8,12 +8,13 @@ from collections.abc import Iterable, Sequence
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_include
 from cdxtally.cli.runner import Parser, run
+from cdxtally.cli.url_flags import add_tld
 from cdxtally.commands import summary_flags as flags
 from cdxtally.compare import overlap_forms as forms
 from cdxtally.compare.host_overlap import narrowed
 from cdxtally.compare.labels import Archive, parse_archives
 from cdxtally.compare.pairs import find_pairs
-from cdxtally.compare.scope import add_tld, scope_from
+from cdxtally.compare.scope import scope_from
 from cdxtally.errors import UsageError
 from cdxtally.io.outputs import open_text_output
 from cdxtally.summary.regions import archive_sources, count_regions
@@ -94,7 +95,7 @@ def compare_hosts(
     sources = archive_sources(names, form.years, form.totals, args.yearly, args.sep)
     sources = narrowed(sources, scope_from(args), args.aggregatehosts)
     with flags.merged_cells(sources, args) as cells:
-        regions = count_regions(cells, form.years)
+        regions = count_regions(cells, len(archives), form.years)
     if args.pairs:
         return forms.pair_lines(find_pairs(regions, len(archives)), form)
     return forms.host_lines(regions, form)

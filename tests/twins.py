@@ -45,7 +45,7 @@ def stage_outcome(data, keep, totals):
     parser = TotalsParser("x", periods, data) if totals else SummaryParser("x", periods)
     try:
         with mock.patch.object(messages, "say"):
-            found = [parser.parse(bytes(block), 1) for block in lines.line_blocks([data])]
+            found = [parser.parse(block) for block in lines.line_blocks([data])]
     except InputError as error:
         return str(error)
     folded = cells.fold(sorted(chain.from_iterable(found)))

@@ -13,11 +13,14 @@ from cdxtally.commands import summary_flags as flags
 from cdxtally.compare.labels import parse_archive
 from cdxtally.errors import UsageError, require
 from cdxtally.export import tables as export
+from cdxtally.export.parquet import write_parquet
 from cdxtally.io.outputs import open_output
 from cdxtally.names import STDIN
 from cdxtally.net import bulk
-from cdxtally.summary.merging import Source, by_host_rule
+from cdxtally.summary.description import without_descriptions
+from cdxtally.summary.joining import archive_tag
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
+from cdxtally.summary.reading import Source
 
 DEFAULT_INDEX = "cdxtally"
 
@@ -67,7 +70,7 @@ def export_rows(args: argparse.Namespace) -> None:
         else:
             out = stack.enter_context(open_output(args.output, compress=form == "jsonl"))
             stream = stack.enter_context(flags.merged_cells(sources, args))
-            write = export.write_jsonl if form == "jsonl" else export.write_parquet
+            write = export.write_jsonl if form == "jsonl" else write_parquet
             rows, outcome = write(out, stream, archives), "written"
     messages.note(f"{messages.some(rows, 'row')} {outcome}")
 
@@ -96,12 +99,11 @@ def labelled_sources(args: argparse.Namespace) -> tuple[export.Archives, list[So
     periods = Periods(YEARLY if args.yearly else AS_WRITTEN)
     positions: dict[str | None, int] = {}
     sources = []
-    for word in args.files or [STDIN]:
+    for word in without_descriptions(args.files or [STDIN]):
         archive = parse_archive(word)
         label = None if archive.name == word else messages.printable(archive.label)
-        tag = b":%d" % positions.setdefault(label, len(positions))
-        change = by_host_rule(args.aggregatehosts)
-        sources.append(Source(archive.name, periods, tag=tag, change=change))
+        tag = archive_tag(positions.setdefault(label, len(positions)))
+        sources.append(Source(archive.name, periods, tag=tag, host_rule=args.aggregatehosts))
     return list(positions), sources
 
 

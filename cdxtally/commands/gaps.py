@@ -2,20 +2,23 @@
 
 import argparse
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from fractions import Fraction
-from itertools import chain, islice
 
 from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
+from cdxtally.cli.url_flags import add_tld
 from cdxtally.commands import summary_flags as flags
-from cdxtally.compare.gaps import Gap, find_gaps
+from cdxtally.compare import gap_forms
+from cdxtally.compare.gap_inputs import GapOptions, GapQuestion
+from cdxtally.compare.gaps import find_gaps
 from cdxtally.compare.labels import parse_archives
-from cdxtally.compare.scope import add_tld, scope_from
+from cdxtally.compare.scope import scope_from
+from cdxtally.errors import UsageError
 from cdxtally.io import inputs
-from cdxtally.io.outputs import csv_row, open_text_output
+from cdxtally.io.outputs import open_output
 
 
 def make_parser() -> Parser:
@@ -47,9 +50,10 @@ def make_parser() -> Parser:
         metavar="RATIO",
         help="add those where our captures are under RATIO times the largest other's, such as 0.1",
     )
-    flags.add_host_rule(parser, "lvl2")
+    flags.add_host_rule(parser, None, "lvl2")
     add_tld(parser)
     options.add_output(parser)
+    options.add_jobs(parser)
     options.add_memory(parser)
     return parser
 
@@ -69,43 +73,21 @@ def ratio(text: str) -> Fraction:
 
 def list_gaps(args: argparse.Namespace) -> None:
     labels, names = zip(*parse_archives([args.ours, *args.others]), strict=True)
+    if len(names) < 2:
+        raise UsageError("give another archive or list to compare ours with")
+    question = GapQuestion(args.aggregatehosts, args.stale, args.thin, scope_from(args).tlds)
+    how = GapOptions(args.jobs, args.memory, args.tmp_dir)
     with (
-        open_text_output(args.output) as out,
+        open_output(args.output) as out,
         messages.progress(inputs.total_size(names)) as advance,
+        closing(find_gaps(names, question, how, advance)) as gaps,
     ):
-        gaps = find_gaps(
-            names[0],
-            names[1:],
-            args.aggregatehosts,
-            args.stale,
-            args.thin,
-            scope_from(args),
-            args.memory,
-            args.tmp_dir,
-            advance,
-        )
-        with closing(gaps):
-            if args.format == "csv":
-                first = list(islice(gaps, 1))  # a damaged input must not leave a header behind
-                out.writelines(as_csv(chain(first, gaps), labels))
-            else:
-                form = seed if args.format == "seeds" else str
-                out.writelines(form(gap.domain) + "\n" for gap in gaps)
-
-
-def as_csv(gaps: Iterable[Gap], labels: Sequence[str]) -> Iterator[str]:
-    titles = [f"{label}_{what}" for label in labels for what in ("captures", "last_year")]
-    yield csv_row(["domain", "reason", "holders", "held_by", *titles])
-    for gap in gaps:
-        others = zip(labels[1:], gap.holdings[1:], strict=True)
-        held_by = " AND ".join([label for label, holding in others if holding])
-        numbers = [number for holding in gap.holdings for number in holding or (0, None)]
-        yield csv_row([gap.domain, gap.reason, gap.holders, held_by, *numbers])
-
-
-def seed(domain: str) -> str:
-    """Plain HTTP, since a site on HTTPS redirects there, and the reverse does not hold."""
-    return f"http://[{domain}]/" if ":" in domain else f"http://{domain}/"
+        if args.format == "csv":
+            out.writelines(gap_forms.as_csv(gaps, labels))
+        elif args.format == "hosts":
+            out.writelines(gap_forms.as_hosts(gaps))
+        else:
+            out.writelines(gap_forms.as_seeds(gaps, cut_to_two_labels=question.rule == "lvl2"))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
+from cdxtally.cli.url_flags import add_tld
 from cdxtally.commands import summary_flags as flags
-from cdxtally.compare.scope import add_tld, scope_from
+from cdxtally.compare.scope import scope_from
 from cdxtally.io.outputs import open_text_output
 from cdxtally.names import STDIN
 from cdxtally.report import terminal

@@ -5,14 +5,14 @@ import os
 from collections.abc import Iterator, Sequence
 
 from cdxtally import messages
+from cdxtally.captures import contents
 from cdxtally.captures.account import Account
 from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_include, add_index_arguments
 from cdxtally.cli.runner import Parser, run
-from cdxtally.compare import contents
+from cdxtally.cli.url_flags import add_tld
 from cdxtally.compare.scanning import reading_from
-from cdxtally.compare.scope import add_tld
 from cdxtally.compare.sketch_file import read_sketch, write_sketch
 from cdxtally.compare.sketches import URL, Sketch, load, merge_sketches, sketch_indexes, union
 from cdxtally.errors import InputError, UsageError

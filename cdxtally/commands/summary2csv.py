@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from cdxtally.cli import options
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summary_flags as flags
-from cdxtally.io.outputs import csv_row, open_text_output
-from cdxtally.summary.merging import Source
+from cdxtally.io.outputs import open_output
+from cdxtally.summary.csv_file import COLUMN_KEYS, write_csv
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
-from mime_counter import KEYS
 
 
 def make_parser() -> Parser:
@@ -28,24 +27,15 @@ def make_parser() -> Parser:
     )
     parser.add_argument("-noheader", "--noheader", action="store_true", help="leave out the header")
     parser.add_argument("-quoted", "--quoted", action="store_true", help="quote every cell")
+    flags.add_host_rule(parser, "none")
     return parser
 
 
 def write_table(args: argparse.Namespace) -> None:
-    periods, keys = Periods(YEARLY if args.yearly else AS_WRITTEN), sorted(KEYS)
-    sources = [Source(name, periods, keys) for name in args.files or ["-"]]
-    zeros = " ".join("0" * len(keys))
-    quote = '"' if args.quoted else ""
-    between = quote + args.outsep + quote
-    with open_text_output(args.output) as out, flags.merged_cells(sources, args) as stream:
-        if not args.noheader:
-            out.write(csv_row(["domainname", "year", *keys], args.outsep, args.quoted))
-        for batch in stream:
-            for cell in batch:
-                host, period, counters = cell.decode().split(" ", 2)
-                if counters != zeros:
-                    start = csv_row([host, period], args.outsep, args.quoted)[:-1] + args.outsep
-                    out.write(f"{start}{quote}{counters.replace(' ', between)}{quote}\n")
+    periods = Periods(YEARLY if args.yearly else AS_WRITTEN)
+    sources = flags.summary_sources(args, periods, COLUMN_KEYS)
+    with open_output(args.output) as out, flags.merged_cells(sources, args) as stream:
+        write_csv(out, stream, args.outsep, args.quoted, header=not args.noheader)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -7,11 +7,15 @@ from contextlib import contextmanager
 from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_include
-from cdxtally.execution.sorting import Batch, Sorter
+from cdxtally.execution.sorting import Batch
 from cdxtally.io import inputs
-from cdxtally.io.scratch import scratch_folder
-from cdxtally.summary.merging import Source, merge_sources
+from cdxtally.names import STDIN
+from cdxtally.summary.description import without_descriptions
+from cdxtally.summary.merging import open_merged
+from cdxtally.summary.parsing import Periods
+from cdxtally.summary.reading import Source
 from cdxtally.urls.hosts import HOST_RULES
+from mime_counter import KEYS
 
 
 def add_counting(parser: argparse.ArgumentParser) -> None:
@@ -51,11 +55,22 @@ def add_summary_files(parser: argparse.ArgumentParser, what: str = "summary file
     options.add_memory(parser)
 
 
+def summary_sources(
+    args: argparse.Namespace, periods: Periods, keys: Sequence[str] = KEYS
+) -> list[Source]:
+    """The files of `add_summary_files`, under --aggregatehosts."""
+    names = without_descriptions(args.files or [STDIN])
+    return [Source(name, periods, keys, host_rule=args.aggregatehosts) for name in names]
+
+
 @contextmanager
 def merged_cells(
     sources: Sequence[Source], args: argparse.Namespace, assume_sorted: bool = False
 ) -> Iterator[Iterator[Batch]]:
-    """`merge_sources` under a command's --memory and --tmp-dir, with its progress bar."""
+    """`open_merged` under a command's --memory and --tmp-dir, with its progress bar."""
     total = inputs.total_size(source.name for source in sources)
-    with scratch_folder(args.tmp_dir) as folder, messages.progress(total) as advance:
-        yield merge_sources(sources, Sorter(folder, args.memory // 2), assume_sorted, advance)
+    with (
+        messages.progress(total) as advance,
+        open_merged(sources, args.memory, args.tmp_dir, advance, assume_sorted) as stream,
+    ):
+        yield stream

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-from cdxtally.compare import contents
+from cdxtally.captures import contents
 from cdxtally.compare.scope import Scope
 from cdxtally.errors import InputError
 from cdxtally.execution.sorting import Batch
 from cdxtally.summary.cells import NO_PERIOD
-from cdxtally.summary.merging import Source, by_host_rule
 from cdxtally.summary.parsing import AS_WRITTEN, Periods
+from cdxtally.summary.reading import Source
+from cdxtally.summary.relabelling import under_domains, with_periods
 
 _Change = Callable[[Batch], Batch]
 _ANY_PERIOD = AS_WRITTEN + 1  # keeps every digit, and lets years stand beside months
@@ -33,38 +34,24 @@ def _check_kind(name: str) -> None:
 def _narrowed(source: Source, scope: Scope, host_rule: str) -> Source:
     changes: list[_Change] = []
     if scope.tlds:
-        changes.append(partial(_in_tlds, tuple(b"." + tld.encode() for tld in scope.tlds)))
+        changes.append(partial(under_domains, domains=scope.tlds))
     if scope.has_dates:
         changes.append(_by_date(scope, source.periods.keep, source.tag))
         if source.periods.keep != AS_WRITTEN:  # the dates must be seen before they are cut short
             source = source._replace(periods=Periods(_ANY_PERIOD))
-    if rename := by_host_rule(host_rule):
-        changes.append(rename)
 
     def change(cells: Batch) -> Batch:
         for each in changes:
             cells = each(cells)
         return cells
 
-    return source._replace(change=change) if changes else source
-
-
-def _in_tlds(endings: tuple[bytes, ...], cells: Batch) -> Batch:
-    return [cell for cell in cells if (b"." + cell.partition(b" ")[0].lower()).endswith(endings)]
+    return source._replace(change=change if changes else None, host_rule=host_rule)
 
 
 def _by_date(scope: Scope, digits: int, tag: bytes) -> _Change:
     @cache
-    def shortened(tagged: bytes) -> bytes | None:
+    def shortened(tagged: bytes) -> bytes:
         period = tagged.removesuffix(tag)
-        return (period[:digits] or NO_PERIOD) + tag if scope.takes_period(period.decode()) else None
+        return (period[:digits] or NO_PERIOD) + tag if scope.takes_period(period.decode()) else b""
 
-    def change(cells: Batch) -> Batch:
-        kept = []
-        for cell in cells:
-            host, period, counters = cell.split(b" ", 2)
-            if short := shortened(period):
-                kept.append(cell if short == period else b" ".join((host, short, counters)))
-        return kept
-
-    return change
+    return partial(with_periods, new_period=shortened)

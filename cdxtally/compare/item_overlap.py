@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from cdxtally.captures import contents
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import Opening, text_section
 from cdxtally.captures.finding import find_indexes
 from cdxtally.captures.planning import is_shareable
-from cdxtally.compare import contents
 from cdxtally.compare.estimates import Estimate, estimate_regions
 from cdxtally.compare.exact import count_exactly
 from cdxtally.compare.labels import Archive

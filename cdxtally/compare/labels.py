@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cdxtally.errors import UsageError
 from cdxtally.names import STDIN, is_url, shown
+from cdxtally.summary.description import without_descriptions
 
 
 class Archive(NamedTuple):
@@ -31,8 +32,8 @@ def _is_input(name: str) -> bool:
 
 
 def parse_archives(words: Iterable[str]) -> list[Archive]:
-    """Archives that every output can tell apart."""
-    archives = list(map(parse_archive, words))
+    """Archives that every output can tell apart. Descriptions that a glob names are skipped."""
+    archives = list(map(parse_archive, without_descriptions(words)))
     labels = [archive.label for archive in archives]
     for label in labels:
         if labels.count(label) > 1:

@@ -1,13 +1,12 @@
 """The part of the web and the span of time that a comparison is limited to."""
 
 import argparse
-import re
 from typing import NamedTuple
 
 from cdxtally import messages
 from cdxtally.captures.dates import within
 from cdxtally.cli.options import check_dates
-from cdxtally.urls.hosts import is_under, normalize_host
+from cdxtally.urls.hosts import is_under
 
 
 class Scope(NamedTuple):
@@ -36,29 +35,11 @@ class Scope(NamedTuple):
 EVERYTHING = Scope()
 
 
-def add_tld(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--tld",
-        type=_tlds,
-        action="extend",
-        default=[],
-        metavar="TLD",
-        help="take only hosts under this ending, such as lu or co.uk; repeat it, or use commas",
-    )
-
-
 def scope_from(args: argparse.Namespace) -> Scope:
     """From --tld, and from --from and --to where the command has them."""
     start, end = getattr(args, "start", None), getattr(args, "end", None)
     check_dates(start, end)
     return Scope(tuple(sorted(set(args.tld))), start, end)
-
-
-def _tlds(text: str) -> list[str]:
-    tlds = [normalize_host(word.strip().lstrip("*")) or "" for word in text.split(",")]
-    if not all(re.fullmatch(r"[a-z0-9_.-]+", tld) for tld in tlds):
-        raise argparse.ArgumentTypeError(f"'{text}' is not an ending such as lu or co.uk")
-    return tlds
 
 
 def _last_second(period: str) -> str:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
-from cdxtally.compare import contents
+from cdxtally.captures import contents
 from cdxtally.compare.digests import ALGORITHMS
 from cdxtally.compare.sketches import URL, Samples, Sketch, load
 from cdxtally.errors import InputError

@@ -1,14 +1,17 @@
-"""Summaries as flat rows, one for each host and period: JSON lines, Parquet or search documents."""
+"""Summaries as flat rows, one for each host and period: their columns, and their JSON forms."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
-from cdxtally.errors import CdxtallyError, require
-from cdxtally.execution.sorting import Stream
+from cdxtally.execution.sorting import Batch, Stream
+from cdxtally.io.lines import join_lines
 from cdxtally.net.bulk import Document
+from cdxtally.summary.cells import drop_zeros
+from cdxtally.summary.columns import Numbers, as_columns, render, take
+from cdxtally.summary.relabelling import sift_hosts
 from cdxtally.urls.hosts import is_address
 from mime_counter import KEYS
 
@@ -28,9 +31,13 @@ MAPPING = {
     }
 }
 
-_NO_COUNTS = b" 0" * len(KEYS)
-_JSON_ROW = b"{%b, %b, " + b", ".join(b'"%b": %%b' % key.encode() for key in KEYS) + b"}\n"
-_ROW_GROUP = 32 << 10  # rows; Arrow needs about a kilobyte for each while it writes them
+_JSON_PIECES = [
+    b'{"host": ',
+    b', "tld": ',
+    b", ",
+    *(b', "%b": ' % key.encode() for key in KEYS),
+    b"}",
+]
 
 
 class Slot(NamedTuple):
@@ -43,39 +50,66 @@ class Slot(NamedTuple):
     date: str | None  # the period's first day, for tools that want a time axis
 
 
+class FlatRows(NamedTuple):
+    """Some rows as columns. The ids are positions in `hosts` and `tlds`, and in `slots`."""
+
+    hosts: list[bytes]
+    tlds: list[bytes | None]
+    are_plain: bool  # no host needs escaping or lacks a TLD
+    host_ids: Numbers
+    slots: list[Slot]
+    slot_ids: Numbers
+    counters: list[Numbers]
+
+
 def top_level_domain(host: str) -> str | None:
     """The last label. An IP address has none, nor has a name without a dot."""
     _, dot, label = host.rpartition(".")
     return label if dot and label and not is_address(host) else None
 
 
+def flat_rows(cells: Batch, archives: Archives) -> FlatRows:
+    """From cells of `host period:position counter...`. Those that are all zeros make no row."""
+    cells = drop_zeros(cells, len(KEYS))
+    hosts, host_ids, periods, slot_ids, counters = as_columns(cells, len(KEYS))
+    odd = {host: top_level_domain(host.decode()) for host in sift_hosts(cells).odd}
+    tlds: list[bytes | None] = [host.rpartition(b".")[2] for host in hosts]
+    if odd:
+        tlds = [tld if odd.get(host, True) else None for host, tld in zip(hosts, tlds, strict=True)]
+    slots = [_slot(period.decode(), archives) for period in periods]
+    return FlatRows(hosts, tlds, not odd, host_ids, slots, slot_ids, counters)
+
+
 def write_jsonl(out: BinaryIO, stream: Stream, archives: Archives) -> int:
-    """Write cells of `host period:position counter...`, and return the number of rows."""
-
-    @lru_cache(maxsize=4096)
-    def slot_members(tagged: bytes) -> bytes:
-        return json.dumps(_slot(tagged.decode(), archives)._asdict())[1:-1].encode()
-
-    count, previous, host_members = 0, b"", b""
-    for batch in _with_counts(stream):
-        rows = []
-        for cell in batch:
-            fields = cell.split(b" ")
-            if fields[0] != previous:
-                previous, host = fields[0], fields[0].decode()
-                tld = json.dumps(top_level_domain(host))
-                host_members = f'"host": {json.dumps(host)}, "tld": {tld}'.encode()
-            fields[:2] = host_members, slot_members(fields[1])
-            rows.append(_JSON_ROW % tuple(fields))
-        out.write(b"".join(rows))
-        count += len(rows)
+    """Returns the number of rows."""
+    count = 0
+    for batch in stream:
+        lines = _json_lines(flat_rows(batch, archives))
+        out.write(join_lines(lines))
+        count += len(lines)
     return count
+
+
+def _json_lines(rows: FlatRows) -> Batch:
+    def strings(texts: Sequence[bytes | None]) -> Batch:
+        if rows.are_plain:
+            return render([b'"', b'"'], [list(filter(None, texts))])
+        return [json.dumps(text.decode() if text else None).encode() for text in texts]
+
+    names = [take(strings(texts), rows.host_ids) for texts in (rows.hosts, rows.tlds)]
+    slots = take(list(map(_json_members, rows.slots)), rows.slot_ids)
+    return render(_JSON_PIECES, [*names, slots, *rows.counters])
+
+
+@lru_cache(maxsize=4096)
+def _json_members(slot: Slot) -> bytes:
+    return json.dumps(slot._asdict())[1:-1].encode()
 
 
 def documents(stream: Stream, archives: Archives) -> Iterator[Document]:
     """The rows, each with an id that depends only on its host, period and archive."""
-    for batch in _with_counts(stream):
-        for cell in batch:
+    for batch in stream:
+        for cell in drop_zeros(batch, len(KEYS)):
             host, tagged, *counters = cell.decode().split(" ")
             slot = _slot(tagged, archives)
             fields: dict[str, Any] = {"host": host, "tld": top_level_domain(host)}
@@ -83,62 +117,6 @@ def documents(stream: Stream, archives: Archives) -> Iterator[Document]:
             fields.update(zip(KEYS, map(int, counters), strict=True))
             # Neither host nor period holds a space, so no two rows share an id.
             yield " ".join(filter(None, [host, slot.period, slot.archive])), fields
-
-
-def write_parquet(out: BinaryIO, stream: Stream, archives: Archives) -> int:
-    """As `write_jsonl`, in row groups of a fixed size."""
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
-    schema = arrow.schema(
-        [
-            *((name, arrow.string()) for name in ("host", "tld", "archive", "period")),
-            ("year", arrow.int16()),
-            ("month", arrow.int8()),
-            ("date", arrow.date32()),
-            *((key, arrow.int64()) for key in KEYS),
-        ]
-    )
-    count = 0
-    with parquet.ParquetWriter(out, schema, compression="zstd") as writer:
-        for cells in _row_groups(_with_counts(stream)):
-            writer.write_table(_arrow_table(cells, archives).cast(schema))
-            count += len(cells)
-    return count
-
-
-def _arrow_table(cells: list[bytes], archives: Archives) -> Any:
-    """Arrow parses the cells as CSV, so Python touches no counter."""
-    import pyarrow as arrow
-    from pyarrow import csv
-
-    text = b"\n" + b"\n".join(cells)  # Arrow would drop a byte-order mark at the very start
-    names = arrow.dictionary(arrow.int32(), arrow.string())
-    types = {"host": names, "slot": names, **dict.fromkeys(KEYS, arrow.int64())}
-    try:
-        table = csv.read_csv(
-            arrow.BufferReader(text),
-            csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(text) + 1),
-            csv.ParseOptions(delimiter=" ", quote_char=False),
-            csv.ConvertOptions(column_types=types),
-        )
-    except arrow.ArrowInvalid:
-        _check_counters(cells)
-        raise
-    hosts, slots = table["host"].combine_chunks(), table["slot"].combine_chunks()
-    tlds = arrow.array(map(top_level_domain, hosts.dictionary.to_pylist()), arrow.string())
-    by_slot = zip(*(_slot(tag, archives) for tag in slots.dictionary.to_pylist()), strict=True)
-    columns = {"host": hosts, "tld": tlds.take(hosts.indices)}
-    for name, values in zip(Slot._fields, by_slot, strict=True):
-        columns[name] = arrow.array(values).take(slots.indices)
-    return arrow.table({**columns, **{key: table[key] for key in KEYS}})
-
-
-def _check_counters(cells: Iterable[bytes]) -> None:
-    for cell in cells:
-        host, _, *counters = cell.decode().split(" ")
-        if max(map(int, counters)) >= 1 << 63:
-            raise CdxtallyError(
-                f"{host}: a counter does not fit in Parquet's 64 bits; use --format jsonl"
-            )
 
 
 def _slot(tagged: str, archives: Archives) -> Slot:
@@ -156,18 +134,3 @@ def _calendar(period: str) -> tuple[int | None, int | None, str | None]:
         return year, month, date(year, 1 if month is None else month, 1).isoformat()
     except ValueError:
         return year, None, None
-
-
-def _with_counts(stream: Stream) -> Iterator[list[bytes]]:
-    return ([cell for cell in batch if not cell.endswith(_NO_COUNTS)] for batch in stream)
-
-
-def _row_groups(stream: Stream) -> Iterator[list[bytes]]:
-    cells: list[bytes] = []
-    for batch in stream:
-        cells += batch
-        if len(cells) >= _ROW_GROUP:
-            yield cells
-            cells = []
-    if cells:
-        yield cells

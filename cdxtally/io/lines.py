@@ -113,14 +113,19 @@ def read_blocks(
     name: str, advance: Callable[[int], object] | None = None
 ) -> Iterator[tuple[int, bytes]]:
     """Any text input as blocks of whole lines, each with the number of its first line."""
+    yield from numbered_blocks(shown(name), as_utf8(shown(name), read_chunks(name, advance)))
+
+
+def numbered_blocks(place: str, chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    """`read_blocks` for UTF-8 text that is already open."""
     number = 1
     try:
-        for view in line_blocks(as_utf8(shown(name), read_chunks(name, advance))):
+        for view in line_blocks(chunks):
             block = bytes(view)
             yield number, block
             number += block.count(b"\n")
     except LineTooLong:
-        raise InputError(f"{shown(name)}:{number}: {TOO_LONG}") from None
+        raise InputError(f"{place}:{number}: {TOO_LONG}") from None
 
 
 def read_lines(

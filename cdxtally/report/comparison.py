@@ -101,7 +101,7 @@ def _gap(held: _Held, archives: int) -> Gap:
 def _by_year(stream: Iterator[list[bytes]], archives: int) -> dict[int, YearOverlap]:
     """Regions are boiled down as they come, since many archives have very many of them."""
     counts: Counter[tuple[int, bool, int]] = Counter()  # by year, "in ours" and holders
-    while regions := count_regions(islice(stream, _BATCHES_AT_ONCE)):
+    while regions := count_regions(islice(stream, _BATCHES_AT_ONCE), archives):
         for region in regions:
             key = int(region.period or 0), region.archives[0] == 0, len(region.archives)
             counts[key] += region.hosts

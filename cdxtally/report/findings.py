@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cdxtally import messages
+from cdxtally.captures import contents
 from cdxtally.captures.rules import FIRST_YEAR
-from cdxtally.compare import contents
 from cdxtally.compare.labels import Archive, parse_archive
 from cdxtally.compare.scope import EVERYTHING, Scope
 from cdxtally.errors import InputError, UsageError

@@ -55,6 +55,30 @@ def folded(stream: Stream) -> Iterator[Batch]:
         yield held
 
 
+def collapse(cells: Batch) -> Batch:
+    """One cell for each stretch of one host, with its latest period and its sums."""
+    extension = native.load()
+    rows: Batch | None = extension.collapse(cells) if extension else None
+    if rows is not None:
+        return rows
+    rows = []
+    for host, group in groupby(cells, host_of):
+        _, periods, *columns = zip(*(cell.split(b" ") for cell in group), strict=True)
+        latest = max(periods, key=lambda period: (len(period), period))
+        sums = (b"%d" % sum(map(int, column)) for column in columns)
+        rows.append(b" ".join([host, latest, *sums]))
+    return rows
+
+
+def drop_zeros(cells: Batch, counters: int) -> Batch:
+    """The cells in which one of the first `counters` is not 0."""
+    if extension := native.load():
+        kept: Batch = extension.drop_zeros(cells, counters)
+        return kept
+    zeros = [b"0"] * counters
+    return [cell for cell in cells if cell.split(b" ", counters + 2)[2 : counters + 2] != zeros]
+
+
 def with_captures(cells: Batch) -> Batch:
     """The cells whose first counter is not 0."""
-    return [cell for cell in cells if b" 0 " not in cell or cell.split(b" ", 3)[2] != b"0"]
+    return drop_zeros(cells, 1)

@@ -1,49 +1,50 @@
 """Any number of summaries or totals, in any order, as one sorted stream of cells."""
 
-import re
+import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, pairwise
-from typing import NamedTuple
 
 from cdxtally import messages
 from cdxtally.errors import InputError
-from cdxtally.execution.sorting import Batch, Sorter, Stream, fan_in
-from cdxtally.io import inputs, lines
+from cdxtally.execution.sorting import Batch, Sorter, Stream, fan_in, write_run
+from cdxtally.io import inputs
+from cdxtally.io.scratch import scratch_folder
 from cdxtally.messages import Advance
-from cdxtally.names import shown
-from cdxtally.summary import cells
-from cdxtally.summary.parsing import CellParser, Periods
-from cdxtally.summary.summary_file import SummaryParser
-from cdxtally.summary.totals_file import TOTAL_KEYS, TotalsParser
-from cdxtally.urls import hosts, suffixes
-from mime_counter import KEYS
+from cdxtally.summary import cells, host_rules
+from cdxtally.summary.reading import Source as Source
+from cdxtally.summary.reading import SourceBlock, read_source
+from cdxtally.summary.relabelling import by_host_rule as by_host_rule
 
 _STREAM_LIMIT = 16  # each open stream holds a few megabytes
-_STREAM_FROM = 64 << 10
-
-
-class Source(NamedTuple):
-    """One file, and what to take from it."""
-
-    name: str
-    periods: Periods
-    keys: Sequence[str] = KEYS  # with TOTAL_KEYS and a `separator`, it may be a totals file
-    separator: str | None = None
-    need_totals: bool = True
-    tag: bytes = b""  # appended to each period
-    change: Callable[[Batch], Batch] | None = None  # may drop cells and rename hosts
-
-
-class _Block(NamedTuple):
-    cells: Batch
-    text: bytes
-    number: int
-    parser: CellParser
+_BIG_FROM = 64 << 10
+_GROWTH = 8  # the cells of a compressed file may take this many times its size
 
 
 class _OutOfOrder(InputError):
     pass
+
+
+@contextmanager
+def open_merged(
+    sources: Sequence[Source],
+    memory: int,
+    tmp_dir: str | None = None,
+    advance: Advance | None = None,
+    assume_sorted: bool = False,
+) -> Iterator[Iterator[Batch]]:
+    """`merge_sources` in a folder of its own. It warns if the sources do not mean the same."""
+    if len(sources) > 1:
+        sources = [
+            source._replace(survey=source.survey or host_rules.survey_of(source.name))
+            for source in sources
+        ]
+    with scratch_folder(tmp_dir) as folder:
+        yield merge_sources(sources, Sorter(folder, memory // 2), assume_sorted, advance)
+    if surveys := [source.survey for source in sources if source.survey]:
+        for finding in host_rules.disagreements(surveys, sources[0].host_rule):
+            messages.warn(finding)
 
 
 def merge_sources(
@@ -54,65 +55,54 @@ def merge_sources(
 ) -> Iterator[Batch]:
     """The sources' cells and the sorter's, as `cells.folded` gives them.
 
-    A big file is read once to check it, and if it is in order, again as the result is used. All
-    else goes through the sorter. So a damaged input fails here, before anything is written,
-    unless it is a pipe under `assume_sorted`.
+    Every input is read here, so a damaged one fails before anything is written, unless it is a
+    pipe under `assume_sorted`. Only where the temporary folder lacks room for the cells is a big
+    sorted file read a second time, as the result is used.
     """
     streams: list[Stream] = []
     for source in sources:
         size = inputs.file_size(source.name)
         if len(streams) < min(_STREAM_LIMIT, fan_in()):
-            if size is None and assume_sorted and not source.change:
+            if size is None and assume_sorted and source.host_rule == "none" and not source.change:
                 streams.append(_in_order(source, advance, line_by_line=True))
                 continue
-            if size and size > max(_STREAM_FROM, sorter.memory // 32) and _is_sorted(source):
+            if _is_big(size, sorter) and not _has_room(sorter, size) and _is_sorted(source):
                 streams.append(_in_order(source, advance))
                 continue
-        for block in _blocks(source, advance):
-            sorter.add(block.cells)
+        add_cells(sorter, (block.cells for block in read_source(source, advance)), size)
     return cells.folded(sorter.sorted(*streams))
 
 
-def by_host_rule(rule: str) -> Callable[[Batch], Batch] | None:
-    """A `change` that files each cell under its host's row."""
-    to_row = hosts.row_rule(rule)
+def add_cells(sorter: Sorter, batches: Stream, file_size: int | None) -> None:
+    """Add one input's cells. What a big file has in order goes to disk as it comes, unsorted."""
 
-    def rename(batch: Batch) -> Batch:
-        renamed, previous, row = [], None, b""
-        for cell in batch:
-            host, _, rest = cell.partition(b" ")
-            if host != previous:
-                name = to_row(hosts.normalize_host(host.decode()) or host.decode())
-                if rule == "lvl2" and suffixes.is_shared_row(name):
-                    messages.warn(suffixes.shared_row_warning(name), once="suffix")
-                previous, row = host, name.encode() + b" "
-            renamed.append(row + rest)
-        return renamed
+    def in_order() -> Iterator[Batch]:
+        last = b""
+        for batch in filter(None, batches):
+            batch.sort()
+            if batch[0] < last:
+                sorter.add(batch)
+            else:
+                last = batch[-1]
+                yield batch
 
-    return None if rule == "none" else rename
-
-
-def _blocks(source: Source, advance: Advance | None) -> Iterator[_Block]:
-    place, blocks = shown(source.name), lines.read_blocks(source.name, advance)
-    taken: list[tuple[int, bytes]] = []
-    head = b""
-    for number, text in blocks:  # enough to tell what kind of file it is
-        taken.append((number, text))
-        head += text
-        if source.separator is None or len(head) > 4096:
-            break
-    parser: CellParser
-    if source.separator is None or re.match(rb'\s*[^\n]*\{\s*(?:"\d|\}\s)', head):
-        parser = SummaryParser(place, source.periods, source.keys, source.tag)
+    if _is_big(file_size, sorter) and _has_room(sorter, file_size):
+        sorter.add_run(write_run(sorter.folder, in_order()))
     else:
-        assert source.keys == TOTAL_KEYS
-        how = (source.separator, source.need_totals, source.tag)
-        parser = TotalsParser(place, source.periods, head, *how)
-    for number, text in chain(taken, blocks):
-        batch = parser.parse(text, number)
-        if source.separator is not None and parser.kind == "summary":
-            batch = cells.with_captures(batch)  # as its totals would be
-        yield _Block(source.change(batch) if source.change else batch, text, number, parser)
+        for batch in batches:
+            sorter.add(batch)
+
+
+def _is_big(size: int | None, sorter: Sorter) -> bool:
+    return (size or 0) > max(_BIG_FROM, sorter.memory // 32)
+
+
+def _has_room(sorter: Sorter, size: int | None) -> bool:
+    parent = os.path.dirname(sorter.folder)
+    if not os.access(parent, os.W_OK):
+        return False
+    disk = os.statvfs(parent)
+    return disk.f_bavail * disk.f_frsize > _GROWTH * (size or 0)
 
 
 def _is_sorted(source: Source) -> bool:
@@ -128,7 +118,7 @@ def _in_order(
 ) -> Iterator[Batch]:
     """A sorted stream, from a source whose hosts are in order. Its periods need not be."""
     held: Batch = []
-    for block in _blocks(source, advance):
+    for block in read_source(source, advance):
         last_host = cells.host_of(held[0]) if held else b""
         as_read = held + block.cells
         if not (batch := sorted(as_read)):
@@ -140,14 +130,14 @@ def _in_order(
     yield held
 
 
-def _check_order(block: _Block, last_host: bytes) -> None:
+def _check_order(block: SourceBlock, last_host: bytes) -> None:
     names = [last_host, *map(cells.host_of, block.cells)]
     if names == sorted(names):
         return
     numbered = (
         (number, cells.host_of(cell))
-        for number, line in enumerate(block.text.split(b"\n"), block.number)
-        for cell in block.parser.parse(line + b"\n", number)
+        for number, line in enumerate(bytes(block.text).split(b"\n"), block.number)
+        for cell in block.parser.parse(line + b"\n")
     )
     steps = pairwise(chain([(block.number, last_host)], numbered))
     number = next((at for (_, before), (at, host) in steps if host < before), block.number)

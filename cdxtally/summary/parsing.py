@@ -13,6 +13,8 @@ from cdxtally.urls.hosts import UNKNOWN_HOST
 AS_WRITTEN, YEARLY, NO_YEAR = 6, 4, 0
 _KINDS = {4: "yearly", 6: "monthly"}
 
+Progress = tuple[int, int]  # where C stopped in a block, and how many lines it took
+
 
 class Periods:
     """How one run reads periods. It sees all its files, and so notices years beside months."""
@@ -49,17 +51,21 @@ class CellParser(ABC):
 
     def __init__(self, place: str, periods: Periods, tag: bytes = b"") -> None:
         self.place, self.periods, self.tag = place, periods, tag
+        self.number = 1  # of the next line
 
-    def parse(self, block: bytes, number: int) -> Batch:
-        """The cells of whole lines, the first of which is line `number`."""
+    def parse(self, block: bytes | memoryview) -> Batch:
+        """The cells of the file's next whole lines."""
         cells: Batch = []
         at = 0
-        while (declined := self._native_lines(block, at, cells)) < len(block):
-            number += block.count(b"\n", at, declined)
+        while True:
+            declined, taken = self._native_lines(block, at, cells)
+            self.number += taken
+            if declined == len(block):
+                return cells
+            block = bytes(block)
             at = block.find(b"\n", declined) + 1 or len(block)
-            cells += self._checked_line(block[declined:at], f"{self.place}:{number}")
-            number += 1
-        return cells
+            cells += self._checked_line(block[declined:at], f"{self.place}:{self.number}")
+            self.number += 1
 
     def _checked_line(self, line: bytes, place: str) -> Batch:
         text = line.removeprefix(BOM).decode(errors="surrogateescape")
@@ -86,8 +92,8 @@ class CellParser(ABC):
         return b" ".join([*start, *(b"%d" % value for value in values)])
 
     @abstractmethod
-    def _native_lines(self, block: bytes, at: int, cells: Batch) -> int:
-        """Let C append to `cells`, and return where it stopped."""
+    def _native_lines(self, block: bytes | memoryview, at: int, cells: Batch) -> Progress:
+        """Let C append to `cells` the lines that it takes, from `at` on."""
 
     @abstractmethod
     def _line(self, text: str, place: str) -> Batch:

@@ -12,8 +12,10 @@ from cdxtally.io.scratch import scratch_folder
 from cdxtally.messages import Advance
 from cdxtally.names import Name
 from cdxtally.summary import cells
-from cdxtally.summary.merging import Source, by_host_rule, merge_sources
+from cdxtally.summary.description import without_descriptions
+from cdxtally.summary.merging import open_merged
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
+from cdxtally.summary.reading import Source
 from cdxtally.summary.summary_file import write_cells
 from mime_counter import MimeCounter
 
@@ -42,9 +44,10 @@ def read_summary(
 ) -> Iterator[Row]:
     """The sum of some summary files, by host. They may be in any order, and of any size."""
     periods = Periods(YEARLY if yearly else AS_WRITTEN)
-    sources = [Source(os.fspath(name), periods, change=by_host_rule(host_rule)) for name in names]
-    with scratch_folder(tmp_dir) as folder:
-        yield from as_rows(merge_sources(sources, Sorter(folder, memory // 2), advance=advance))
+    files = without_descriptions(os.fspath(name) for name in names)
+    sources = [Source(name, periods, host_rule=host_rule) for name in files]
+    with open_merged(sources, memory, tmp_dir, advance) as stream:
+        yield from as_rows(stream)
 
 
 def write_summary(

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 from cdxtally import native
 from cdxtally.execution.sorting import Batch, Stream
 from cdxtally.summary.cells import host_of
-from cdxtally.summary.parsing import CellParser, Periods
+from cdxtally.summary.parsing import CellParser, Periods, Progress
 from mime_counter import KEYS
 
 _NAMES = tuple(key.encode() for key in KEYS)
@@ -25,11 +25,12 @@ class SummaryParser(CellParser):
         super().__init__(place, periods, tag)
         self._keys, self._wanted = keys, bytes(map(KEYS.index, keys))
 
-    def _native_lines(self, block: bytes, at: int, cells: Batch) -> int:
+    def _native_lines(self, block: bytes | memoryview, at: int, cells: Batch) -> Progress:
+        progress: Progress = at, 0
         if extension := native.load():
             how = (self.periods.widths, self.periods.keep, self.tag, self._wanted, _NAMES)
-            at = extension.parse_summary(block, at, cells, *how)
-        return at
+            progress = extension.parse_summary(block, at, cells, *how)
+        return progress
 
     def _line(self, text: str, place: str) -> Batch:
         host, periods = _split_row(text)

@@ -8,7 +8,8 @@ from cdxtally.execution.sorting import Batch, Stream
 from cdxtally.io.lines import join_lines
 from cdxtally.summary import spreadsheet
 from cdxtally.summary.cells import NO_PERIOD, with_captures
-from cdxtally.summary.parsing import NO_YEAR, CellParser, Periods
+from cdxtally.summary.columns import Column, as_columns, render, separated, take
+from cdxtally.summary.parsing import NO_YEAR, CellParser, Periods, Progress
 from cdxtally.summary.spreadsheet import Shape
 
 TOTAL_KEYS = ("n_total", "s_total")
@@ -39,13 +40,14 @@ class TotalsParser(CellParser):
         self._headings_left = _HEADING_LIMIT
         self._in_rows = False  # past any title and header
 
-    def _native_lines(self, block: bytes, at: int, cells: Batch) -> int:
+    def _native_lines(self, block: bytes | memoryview, at: int, cells: Batch) -> Progress:
+        progress: Progress = at, 0
         separator, extension = self._shape.separator.encode(), native.load()
         if extension and self._in_rows and len(separator) == 1 and not self._is_rearranged:
             widths = self.periods.widths | 1 if self._shape.has_year else 0
             how = (widths, self.periods.keep, self.tag, b"\0\1", 2 * self._shape.has_totals)
-            at = extension.parse_totals(block, at, cells, *how, separator)
-        return at
+            progress = extension.parse_totals(block, at, cells, *how, separator)
+        return progress
 
     def _line(self, text: str, place: str) -> Batch:
         shape = self._shape
@@ -101,8 +103,9 @@ def write_totals(out: BinaryIO, stream: Stream, years: bool = True, totals: bool
     """Write folded cells of TOTAL_KEYS. Without `years`, their period must be NO_PERIOD."""
     for batch in stream:
         lines = with_captures(batch)
-        if not totals:
-            lines = [line.rsplit(b" ", 2 if years else 3)[0] for line in lines]
-        elif not years:
-            lines = [line.replace(b" " + NO_PERIOD, b"", 1) for line in lines]
+        if not (years and totals):
+            table = as_columns(lines, len(TOTAL_KEYS) if totals else 0)
+            periods = [take(table.periods, table.period_ids)] if years else []
+            columns: list[Column] = [take(table.hosts, table.host_ids), *periods, *table.counters]
+            lines = render(separated(b" ", len(columns)), columns)
         out.write(join_lines(lines))

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from cdxtally import messages
 from cdxtally.errors import InputError
-from cdxtally.io.lines import read_blocks
+from cdxtally.io.inputs import read_chunks
+from cdxtally.io.lines import as_utf8, numbered_blocks
 from cdxtally.names import shown
 from cdxtally.urls import hosts
 
@@ -20,14 +21,14 @@ _COMMENT_STARTS = ("#", ";", "//", "$", "!", "sep=")
 
 def read_hosts(name: str) -> Iterator[str]:
     """The hosts that a file, a URL or `-` lists, in its order and with its repeats."""
-    return listed_hosts(shown(name), read_blocks(name))
+    return listed_hosts(shown(name), as_utf8(shown(name), read_chunks(name)))
 
 
-def listed_hosts(place: str, blocks: Iterable[tuple[int, bytes]]) -> Iterator[str]:
+def listed_hosts(place: str, chunks: Iterable[bytes]) -> Iterator[str]:
     """Each line's host, as a summary with full hosts would spell it."""
     column: tuple[str, int] | None = None  # the separator and position, once a header names them
     found = skipped = 0
-    for number, line in _lines(place, blocks):
+    for number, line in _lines(place, numbered_blocks(place, chunks)):
         if host := _host_in(line, column):
             found += 1
             yield hosts.without_www(host)

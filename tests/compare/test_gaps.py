@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import pytest
 
+from cdxtally.compare.gap_inputs import GapOptions, GapQuestion
 from cdxtally.compare.gaps import find_gaps
 from tests.compare.making import line, summary, write
 from tests.support import run, shell
@@ -154,10 +155,20 @@ def test_gaps_equal_a_calculation_with_dicts(tmp_path, seed):
         captures, year = held[0].get(domain, (0, 0))
         if year < 2017 or 4 * captures < max(theirs):
             ranked.append((-len(theirs), -sum(theirs), domain))
-    ours, *others = (str(tmp_path / str(at)) for at in range(len(held)))
-    found = find_gaps(ours, others, stale=2017, thin=Fraction(1, 4), memory=1 << 16)
-    assert [(gap.domain, gap.holdings) for gap in found] == [
-        (domain, tuple(archive.get(domain) for archive in held)) for *_, domain in sorted(ranked)
+    names = [str(tmp_path / str(at)) for at in range(len(held))]
+    question = GapQuestion(stale=2017, thin=Fraction(1, 4))
+    found = [
+        (domain.decode(), list(zip(captures, years, strict=True)))
+        for batch in find_gaps(names, question, GapOptions(memory=1 << 16))
+        for domain, captures, years in zip(
+            batch.domains,
+            zip(*batch.captures, strict=True),
+            zip(*batch.last_years, strict=True),
+            strict=True,
+        )
+    ]
+    assert found == [
+        (domain, [archive.get(domain, (0, 0)) for archive in held]) for *_, domain in sorted(ranked)
     ]
 
 

@@ -1,4 +1,4 @@
-"""Tells from their first bytes the kinds of file that a comparison may be given."""
+"""Tells indexes, summaries and sketches apart by their first bytes."""
 
 import re
 
@@ -9,6 +9,12 @@ from cdxtally.io import inputs
 SKETCH_MAGIC = b"cdxtally-sketch\0"
 _SUMMARY_ROW = re.compile(rb'(?m)^[^\n{ ]*+[ \t]*+\{\s*+(?:"\d{1,6}"\s*:|\})')
 _INDEX_ROW = re.compile(rb"(?m)^\S++ (?:\S++ )?(?:\d{14,17}|\d{4}-\S+Z) (?:\S++ )?\S++ \S")
+_OTHER_INDEX = re.compile(
+    rb'(?m:^\S++ \d{14,17} \{")'  # CDXJ with no spaces in its JSON
+    # JSON arrays, JSON lines and CSV, by the names of their fields
+    rb'|\A\W*+(?:[^\n]*?[",;\t])?(?:urlkey[",;\t]|statuscode[",;\t]|timestamp": ?"\d{14}")'
+    rb"|(?s:\APK\x03\x04.{26}(?:archive/|indexes/|pages/|logs/|datapackage))"  # WACZ
+)
 
 
 def head_of(name: str) -> bytes:
@@ -30,4 +36,5 @@ def is_index(head: bytes) -> bool:
         head.startswith(containers.PARQUET)
         or parse_legend(first_line)
         or _INDEX_ROW.search(head, 0, containers.HEAD)
+        or _OTHER_INDEX.search(head, 0, containers.HEAD)
     )

@@ -1,0 +1,85 @@
+"""Gaps written out: as a CSV table, as bare domains, or as seeds for a crawler."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from cdxtally import messages
+from cdxtally.compare.gaps import GapColumns, GapKind
+from cdxtally.io.lines import join_lines
+from cdxtally.io.outputs import csv_row
+from cdxtally.summary.columns import Column, render, separated, take
+from cdxtally.urls import hosts, suffixes
+
+_ANY_ODD_NAME = re.compile(rb"[^a-z0-9._\n-]|\n-")
+# A name that can be looked up. Only the labels left of the domain are the owner's to choose.
+_SITE = re.compile(
+    rb"(?=.{,253}\Z)(?:[a-z0-9-][a-z0-9_-]{,62}\.)*[a-z0-9][a-z0-9-]{,62}(?<!-)\.[a-z][a-z0-9-]{1,62}"
+)
+_SHOWN = 3
+
+
+def as_csv(gaps: Iterable[GapColumns], labels: Sequence[str]) -> Iterator[bytes]:
+    """The header waits for the first gap, so that a damaged input leaves none behind."""
+    titles = [f"{label}_{what}" for label in labels for what in ("captures", "last_year")]
+    header = _csv(["domain", "reason", "holders", "held_by", *titles]) + b"\n"
+    for batch in gaps:
+        yield header + join_lines(_csv_lines(batch, labels))
+        header = b""
+    yield header
+
+
+def _csv_lines(gaps: GapColumns, labels: Sequence[str]) -> list[bytes]:
+    def described(kind: GapKind) -> bytes:
+        others = [labels[at] for at in kind.holders if at]
+        return _csv([kind.reason, len(others), " AND ".join(others)])
+
+    domains = gaps.domains
+    if _ANY_ODD_NAME.search(b"\n".join([b"", *domains])):
+        domains = [_csv([domain.decode()]) for domain in domains]
+    columns: list[Column] = [domains, take(list(map(described, gaps.kinds)), gaps.kind_ids)]
+    for at, (facts, years) in enumerate(zip(gaps.facts, gaps.last_years, strict=True)):
+        uncounted = [b"" if at in kind.holders else b"0" for kind in gaps.kinds]
+        columns.append(gaps.captures[at] if facts.captures else take(uncounted, gaps.kind_ids))
+        texts = {year: b"%d" % year if year else b"" for year in set(years)}
+        columns.append(list(map(texts.__getitem__, years)))
+    return render(separated(b",", len(columns)), columns)
+
+
+def _csv(values: Sequence[object]) -> bytes:
+    return csv_row(values)[:-1].encode(errors="backslashreplace")
+
+
+def as_hosts(gaps: Iterable[GapColumns]) -> Iterator[bytes]:
+    return (join_lines(batch.domains) for batch in gaps)
+
+
+def as_seeds(gaps: Iterable[GapColumns], cut_to_two_labels: bool) -> Iterator[bytes]:
+    """Plain HTTP, since a site on HTTPS redirects there, and the reverse does not hold."""
+    examples: list[str] = []
+    skipped = 0
+    for batch in gaps:
+        seeds = []
+        for domain in batch.domains:
+            name = domain.decode()
+            if _SITE.fullmatch(domain) and not (cut_to_two_labels and suffixes.is_shared_row(name)):
+                seeds.append(b"http://%b/" % domain)
+            elif _is_real_address(name):
+                seeds.append((b"http://[%b]/" if ":" in name else b"http://%b/") % domain)
+            else:
+                examples += [name][: _SHOWN - len(examples)]
+                skipped += 1
+        yield join_lines(seeds)
+    if skipped:
+        messages.warn(
+            f"no seed for {messages.some(skipped, 'row')} that cannot be crawled, such as "
+            f"{', '.join(examples)}; --format hosts lists every row"
+        )
+
+
+def _is_real_address(name: str) -> bool:
+    from ipaddress import ip_address
+
+    try:
+        return hosts.is_address(name) and not ip_address(name).is_unspecified
+    except ValueError:
+        return False
