@@ -3,8 +3,8 @@
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, BinaryIO, cast
 
@@ -13,7 +13,7 @@ from cdxtally.errors import InputError
 # Small enough to stay in a core's cache between the steps that handle it.
 CHUNK = 512 << 10
 MEMBER_END = b""
-_FIRST_SLICE, _LARGEST_SLICE = 4 << 10, 256 << 10
+_FIRST_SLICE = 16 << 10
 
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\0)"
@@ -21,6 +21,17 @@ _MAGIC = re.compile(
 )
 MAGIC_LENGTH = 10
 ENDINGS = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd"}
+
+# Data, and the stored offsets at which its member starts and ends, if it does so with this piece.
+Piece = tuple[bytes, int | None, int | None]
+
+
+class BadMember(Exception):
+    """The text is the cause. The member starts at `start`, and breaks off at `end` if it does."""
+
+    def __init__(self, cause: str, start: int, end: int | None = None) -> None:
+        super().__init__(cause)
+        self.start, self.end = start, end
 
 
 def detect(head: bytes) -> str | None:
@@ -30,45 +41,60 @@ def detect(head: bytes) -> str | None:
 
 def decompress(name: str, codec: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Decompressed chunks of bounded size, with MEMBER_END after each member."""
-    member, step = None, _FIRST_SLICE
-    for chunk in chunks:
-        at = 0
-        while at < len(chunk):
-            if member is None:
-                if (at := _skip_padding(chunk, at)) == len(chunk):
-                    break
-                member, step = _decompressor(codec), _FIRST_SLICE
-            # What a member leaves unused gets copied, so short members get short slices.
-            data = chunk[at : at + step]
-            at, step = at + len(data), min(4 * step, _LARGEST_SLICE)
-            yield from _feed(name, codec, member, data)
-            if member.eof:
-                at, member = at - len(member.unused_data), None
+    try:
+        for plain, _, end in pieces(codec, chunks):
+            if plain:
+                yield plain
+            if end is not None:
                 yield MEMBER_END
+    except BadMember as error:
+        raise InputError(f"{name}: {error}; fetch or write the file again") from error.__cause__
+
+
+def pieces(
+    codec: str,
+    chunks: Iterable[bytes],
+    offset: int = 0,
+    dictionary: bytes = b"",
+    limit: int = CHUNK,
+) -> Iterator[Piece]:
+    """Chunks that start at `offset` of their file, decompressed. `dictionary` is for zstd."""
+    member, origin, step = None, offset, _FIRST_SLICE
+    start: int | None = None
+    open_member = _opener(codec, dictionary)
+    for chunk in chunks:
+        view, at, size = memoryview(chunk), 0, len(chunk)
+        while at < size:
+            if member is None:
+                if not chunk[at] and (at := size - len(chunk[at:].lstrip(b"\0"))) == size:
+                    break  # tapes and xz pad with zeros
+                start = origin = offset + at
+                step = _FIRST_SLICE
+            # What a member leaves unused gets copied, so short members get short slices.
+            data = view[at : at + step]
+            at += len(data)
+            while True:
+                try:
+                    member = member or open_member()
+                    plain = member.decompress(data, limit)
+                except MemoryError:
+                    raise
+                except Exception as error:  # each library has an error class of its own
+                    raise BadMember(f"the {codec} data is corrupt ({error})", origin) from error
+                if member.eof:
+                    at, member = at - len(member.unused_data), None
+                    yield plain, start, offset + at
+                    break
+                if plain:
+                    yield plain, start, None
+                    start = None
+                if member.needs_input and len(plain) < limit:
+                    step = min(4 * step, limit // 2)
+                    break
+                data = view[:0]
+        offset += size
     if member is not None:
-        raise InputError(f"{name}: the {codec} data is cut off; fetch or write the file again")
-
-
-def _skip_padding(chunk: bytes, at: int) -> int:
-    """Tapes and xz pad with zeros."""
-    return at if chunk[at] else len(chunk) - len(chunk[at:].lstrip(b"\0"))
-
-
-def _feed(name: str, codec: str, member: Any, data: bytes) -> Iterator[bytes]:
-    while True:
-        try:
-            plain = member.decompress(data, CHUNK)
-        except MemoryError:
-            raise
-        except Exception as error:  # each library has an error class of its own
-            raise InputError(
-                f"{name}: the {codec} data is corrupt ({error}); fetch or write the file again"
-            ) from error
-        if plain:
-            yield plain
-        if member.eof or (member.needs_input and len(plain) < CHUNK):
-            return
-        data = b""
+        raise BadMember(f"the {codec} data is cut off", origin, offset)
 
 
 def compressing(file: BinaryIO, codec: str) -> BinaryIO:
@@ -84,17 +110,23 @@ def compressing(file: BinaryIO, codec: str) -> BinaryIO:
     return cast(BinaryIO, writer)
 
 
-def _decompressor(codec: str) -> Any:
+def _opener(codec: str, dictionary: bytes) -> Callable[[], Any]:
+    """Makes a decompressor for one member."""
     if codec == "gzip":
         isal = _isal("igzip_lib")
-        return isal.IgzipDecompressor(flag=isal.DECOMP_GZIP) if isal else _Inflater()
+        return partial(isal.IgzipDecompressor, isal.DECOMP_GZIP) if isal else _Inflater
     if codec == "bzip2":
-        return import_module("bz2").BZ2Decompressor()
+        return partial(import_module("bz2").BZ2Decompressor)
     if codec == "xz":
-        return import_module("lzma").LZMADecompressor()
+        return partial(import_module("lzma").LZMADecompressor)
+    zstd = _zstd()
     # By default zstd refuses the wide windows of `--long`. Only the part in use takes memory.
-    window = _zstd().DecompressionParameter.window_log_max
-    return _zstd().ZstdDecompressor(options={window: window.bounds()[1]})
+    window = zstd.DecompressionParameter.window_log_max
+    try:
+        shared = zstd.ZstdDict(dictionary) if dictionary else None
+    except ValueError as error:
+        raise BadMember("the zstd dictionary is corrupt", 0) from error
+    return partial(zstd.ZstdDecompressor, shared, {window: window.bounds()[1]})
 
 
 class _Inflater:
@@ -104,7 +136,7 @@ class _Inflater:
         self._stream = zlib.decompressobj(31)
         self.eof, self.needs_input, self.unused_data = False, True, b""
 
-    def decompress(self, data: bytes, limit: int) -> bytes:
+    def decompress(self, data: memoryview, limit: int) -> bytes:
         stream = self._stream
         plain: bytes = stream.decompress(data or stream.unconsumed_tail, limit)
         self.eof, self.unused_data = stream.eof, stream.unused_data

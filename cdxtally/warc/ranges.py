@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 from cdxtally.errors import InputError, explain
 from cdxtally.io import compression, inputs
 from cdxtally.names import is_http, is_url, shown
-from cdxtally.warc import exchanges, members, starts, walking
+from cdxtally.warc import exchanges, starts, unpacking, walking
 from cdxtally.warc.errors import DamagedArchive, MissingArchive, NoRecord
 from cdxtally.warc.records import Record
 
@@ -71,7 +71,7 @@ def _dictionary(archive: Archive, sample: bytes) -> bytes:
     if compression.detect(sample) != "zstd":
         return b""
     with closing(stored_chunks(archive, 0)) as stored:
-        return members.read_dictionary(archive.shown, stored)
+        return unpacking.read_dictionary(archive.shown, stored)
 
 
 def _join_segments(record: Record, following: Iterator[Record], with_request: bool) -> None:

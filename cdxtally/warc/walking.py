@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from cdxtally.errors import InputError
 from cdxtally.io import inputs
-from cdxtally.warc import arc, members, records
+from cdxtally.warc import arc, records, unpacking
 from cdxtally.warc.errors import DamagedArchive, NoRecord
 from cdxtally.warc.heads import BLANK_LINE
 from cdxtally.warc.records import Record
@@ -50,7 +50,7 @@ def sniff(name: str, stored: Iterable[bytes]) -> tuple[bool, Iterator[bytes]]:
         yield from rest
 
     try:
-        _, pieces = members.unpacked(name, noted(), 0, b"")
+        _, pieces = unpacking.unpacked(name, noted(), 0, b"")
         head, _ = inputs.peek((data for data, _, _ in pieces), 1024)
     except InputError:  # reading it for real will say what is wrong
         head = b""
@@ -96,7 +96,7 @@ class _Source:
 
     def __init__(self, name: str, stored: Iterable[bytes], offset: int, dictionary: bytes) -> None:
         self.name = name
-        self.packed, self._pieces = members.unpacked(name, stored, offset, dictionary)
+        self.packed, self._pieces = unpacking.unpacked(name, stored, offset, dictionary)
         self.data, self.at = b"", 0
         self.base = 0 if self.packed else offset  # the position of the window's first byte
         self.member_end: int | None = None  # the stored offset, if the window ends with a member
