@@ -156,7 +156,7 @@ def fetch_server(args: argparse.Namespace) -> None:
     def blocks() -> Blocks:
         pages = Pages(args.out_dir, {"server": _identity(args.endpoint), **query._asdict()})
         with patience_from(args).client(args.endpoint) as client:
-            yield from pages.fetch(lambda: server.fetch(client, args.endpoint, query, pages))
+            yield from server.fetch(client, args.endpoint, query, pages)
 
     _write_captures(blocks(), args)
 

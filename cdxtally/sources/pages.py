@@ -12,6 +12,7 @@ from cdxtally.io.lines import read_blocks
 from cdxtally.io.outputs import open_output
 
 FORMAT = 1
+EDITION = 2  # of the way that pages are fetched; the first wrote no such member
 STATE_FILE = ".cdx-fetch.json"
 # Named like a page, so that a command that is given the pages of an unfinished folder fails.
 MARKER_FILE = "page--incomplete.cdx.gz"
@@ -26,7 +27,7 @@ class Pages:
 
     def __init__(self, folder: str | None, query: dict[str, Any], ending: str = ".cdx.gz") -> None:
         self.folder, self.ending = folder, ending
-        self._state: dict[str, Any] = {"format": FORMAT, "query": query}
+        self._state: dict[str, Any] = {"format": FORMAT, "edition": EDITION, "query": query}
         if folder is not None:
             self._open(folder)
 

@@ -55,6 +55,26 @@ _HIDING_THE_END = {
 
 def fetch(client: Client, url: str, query: Query, pages: Pages) -> Iterator[bytes]:
     """Blocks of whole index lines: all that match, or an error."""
+    if pages.recall("finished") is not None and _may_lack_rows(url, query, pages):
+        messages.warn(
+            f"{pages.folder}: rows may be missing, as an older cdxtally fetched these pages; "
+            "empty the folder and run again"
+        )
+    return pages.fetch(partial(_download, client, url, query, pages))
+
+
+def _may_lack_rows(url: str, query: Query, pages: Pages) -> bool:
+    """Whether a folder without an edition holds a query that servers are known to cut short."""
+    plan = pages.recall("plan") or ""  # OutbackCDX has none
+    return not pages.recall("edition") and bool(
+        _with_own_page(query.pattern)[0] != query.pattern
+        or (plan.endswith("Wayback pages") and query.page_size)
+        or (plan == _PLANS[Paging.RESUME_KEYS] and (query.start or query.end))
+        or (not plan and "/ap/" in url)
+    )
+
+
+def _download(client: Client, url: str, query: Query, pages: Pages) -> Iterator[bytes]:
     pattern, sieve = _with_own_page(query.pattern)
     scope: dict[str, str | int] = {"url": pattern}
     if query.page_size:

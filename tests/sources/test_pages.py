@@ -76,6 +76,22 @@ def test_a_folder_of_format_1_opens(tmp_path):
     assert b"".join(pages.fetch(pytest.fail)).startswith(b"lu,bnl)/ 20240701000000 {")
 
 
+@pytest.mark.parametrize(
+    "flags, doubtful",
+    [([], False), (["--page-size", 9], True), (["--paging=resume-keys", "--from", 2001], True)],
+)
+def test_a_folder_of_the_first_edition_opens_and_owns_up(fetch, tmp_path, flags, doubtful):
+    with serve(Wayback(ROWS)) as url:
+        command = ["server", url, "*.lu", *flags, "--out-dir", tmp_path]
+        fetch(*command)
+    assert "rows may be missing" not in fetch(*command).err
+    state = json.loads((tmp_path / STATE_FILE).read_text())
+    del state["edition"]
+    (tmp_path / STATE_FILE).write_text(json.dumps(state))
+    done = fetch(*command)
+    assert (done.out, "rows may be missing" in done.err) == (LINES, doubtful)
+
+
 def test_no_secret_is_kept_or_shown(fetch, tmp_path):
     with serve(Wayback(ROWS, [None, 401])) as url:
         url = url.replace("//", "//ann:secret@") + "/cdx?key=secret"
