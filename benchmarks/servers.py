@@ -191,7 +191,7 @@ def check_same(one: Path, other: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lines", type=int, default=1_500_000)
+    parser.add_argument("--lines", type=int, default=1_000_000)
     count = parser.parse_args().lines
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
