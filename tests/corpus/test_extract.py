@@ -310,7 +310,7 @@ def test_real_indexes_give_the_rows_of_their_summary():
         (["cut.parquet", "--base-url", "."], 2, "either index files"),
         (["--base-url", ".", "--index-url", "cut.parquet"], 1, "names no index files"),
         (["subset=robotstxt/a.parquet"], 1, "no file is in the subset warc"),
-        (["--tld", "l u"], 2, "not a top-level domain"),
+        (["--tld", "l u"], 2, "not an ending"),
         (["--base-url", ".", "--crawl", "../x"], 2, "not an id"),
     ],
 )
