@@ -311,7 +311,7 @@ def test_real_indexes_give_the_rows_of_their_summary():
         (["--base-url", ".", "--index-url", "cut.parquet"], 1, "names no index files"),
         (["subset=robotstxt/a.parquet"], 1, "no file is in the subset warc"),
         (["--tld", "l u"], 2, "not an ending"),
-        (["--base-url", ".", "--crawl", "../x"], 2, "not an id"),
+        (["--base-url", ".", "--crawl", "../x"], 2, "not a crawl's id"),
     ],
 )
 def test_errors(tmp_path, words, status, message):
