@@ -17,8 +17,9 @@ FAST = {"x-rate-limit-limit": 1000, "x-rate-limit-interval": "1s"}
 class Api:
     """Both registries at once. `sizes` has each member's or prefix's number of DOIs."""
 
-    def __init__(self, sizes, headers=FAST, statuses=None):
+    def __init__(self, sizes, headers=FAST, statuses=None, last_page=5000):
         self.sizes, self.headers, self.statuses = sizes, headers, statuses or {}
+        self.last_page = last_page  # DataCite repeats it for any later one
         self.requests, self.times = [], []
 
     def __call__(self, request):
@@ -41,8 +42,10 @@ class Api:
         return {"message": {"items": [{"DOI": doi} for doi in dois]}}
 
     def prefixes(self, query):
-        listed = list(self.sizes)[2 * int(query["page[number]"]) - 2 :][:2]
-        return {"data": [{"id": f"10.{n}"} for n in listed]}
+        ordered = sorted(self.sizes, reverse=query.get("sort") == "-name")
+        listed = ordered[2 * min(int(query["page[number]"]), self.last_page) - 2 :][:2]
+        meta = {"total": len(ordered), "totalPages": min(-(-len(ordered) // 2), self.last_page)}
+        return {"data": [{"id": f"10.{n}"} for n in listed], "meta": meta}
 
     def dois(self, query):
         assert query["random"] == query["disable-facets"] == "true"
@@ -85,6 +88,13 @@ def test_a_registry_with_too_few_dois():
     done = sample(Api({1: 3, 2: 4}), "datacite", "--count", 100, "--prefix", "10.1")
     assert done.shares == {"10.1": 3}
     assert "only 3 of the 100" in done.err
+
+
+@pytest.mark.parametrize(("total", "sampled"), [(4, 4), (7, 7), (9, 8)])
+def test_prefixes_past_datacites_last_page(total, sampled):
+    done = sample(Api(dict.fromkeys(range(total), 1), last_page=2), "datacite")
+    assert len(done.shares) == sampled
+    assert (f"only {sampled} of its {total} prefixes" in done.err) == (sampled < total)
 
 
 def test_rate_headers_and_retry_after_are_obeyed():

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from cdxtally import messages
 from cdxtally.apps.visitor.dois import parse_doi
 from cdxtally.apps.visitor.settings import user_agent
 from cdxtally.names import shown
@@ -23,6 +24,7 @@ class Registry(ABC):
     """Asks one thing at a time, which no concurrency limit forbids."""
 
     source: str
+    group_name: str
     intervals: tuple[float, float]  # between requests, without and with a contact address
 
     def __init__(self, api: str, mailto: str | None) -> None:
@@ -54,9 +56,17 @@ class Registry(ABC):
             message = f"{shown(url)}: the reply is not what this API sends; check --api"
             raise HttpError(message, response.status_code) from None
 
+    def _check_whole(self, listed: int, total: int, noun: str) -> None:
+        if listed < total:
+            messages.warn(
+                f"{shown(self.api)} listed only {listed:,} of its {total:,} {noun}, so the others "
+                f"are not sampled; name them with --{self.group_name}"
+            )
+
 
 class Crossref(Registry):
     source = "crossref-api"
+    group_name = "member"
     intervals = (0.2, 0.1)
 
     def groups(self) -> Groups:
@@ -66,6 +76,7 @@ class Crossref(Registry):
             page, total = self._ask("members", {"rows": _PAGE_SIZE, "offset": known}, _members)
             members |= page
             if len(members) == known or (total and len(members) >= total):
+                self._check_whole(len(members), total, "members")
                 return {member: size for member, size in members.items() if size != 0}
 
     def random_dois(self, group: str, count: int) -> list[str]:
@@ -75,18 +86,27 @@ class Crossref(Registry):
 
 class DataCite(Registry):
     source = "datacite-api"
+    group_name = "prefix"
     intervals = (300 / 500, 300 / 1000)  # its limits are for five minutes
 
     def groups(self) -> Groups:
-        prefixes: Groups = {}
+        prefixes, total = self._listing({})
+        if len(prefixes) < total:  # past 10,000 items it repeats a page, so come from the far end
+            prefixes |= self._listing({"sort": "-name"})[0]
+        self._check_whole(len(prefixes), total, "prefixes")
+        return dict.fromkeys(prefixes.values())
+
+    def _listing(self, order: dict[str, str]) -> tuple[dict[str, str], int]:
+        """Each item's prefix, for as long as pages bring new items, and the stated total."""
+        prefixes: dict[str, str] = {}
         number = 0
         while True:
             known, number = len(prefixes), number + 1
-            query = {"page[size]": _PAGE_SIZE, "page[number]": number}
-            page, pages = self._ask("prefixes", query, _prefixes)
+            query = {"page[size]": _PAGE_SIZE, "page[number]": number, **order}
+            page, total = self._ask("prefixes", query, _prefixes)
             prefixes |= page
-            if len(prefixes) == known or (pages and number >= pages):
-                return prefixes
+            if len(prefixes) == known or (total and len(prefixes) >= total):
+                return prefixes, total
 
     def random_dois(self, group: str, count: int) -> list[str]:
         query = {"random": "true", "page[size]": count, "prefix": group, "disable-facets": "true"}
@@ -110,13 +130,13 @@ def _members(reply: Any) -> tuple[Groups, int]:
     return members, int(reply["message"].get("total-results") or 0)
 
 
-def _prefixes(reply: Any) -> tuple[Groups, int]:
-    prefixes: Groups = {}
+def _prefixes(reply: Any) -> tuple[dict[str, str], int]:
+    prefixes = {}
     for item in reply["data"]:
         # In a list of clients' prefixes, the item's own id is that of the pairing.
         related = item.get("relationships", {}).get("prefix", {}).get("data")
-        prefixes[str((related or item)["id"])] = None
-    return prefixes, int(reply.get("meta", {}).get("totalPages") or 0)
+        prefixes[str(item["id"])] = str((related or item)["id"])
+    return prefixes, int(reply.get("meta", {}).get("total") or 0)
 
 
 def _dois(items: Any, field: str) -> list[str]:
