@@ -14,6 +14,8 @@ from cdxtally.net.retries import HttpError
 _FOUND, _UNKNOWN_HANDLE, _NO_VALUES = 1, 100, 200  # values of `responseCode`
 _MOST_ALIASES = 5
 _MOST_FAILURES = 50  # in a row
+_PROBE = "10.1000/1"  # any handle server has a record for this, or says that it has none
+_NO_RECORD = "the reply is no handle record"
 
 
 class Resolution(NamedTuple):
@@ -39,7 +41,8 @@ class Resolver:
         try:
             resolution = self._follow_aliases(doi)
         except HttpError as error:
-            self._answered |= error.status is not None
+            if not self._answered and error.status is not None:
+                self._answered = error.cause != _NO_RECORD or self._is_handle_server()
             self._failures += 1
             if not self._answered or self._failures >= _MOST_FAILURES:
                 raise CdxtallyError(
@@ -51,15 +54,22 @@ class Resolver:
         self._answered, self._failures = True, 0
         return resolution
 
+    def _is_handle_server(self) -> bool:
+        try:
+            self._values(_PROBE)
+        except HttpError:
+            return False
+        return True
+
     def _follow_aliases(self, handle: str) -> Resolution:
         for _ in range(_MOST_ALIASES):
             values = self._values(handle)
             if values is None:
                 return Resolution(Outcome.DOI_NOT_FOUND)
-            if url := _first_text(values, "URL"):
-                return Resolution(Outcome.OK, url)
+            # An alias stands for the whole record, so a URL beside it is out of date.
             if not (alias := _first_text(values, "HS_ALIAS")):
-                break
+                url = _first_text(values, "URL")
+                return Resolution(Outcome.OK if url else Outcome.NO_URL, url)
             handle = alias
         return Resolution(Outcome.NO_URL)
 
@@ -74,12 +84,12 @@ class Resolver:
             code, values = reply["responseCode"], reply.get("values", [])
         except (ValueError, LookupError, TypeError):
             code, values = None, None
-        if code == _UNKNOWN_HANDLE or response.status_code == 404:
+        if code == _UNKNOWN_HANDLE:
             return None
         if code in (_FOUND, _NO_VALUES) and isinstance(values, list):
             return values
-        cause = "the reply is no handle record"
-        raise HttpError(f"{shown(url)}: {cause}; check --resolver", response.status_code, cause)
+        message = f"{shown(url)}: {_NO_RECORD}; check --resolver"
+        raise HttpError(message, response.status_code, _NO_RECORD)
 
 
 def _first_text(values: list[Any], kind: str) -> str | None:
