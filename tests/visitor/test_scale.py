@@ -4,6 +4,7 @@ import json
 import threading
 import uuid
 from concurrent.futures import Future
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -12,9 +13,10 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.apps.visitor.scale import kafka
-from cdxtally.apps.visitor.scale.config import STAGES, topic_names
-from cdxtally.errors import UsageError
+from cdxtally.apps.visitor.scale import groups, kafka
+from cdxtally.apps.visitor.scale.config import STAGES, Services, topic_names
+from cdxtally.apps.visitor.scale.store import Store
+from cdxtally.errors import CdxtallyError, UsageError
 from tests.servers import process, s3_server, serve, wait_until
 from tests.support import free_port, run
 from tests.visitor.web import SearchServer, observation, page, reply
@@ -162,7 +164,7 @@ def test_bad_messages_are_set_aside_and_repeats_change_nothing(cluster):
 
 
 def test_a_record_of_a_later_release_stays_in_the_queue(cluster):
-    cluster.store("visitor/observation/new", json.dumps({"sample-input": {}, "version": 2}))
+    cluster.store("visitor/observation/new", json.dumps({"sample-input": {}, "version": 3}))
     cluster.producer.produce("observation", b"visitor/observation/new")
     cluster.producer.flush()
     assert "upgrade cdxtally" in cluster.run("extract", "--kafka", status=1).err
@@ -178,21 +180,81 @@ def test_existing_topics_are_left_alone(cluster):
     assert cluster.run("topics").err.count("exists already, with 4 partitions") == 4
 
 
-def test_missing_topics_are_created(monkeypatch):
-    """The mock cluster does not answer this request, so the client is a stand-in."""
+def test_topics_are_to_keep_their_messages(monkeypatch, capsys):
+    """The mock cluster does not answer these requests, so the client is a stand-in."""
+
+    def answered(result):
+        done = Future()
+        done.set_result(result)
+        return done
 
     def create_topics(topics, **_):
-        created.extend((topic.topic, topic.num_partitions) for topic in topics)
-        done = Future()
-        done.set_result(None)
-        return {topic.topic: done for topic in topics}
+        created.extend((topic.topic, topic.num_partitions, topic.config) for topic in topics)
+        return {topic.topic: answered(None) for topic in topics}
 
-    created = []
-    listing = SimpleNamespace(topics={"old": SimpleNamespace(partitions=range(100))})
-    admin = SimpleNamespace(list_topics=lambda **_: listing, create_topics=create_topics)
+    def describe_configs(resources, **_):
+        return {
+            one: answered({"retention.ms": SimpleNamespace(value=kept[one.name])})
+            for one in resources
+        }
+
+    created, kept = [], {"week": "604800000", "ever": "-1"}
+    listing = SimpleNamespace(topics=dict.fromkeys(kept, SimpleNamespace(partitions=range(100))))
+    admin = SimpleNamespace(
+        list_topics=lambda **_: listing,
+        create_topics=create_topics,
+        describe_configs=describe_configs,
+    )
     monkeypatch.setattr(kafka, "AdminClient", lambda _: admin)
-    kafka.create_topics({}, ["old", "new"], 100, None)
-    assert created == [("new", 100)]
+    kafka.create_topics({}, [*kept, "new"], 100, None)
+    assert created == [("new", 100, {"retention.ms": "-1", "retention.bytes": "-1"})]
+    (warning,) = (line for line in capsys.readouterr().err.splitlines() if "warning" in line)
+    assert "week deletes messages" in warning
+
+
+def test_expired_messages_are_reported_once(cluster):
+    for _ in range(12):  # the mock cluster keeps 5 MB of each partition
+        cluster.producer.produce("observation", b"x" * 900_000, partition=0)
+        cluster.producer.flush()
+    done = cluster.run("extract", "--kafka", "--idle-exit", 0.1, status=1)
+    read = len(cluster.paths("rejected"))
+    assert 0 < read < 12
+    assert f"deleted {12 - read} messages unread by 'extraction' in all" in done.err
+    assert "doi-visit requeue observation" in done.err
+    assert cluster.inspect("observation", "extraction").committed == 12
+
+
+def test_an_outage_is_no_empty_queue(cluster, monkeypatch, capsys):
+    settings = {"bootstrap.servers": cluster.address, "session.timeout.ms": "3000"}
+    member = groups.Member(settings | {"heartbeat.interval.ms": "300"}, "sample", "g", pytest.fail)
+    with closing(member):
+        wait_until(lambda: member.take(1, 0.1) or member.is_drained(0.1))
+        monkeypatch.setattr(groups, "PATIENCE", 0.5)
+        monkeypatch.setattr(groups, "PROBE", 0.5)
+        del cluster.producer  # and with it the brokers
+        wait_until(lambda: member.take(1, 0.1) or "does not answer" in capsys.readouterr().err)
+        assert not member.is_drained(None)
+        with pytest.raises(CdxtallyError, match="Kafka failed"):
+            member.is_drained(0.1)
+
+
+@pytest.mark.parametrize("statuses", [[409, 409, 200], [409, 412]])
+def test_a_write_that_meets_another_is_tried_again(s3, monkeypatch, statuses):
+    def respond(request):
+        if request.command == "PUT":
+            status = left.pop(0)
+            code = {409: "ConditionalRequestConflict", 412: "PreconditionFailed"}.get(status)
+            request.reply(f"<Error><Code>{code}</Code></Error>" if code else "", status)
+        else:  # the other writer's object is there only at the end
+            request.reply("<ListBucketResult/>", 404 if request.command == "HEAD" and left else 200)
+
+    left = list(statuses)
+    for name, setting in s3.env.items():
+        monkeypatch.setenv(name, setting)
+    monkeypatch.setattr("cdxtally.net.retries.FIRST_WAIT", 0.01)
+    with serve(respond) as url:
+        Store(Services(bucket="bucket", s3_endpoint=url)).create("visitor/sample/a", b"{}")
+    assert not left
 
 
 def test_both_spellings_of_the_sample_topic(monkeypatch):
@@ -207,7 +269,7 @@ def test_both_spellings_of_the_sample_topic(monkeypatch):
 
 @given(st.permutations([0, 1, 2, 5, 6, 9]))
 def test_an_offset_never_passes_unfinished_work(order):
-    offsets, unfinished, committed = kafka.Offsets(), set(order), 0
+    offsets, unfinished, committed = groups.Offsets(), set(order), 0
     for offset in sorted(order):
         offsets.take(0, offset)
     for offset in order:

@@ -16,7 +16,11 @@ class VisitSettings(NamedTuple):
     delay: float = 0.25  # seconds between a host's reply and the next request to it
     timeout: float = 30.0  # seconds for one HTTP request, or for one browser visit
     max_body: int = 4 << 20
+    robots: bool = True  # obey robots.txt
+    retries: int = 2  # of a trace that a busy host refused
+    max_wait: float = 300.0  # seconds; a host that asks for a longer pause is not waited for
     browser: bool = True
+    browser_fallback: bool = False  # only for DOIs whose round trip by HTTP fails
     tabs: int = 4
     settle: float = 5.0  # seconds that a page's scripts get
     chromium: str | None = None  # a program to start; by default the one on PATH

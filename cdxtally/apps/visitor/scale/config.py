@@ -1,7 +1,7 @@
-"""Where Kafka and S3 are. Each flag defaults to an environment variable."""
+"""Where Kafka and S3 are."""
 
-import argparse
 import os
+from typing import NamedTuple
 
 from cdxtally.errors import InputError, UsageError
 from cdxtally.io.lines import read_lines
@@ -9,25 +9,16 @@ from cdxtally.io.lines import read_lines
 STAGES = ("sample", "observation", "extraction", "analysis")
 
 
+class Services(NamedTuple):
+    bootstrap_servers: str | None = None
+    kafka_config: str | None = None  # a file of librdkafka's settings
+    bucket: str | None = None
+    s3_endpoint: str | None = None
+
+
 def variable(name: str) -> str | None:
     """Compose passes a variable that is not set as an empty one."""
     return os.environ.get(name, "").strip() or None
-
-
-def add_services(parser: argparse.ArgumentParser, switch: str | None = None) -> None:
-    """The addresses, and with `switch` the flag --kafka that has this help."""
-    group = parser.add_argument_group("Kafka and S3")
-    if switch:
-        group.add_argument("--kafka", action="store_true", help=switch)
-    for flag, metavar, name, text in (
-        ("--bootstrap-servers", "HOST:PORT", "GLOBAL_KAFKA_BOOTSTRAP_SERVERS", "Kafka's brokers"),
-        ("--kafka-config", "FILE", "VISITOR_KAFKA_CONFIG", "librdkafka settings, NAME=VALUE"),
-        ("--bucket", "NAME", "VISITOR_S3_BUCKET_NAME", "the bucket for all records"),
-        ("--s3-endpoint", "URL", "VISITOR_S3_ENDPOINT", "an S3 server other than Amazon's"),
-    ):
-        group.add_argument(
-            flag, metavar=metavar, default=variable(name), help=f"{text} (default: ${name})"
-        )
 
 
 def topic_names() -> dict[str, str]:
@@ -43,10 +34,10 @@ def topic_names() -> dict[str, str]:
     return topics
 
 
-def kafka_settings(args: argparse.Namespace) -> dict[str, str]:
-    settings = read_properties(args.kafka_config) if args.kafka_config else {}
-    if args.bootstrap_servers:
-        settings["bootstrap.servers"] = args.bootstrap_servers
+def kafka_settings(services: Services) -> dict[str, str]:
+    settings = read_properties(services.kafka_config) if services.kafka_config else {}
+    if services.bootstrap_servers:
+        settings["bootstrap.servers"] = services.bootstrap_servers
     if "bootstrap.servers" not in settings:
         raise UsageError("set GLOBAL_KAFKA_BOOTSTRAP_SERVERS, or give --bootstrap-servers")
     return settings

@@ -6,18 +6,18 @@ read again; they find their result stored, and only announce it. So a message ma
 but there is one object for each id, and aggregates count objects.
 """
 
-import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TypeVar
 
 from cdxtally import messages
 from cdxtally.apps.visitor.aggregate import parse_aggregate
 from cdxtally.apps.visitor.records import VERSION, BadRecord, Record, at_place, decode, encode
-from cdxtally.apps.visitor.scale.config import kafka_settings, topic_names
-from cdxtally.apps.visitor.scale.kafka import Announcer, Member, Message
+from cdxtally.apps.visitor.scale.config import Services, kafka_settings, topic_names
+from cdxtally.apps.visitor.scale.groups import Member, Message
+from cdxtally.apps.visitor.scale.kafka import Announcer
 from cdxtally.apps.visitor.scale.store import WIDTH, Store, path_of
 from cdxtally.apps.visitor.tallying import Tally, facts_of, tally_of
 from cdxtally.errors import CdxtallyError
@@ -34,9 +34,9 @@ _KEPT_BYTES = 4096  # of a message that is set aside
 class Outlet:
     """Where one stage's records go."""
 
-    def __init__(self, args: argparse.Namespace, stage: str) -> None:
-        settings, topic = kafka_settings(args), topic_names()[stage]
-        self.stage, self.store = stage, Store(args)
+    def __init__(self, services: Services, stage: str) -> None:
+        settings, topic = kafka_settings(services), topic_names()[stage]
+        self.stage, self.store = stage, Store(services)
         self._announcer = Announcer(settings, topic)
 
     def publish(self, record_id: str, data: bytes) -> None:
@@ -57,11 +57,12 @@ class Outlet:
 
 
 def transform(
-    args: argparse.Namespace,
+    services: Services,
     source: str,
     outlet: Outlet,
     work: Callable[[Record], bytes],
     width: int,
+    idle_exit: float | None,
 ) -> None:
     """Run as one of the group that turns the records of `source` into those of the outlet."""
 
@@ -78,8 +79,8 @@ def transform(
 
     handled = 0
     pending: dict[Future[None], Message] = {}
-    with closing(Member(kafka_settings(args), topic_names()[source], outlet.stage)) as member:
-        while pending or not _should_stop(member, args):
+    with _joined(services, source, outlet.stage) as member:
+        while pending or not member.is_drained(idle_exit):
             if room := width - len(pending):
                 for message in member.take(room, 0 if pending else _POLL):
                     pending[threads.start(handle, message)] = message
@@ -87,17 +88,18 @@ def transform(
                 future.result()
                 member.finish(pending.pop(future))
                 handled += 1
-    messages.note(f"handled {handled} messages")
+        messages.note(f"handled {handled} messages")
 
 
 def drain(
-    args: argparse.Namespace,
+    services: Services,
     group: str,
     convert: Callable[[Record], Value],
     deliver: Callable[[list[Value]], object],
+    idle_exit: float | None,
 ) -> None:
     """Run as one of a group that takes extractions elsewhere, a batch at a time."""
-    settings, store = kafka_settings(args), Store(args)
+    store = Store(services)
 
     def fetch(message: Message) -> Value | None:
         try:
@@ -108,15 +110,15 @@ def drain(
             return None
 
     handled = 0
-    with closing(Member(settings, topic_names()["extraction"], group)) as member:
-        while not _should_stop(member, args):
+    with _joined(services, "extraction", group) as member:
+        while not member.is_drained(idle_exit):
             batch = member.take(_BATCH, _POLL)
             if values := [value for value in threads.each(fetch, batch, WIDTH) if value]:
                 deliver(values)
             for message in batch:
                 member.finish(message)
             handled += len(batch)
-    messages.note(f"handled {handled} messages")
+        messages.note(f"handled {handled} messages")
 
 
 def tally_stored(store: Store) -> Tally:
@@ -135,8 +137,21 @@ def stored_aggregate(store: Store, path: str | None) -> Tally:
     return at_place(store.place(path), lambda: parse_aggregate(store.read(path)))
 
 
-def _should_stop(member: Member, args: argparse.Namespace) -> bool:
-    return args.idle_exit is not None and member.idle_for(args.idle_exit)
+@contextmanager
+def _joined(services: Services, stage: str, group: str) -> Iterator[Member]:
+    """A reader of a stage's topic. If messages expired unread, the work is not done at the end."""
+    topic, fix = topic_names()[stage], f"run 'doi-visit requeue {stage}'"
+
+    def lost(count: int) -> str:
+        return f"{topic}: Kafka deleted {messages.some(count, 'message')} unread by '{group}'"
+
+    def report(count: int) -> None:
+        messages.warn(f"{lost(count)}; {fix}")
+
+    with closing(Member(kafka_settings(services), topic, group, report)) as member:
+        yield member
+    if member.expired:
+        raise CdxtallyError(f"{lost(member.expired)} in all; {fix}, and then this again")
 
 
 def _converted(store: Store, path: str, kind: str, convert: Callable[[Record], Value]) -> Value:

@@ -1,6 +1,5 @@
 """Records in S3, one object each, at `visitor/<stage>/<id>`."""
 
-import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,9 +8,10 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from cdxtally.apps.visitor.records import BadRecord
-from cdxtally.apps.visitor.scale.config import variable
+from cdxtally.apps.visitor.scale.config import Services, variable
 from cdxtally.errors import CdxtallyError, UsageError
 from cdxtally.net.http import USER_AGENT
+from cdxtally.net.retries import PassingError, Retries
 
 WIDTH = 32  # requests at once
 
@@ -23,10 +23,10 @@ def path_of(stage: str, record_id: str) -> str:
 class Store:
     """Threads share it."""
 
-    def __init__(self, args: argparse.Namespace) -> None:
-        if not args.bucket:
+    def __init__(self, services: Services) -> None:
+        if not services.bucket:
             raise UsageError("set VISITOR_S3_BUCKET_NAME, or give --bucket")
-        self._bucket = args.bucket
+        self._bucket = services.bucket
         config = Config(
             user_agent_extra=USER_AGENT, retries={"mode": "standard"}, max_pool_connections=WIDTH
         )
@@ -34,7 +34,7 @@ class Store:
             self._client = boto3.session.Session().client(
                 "s3",
                 config=config,
-                endpoint_url=args.s3_endpoint,
+                endpoint_url=services.s3_endpoint,
                 region_name=variable("VISITOR_S3_REGION_NAME"),
                 aws_access_key_id=variable("VISITOR_S3_KEY"),
                 aws_secret_access_key=variable("VISITOR_S3_SECRET"),
@@ -66,6 +66,14 @@ class Store:
 
     def create(self, path: str, data: bytes) -> None:
         """The first writer wins, so a record never changes under the stage that reads it."""
+        retries = Retries()
+        while True:
+            try:
+                return self._put(path, data)
+            except PassingError as error:
+                retries.failed(error)
+
+    def _put(self, path: str, data: bytes) -> None:
         with self._explained(path):
             try:
                 self._client.put_object(
@@ -76,7 +84,11 @@ class Store:
                     IfNoneMatch="*",
                 )
             except ClientError as error:
-                if _status(error) not in (409, 412) or not self.has(path):
+                if _status(error) == 409:  # another write is under way, and may yet fail
+                    cause = "another write of the object is in the way"
+                    message = f"{self.place(path)}: {cause}; run again"
+                    raise PassingError(message, 409, cause) from None
+                if _status(error) != 412 or not self.has(path):
                     raise
 
     def paths(self, stage: str) -> Iterator[str]:

@@ -1,40 +1,25 @@
 """The flags that several verbs share."""
 
 import argparse
-import math
 import re
 
-from cdxtally.apps.visitor.scale.config import variable
+from cdxtally.apps.visitor.scale.config import Services, variable
 from cdxtally.apps.visitor.settings import VisitSettings
-from cdxtally.cli.options import add_allow_private, add_connections, byte_size, positive_int
+from cdxtally.cli.options import (
+    add_allow_private,
+    add_connections,
+    byte_size,
+    positive_int,
+    positive_seconds,
+    seconds,
+    web_url,
+    whole_number,
+)
 from cdxtally.cli.serving import port_number
 from cdxtally.errors import UsageError
 
 _DEFAULTS = VisitSettings()
 _CHROME_PORT = 9222
-_LONGEST = 30 * 86400
-
-
-def seconds(text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not 0 <= value <= _LONGEST:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds, such as 0.5")
-    return value
-
-
-def positive_seconds(text: str) -> float:
-    if not (value := seconds(text)):
-        raise argparse.ArgumentTypeError("the time must be above 0")
-    return value
-
-
-def service_url(text: str) -> str:
-    if not re.match(r"https?://[^/\s]", text, re.IGNORECASE):
-        raise argparse.ArgumentTypeError("the address must start with http:// or https://")
-    return text
 
 
 def mail_address(text: str) -> str:
@@ -81,25 +66,38 @@ def add_idle_exit(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_services(parser: argparse.ArgumentParser, switch: str | None = None) -> None:
+    """The addresses, and with `switch` the flag --kafka that has this help."""
+    group = parser.add_argument_group("Kafka and S3")
+    if switch:
+        group.add_argument("--kafka", action="store_true", help=switch)
+    for flag, metavar, name, text in (
+        ("--bootstrap-servers", "HOST:PORT", "GLOBAL_KAFKA_BOOTSTRAP_SERVERS", "Kafka's brokers"),
+        ("--kafka-config", "FILE", "VISITOR_KAFKA_CONFIG", "librdkafka settings, NAME=VALUE"),
+        ("--bucket", "NAME", "VISITOR_S3_BUCKET_NAME", "the bucket for all records"),
+        ("--s3-endpoint", "URL", "VISITOR_S3_ENDPOINT", "an S3 server other than Amazon's"),
+    ):
+        group.add_argument(
+            flag, metavar=metavar, default=variable(name), help=f"{text} (default: ${name})"
+        )
+
+
+def services(args: argparse.Namespace) -> Services:
+    return Services(args.bootstrap_servers, args.kafka_config, args.bucket, args.s3_endpoint)
+
+
 def add_visiting(parser: argparse.ArgumentParser) -> None:
     add_allow_private(parser)
     visits = parser.add_argument_group("visits")
     visits.add_argument(
         "--resolver",
-        type=service_url,
+        type=web_url,
         default=variable("VISITOR_RESOLVER") or _DEFAULTS.resolver,
         metavar="URL",
         help=f"the handle server (default: $VISITOR_RESOLVER or {_DEFAULTS.resolver})",
     )
     add_mailto(visits)
     add_connections(visits, _DEFAULTS.jobs, "visits under way")
-    visits.add_argument(
-        "--delay",
-        type=seconds,
-        default=_DEFAULTS.delay,
-        metavar="SECONDS",
-        help="the pause after each request to a host (default: %(default)s)",
-    )
     visits.add_argument(
         "--timeout",
         type=positive_seconds,
@@ -114,11 +112,48 @@ def add_visiting(parser: argparse.ArgumentParser) -> None:
         metavar="SIZE",
         help="how much of a page is read (default: 4M)",
     )
+    _add_politeness(parser.add_argument_group("politeness"))
     _add_browser(parser.add_argument_group("browser"))
 
 
+def _add_politeness(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--delay",
+        type=seconds,
+        default=_DEFAULTS.delay,
+        metavar="SECONDS",
+        help="the least pause after each request to a host (default: %(default)s)",
+    )
+    group.add_argument(
+        "--retries",
+        type=whole_number,
+        default=_DEFAULTS.retries,
+        metavar="N",
+        help="further tries, each after a pause, when a host answers 429 or 503 "
+        "(default: %(default)s)",
+    )
+    group.add_argument(
+        "--max-wait",
+        type=positive_seconds,
+        default=_DEFAULTS.max_wait,
+        metavar="SECONDS",
+        help="pass over a host whose Retry-After or Crawl-delay is longer (default: 300)",
+    )
+    group.add_argument(
+        "--ignore-robots",
+        action="store_true",
+        help="do not read robots.txt, and so obey neither its rules nor its Crawl-delay",
+    )
+
+
 def _add_browser(group: argparse._ActionsContainer) -> None:
-    group.add_argument("--no-browser", action="store_true", help="make the HTTP trace only")
+    when = group.add_mutually_exclusive_group()
+    when.add_argument("--no-browser", action="store_true", help="make the HTTP trace only")
+    when.add_argument(
+        "--browser-fallback",
+        action="store_true",
+        help="use the browser only for DOIs whose round trip by HTTP fails",
+    )
     group.add_argument(
         "--chromium",
         default=variable("VISITOR_CHROMIUM"),
@@ -159,7 +194,11 @@ def visit_settings(args: argparse.Namespace) -> VisitSettings:
         delay=args.delay,
         timeout=args.timeout,
         max_body=args.max_body,
+        robots=not args.ignore_robots,
+        retries=args.retries,
+        max_wait=args.max_wait,
         browser=not args.no_browser,
+        browser_fallback=args.browser_fallback,
         tabs=args.tabs,
         settle=args.settle,
         chromium=args.chromium,

@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from cdxtally import messages
-from cdxtally.apps.visitor import batches, flags
+from cdxtally.apps.visitor import batches
 from cdxtally.apps.visitor.aggregate import read_aggregate, render
 from cdxtally.apps.visitor.artifact import content_heuristics, domain_list
+from cdxtally.apps.visitor.cli import flags
 from cdxtally.apps.visitor.doi_lists import SampleReader
 from cdxtally.apps.visitor.records import Record, checked_sample, encode, new_id, read_records
 from cdxtally.apps.visitor.scale.config import kafka_settings, topic_names
@@ -57,7 +58,7 @@ def _send_samples(args: Namespace, samples: Iterable[Record]) -> int:
     if _on_kafka(args, keeps=["files"]):
         from cdxtally.apps.visitor.scale.stages import Outlet
 
-        return Outlet(args, "sample").publish_all(samples)
+        return Outlet(flags.services(args), "sample").publish_all(samples)
     return _write_lines(args.output, map(encode, samples))
 
 
@@ -71,9 +72,16 @@ def observe(args: Namespace) -> None:
         def visit(sample: Record) -> bytes:
             return observation_line(observer.observe(checked_sample(sample)))
 
-        outlet = Outlet(args, "observation")
+        outlet = Outlet(flags.services(args), "observation")
         with open_observer(settings) as observer:
-            transform(args, "sample", outlet, visit, _MESSAGES_PER_VISIT * settings.jobs)
+            transform(
+                flags.services(args),
+                "sample",
+                outlet,
+                visit,
+                _MESSAGES_PER_VISIT * settings.jobs,
+                args.idle_exit,
+            )
     else:
         reader = SampleReader(strict=args.strict, unique=False)
         with open_observer(settings) as observer:
@@ -91,8 +99,15 @@ def extract(args: Namespace) -> None:
         from cdxtally.apps.visitor.scale.stages import Outlet, transform
         from cdxtally.apps.visitor.scale.store import WIDTH
 
-        outlet = Outlet(args, "extraction")
-        transform(args, "observation", outlet, lambda record: encode(extract(record)), WIDTH)
+        outlet = Outlet(flags.services(args), "extraction")
+        transform(
+            flags.services(args),
+            "observation",
+            outlet,
+            lambda record: encode(extract(record)),
+            WIDTH,
+            args.idle_exit,
+        )
         return
     with open_output(args.output) as output:
         observations = batches.read_batches(args.files or [STDIN])
@@ -115,7 +130,7 @@ def aggregate(args: Namespace) -> None:
 def _aggregate_stored(args: Namespace) -> None:
     from cdxtally.apps.visitor.scale.stages import Outlet, tally_stored
 
-    outlet, previous = Outlet(args, "analysis"), None
+    outlet, previous = Outlet(flags.services(args), "analysis"), None
     while True:
         result = render(tally_stored(outlet.store))
         if result != previous:
@@ -133,7 +148,7 @@ def artifact(args: Namespace) -> None:
         from cdxtally.apps.visitor.scale.stages import newest_aggregate, stored_aggregate
         from cdxtally.apps.visitor.scale.store import Store
 
-        store = Store(args)
+        store = Store(flags.services(args))
         tally = stored_aggregate(store, newest_aggregate(store))
     else:
         tally = sum(
@@ -154,8 +169,10 @@ def run(args: Namespace) -> None:
     messages.note(reader.tally())
     result = run_folder(samples, Path(args.out_dir), flags.visit_settings(args), args.retry_failed)
     domains, recommended = len(result["all-domains"]), len(result["recommended-domains"])
+    unknown, broken = len(result["inconclusive-domains"]), len(result["broken-domains"])
     messages.note(
-        f"{domains} domains, {recommended} recommended; the results are in {args.out_dir}"
+        f"{domains} domains, {recommended} recommended, {unknown} inconclusive, "
+        f"{broken} with broken pages; the results are in {args.out_dir}"
     )
 
 
@@ -166,7 +183,7 @@ def index(args: Namespace) -> None:
     if _on_kafka(args):
         from cdxtally.apps.visitor.scale.stages import drain
 
-        drain(args, "index", search.document, load)
+        drain(flags.services(args), "index", search.document, load, args.idle_exit)
     else:
         count = load(read_records(args.files or [STDIN], "extraction", search.document))
         messages.note(f"loaded {count} extractions into {args.index}")
@@ -183,7 +200,7 @@ def serve(args: Namespace) -> None:
         from cdxtally.apps.visitor.scale.stages import newest_aggregate, stored_aggregate
         from cdxtally.apps.visitor.scale.store import Store
 
-        store = Store(args)
+        store = Store(flags.services(args))
         newest, read = partial(newest_aggregate, store), partial(stored_aggregate, store)
         source = api.Source(newest, read, _RECHECK_S3)
     else:
@@ -194,13 +211,15 @@ def serve(args: Namespace) -> None:
 def topics(args: Namespace) -> None:
     from cdxtally.apps.visitor.scale.kafka import create_topics
 
-    create_topics(kafka_settings(args), topic_names().values(), args.partitions, args.replicas)
+    create_topics(
+        kafka_settings(flags.services(args)), topic_names().values(), args.partitions, args.replicas
+    )
 
 
 def requeue(args: Namespace) -> None:
     from cdxtally.apps.visitor.scale.stages import Outlet
 
-    messages.note(f"announced {Outlet(args, args.stage).announce_stored()} records")
+    messages.note(f"announced {Outlet(flags.services(args), args.stage).announce_stored()} records")
 
 
 def _on_kafka(args: Namespace, keeps: Iterable[str] = ()) -> bool:
