@@ -1,6 +1,6 @@
 """doi-visit: the rate of HTTP-only visits, and the memory that aggregating takes.
 
-    python benchmarks/visitor.py [--visits 1280] [--extractions 1000000]
+    python benchmarks/visitor.py [--visits 640] [--extractions 200000]
 
 The hosts are 127.0.0.2 to 127.0.0.33, which Linux has without any set-up.
 """
@@ -50,6 +50,8 @@ def start_web() -> str:
                     origin = origins[int(doi.partition("/")[0].removeprefix("10."))]
                     value = {"type": "URL", "data": {"value": f"{origin}/{doi}"}}
                     body = json.dumps({"responseCode": 1, "values": [value]})
+                elif path == "/robots.txt":
+                    body = "User-agent: *\nDisallow: /search\n"
                 else:
                     body = landing_page(path[1:], FILLER)
                 head = f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\nContent-Type: text/html"
@@ -138,8 +140,8 @@ def check(result: dict, samples: int, successes: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--visits", type=int, default=40 * HOSTS)
-    parser.add_argument("--extractions", type=int, default=1_000_000, help="1.5 kB of disk each")
+    parser.add_argument("--visits", type=int, default=20 * HOSTS)
+    parser.add_argument("--extractions", type=int, default=200_000, help="1.5 kB of disk each")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         time_visits(Path(folder), args.visits)

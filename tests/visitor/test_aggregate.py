@@ -71,6 +71,8 @@ def test_all_seven_aggregations():
             "press.test": roundtrips("10.1", http=1, null=1),
             "app.test": roundtrips("10.2", browser=2),
         },
+        "inconclusive": {},
+        "broken": {},
     }
 
 
@@ -136,7 +138,7 @@ def test_the_artifact_and_the_lists(tmp_path):
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        ({"version": 2}, "upgrade cdxtally"),
+        ({"version": 3}, "upgrade cdxtally"),
         ({"prefixes": None}, "'prefixes'"),
         ({"http-domains": {"a.test": {"total": "1"}}}, "'http-domains/a.test/total'"),
         ({"doi-roundtrip": {"a.test": 1}}, "'doi-roundtrip/a.test'"),
@@ -163,4 +165,7 @@ def test_stored_files_of_version_1_still_open():
         (["artifact"], "aggregate.json", "content-heuristics.json"),
     ):
         done = run("doi-visit", *verb, stored / source)
-        assert records(done.stdout) == records((stored / result).read_bytes())
+        for now, then in zip(
+            records(done.stdout), records((stored / result).read_bytes()), strict=True
+        ):
+            assert {name: now[name] for name in then} == then

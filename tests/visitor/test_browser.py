@@ -20,6 +20,7 @@ from tests.visitor.web import (
     HTML,
     adding_tag,
     endless,
+    in_browser,
     page,
     records,
     redirect,
@@ -28,14 +29,6 @@ from tests.visitor.web import (
 )
 
 QUICK = ["--settle", "0.3", "--timeout", "100"]
-
-
-def in_browser(content):
-    """A plain page for the HTTP trace, and this for the browser."""
-    plain = reply(page())
-    return lambda request: (content if "Chrome" in request.headers["User-Agent"] else plain)(
-        request
-    )
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import pytest
 
 from cdxtally.apps.visitor.extract import extract
 from cdxtally.apps.visitor.pages import Page, parse_refresh
+from cdxtally.apps.visitor.walls import is_challenge
 from tests.support import real_files, run
 from tests.visitor.web import jsonl, observation, page, records
 
@@ -47,7 +48,15 @@ def test_every_field():
     }
     assert found["union"]["distinct-domains"] == ["link.test", "sso.test", "www.xn--bcher-kva.test"]
     assert found["best"] == {"doi-roundtrip": "browser", "prefix-roundtrip": "browser"}
-    assert set(found["observation-input"]) == {"id", "sample-input", "resource-url"}
+    assert set(found["observation-input"]) == {
+        "id",
+        "sample-input",
+        "resource-url",
+        "http-url",
+        "http-status",
+        "browser-url",
+        "browser-status",
+    }
 
 
 @pytest.mark.parametrize(
@@ -73,6 +82,9 @@ def test_roundtrips(claimed, by_doi, by_prefix):
         f"<META NAME=DC.Identifier CONTENT='info:doi/{DOI}'>",
         f'<meta content=" {DOI}\n" name="dc.identifier.DOI"/>',
         '<meta property="PRISM.doi" content="10.5555&#x2F;abc">',
+        f'<meta name="DCTERMS.identifier" scheme="DCTERMS.URI" content="https://doi.org/{DOI}">',
+        f'<meta name="bepress_citation_doi" content="{DOI}">',
+        f'<link rel="canonical Cite-As" href="https://doi.org/{DOI}">',
         f'<p>In the body</p><meta name="DOI" content="{DOI}">',
     ],
 )
@@ -84,6 +96,7 @@ def test_claims(tag):
     "tag",
     [
         f'<meta name="citation_reference" content="{DOI}">',
+        f'<link rel="describedby" href="https://doi.org/{DOI}"><link rel="cite-as" href="/own">',
         f'<meta name="dc.source" content="{DOI}">',
         f'<meta name="dc.identifier" content="https://a.test/doi/{DOI}">',
         '<meta name="citation_doi" content><meta name="doi"><meta name content="10.1/a">',
@@ -124,8 +137,8 @@ def test_runaway_nesting_and_half_characters_are_read():
 
 
 def test_an_article_about_bot_filters_is_no_challenge():
-    assert Page("<title>Just a moment...</title>").is_challenge
-    assert not Page("<title>Just a moment</title>px-captcha" + " words" * 1000).is_challenge
+    assert is_challenge(Page("<title>Just a moment...</title>"))
+    assert not is_challenge(Page("<title>Just a moment</title>px-captcha" + " words" * 1000))
 
 
 @pytest.mark.parametrize(
@@ -192,7 +205,7 @@ def test_workers_keep_the_order():
         ('{"doi": "10.5555/a"}', "give the output of 'doi-visit observe'"),
         ('{"sample-input": {"doi": "x"}}', "'x' is not a DOI"),
         ('{"sample-input": {"doi": "10.5555/a"}, "http-trace": [1]}', "'http-trace'"),
-        ('{"sample-input": {}, "version": 2}', "upgrade cdxtally"),
+        ('{"sample-input": {}, "version": 3}', "upgrade cdxtally"),
     ],
 )
 def test_a_bad_line_is_named_and_the_output_is_kept(tmp_path, line, complaint):

@@ -13,9 +13,7 @@ import pytest
 
 from cdxtally.apps.visitor.extract import extract
 from cdxtally.apps.visitor.handles import Resolver
-from cdxtally.apps.visitor.http_trace import decode_html
-from cdxtally.apps.visitor.observer import observation_line, open_observer
-from cdxtally.apps.visitor.records import new_sample
+from cdxtally.apps.visitor.observer import observation_line
 from cdxtally.apps.visitor.settings import VisitSettings
 from cdxtally.io.lines import LINE_LIMIT
 from cdxtally.net import addresses
@@ -26,16 +24,9 @@ from tests.visitor.web import HTML, endless, observation, page, records, redirec
 DOI = "10.5555/a"
 
 
-def visit_all(web, **changes):
-    settings = VisitSettings(web.resolver, allow_private=True, delay=0, browser=False)
-    samples = [new_sample(doi, "test") for doi in web.handles]
-    with open_observer(settings._replace(**changes)) as observer:
-        return {one["sample-input"]["doi"]: one for one in observer.observe_all(samples)}
-
-
 def visit(web, content, **changes):
     web.register(DOI, content)
-    return visit_all(web, **changes)[DOI]
+    return web.visit_all(**changes)[DOI]
 
 
 def test_every_kind_of_redirect(web):
@@ -77,7 +68,7 @@ def test_cookies_last_for_one_visit(web):
 
     for doi in (DOI, "10.5555/b"):
         web.register(doi, wall)
-    for seen in visit_all(web).values():
+    for seen in web.visit_all().values():
         assert [step["status"] for step in seen["http-trace"]] == [302, 200]
 
 
@@ -126,7 +117,7 @@ def test_hosts_that_cannot_be_reached(web, monkeypatch):
         "10.1/tls-error": web.url("/").replace("http:", "https:"),
         "10.1/dns-error": "http://gone.invalid/",
     }
-    for doi, seen in visit_all(web).items():
+    for doi, seen in web.visit_all().items():
         assert seen["http-outcome"] == doi.removeprefix("10.1/")
 
 
@@ -139,7 +130,7 @@ def test_silent_and_dripping_servers_time_out(web):
     finished = threading.Event()
     web.register("10.5555/drip", drip, host=3)
     web.register(DOI, lambda request: request.stall())
-    outcomes = [seen["http-outcome"] for seen in visit_all(web, timeout=1.5).values()]
+    outcomes = [seen["http-outcome"] for seen in web.visit_all(timeout=1.5).values()]
     finished.set()
     assert outcomes == ["timeout", "timeout"]
 
@@ -148,7 +139,7 @@ def test_huge_pages_are_cut_and_still_read(web):
     bomb = gzip.compress(page("10.5555/bomb").encode() + b" " * (20 << 20), 1)
     web.register("10.5555/bomb", reply(bomb, headers={**HTML, "Content-Encoding": "gzip"}))
     web.register("10.5555/endless", endless)
-    for seen in visit_all(web, max_body=1000).values():
+    for seen in web.visit_all(max_body=1000).values():
         assert (seen["http-outcome"], len(seen["http-trace"][0]["body"])) == ("too-large", 1000)
         assert extract(seen)["http"]["doi-roundtrip"]
 
@@ -169,8 +160,9 @@ def test_an_observation_always_fits_a_line():
         ("<meta charset=utf-16>é".encode(), ""),
     ],
 )
-def test_encodings(data, content_type):
-    assert decode_html(data, content_type).endswith("é")
+def test_encodings(web, data, content_type):
+    seen = visit(web, reply(data, headers={"Content-Type": content_type}))
+    assert seen["http-trace"][0]["body"].endswith("é")
 
 
 def test_the_resolvers_answers(web):
@@ -179,17 +171,21 @@ def test_the_resolvers_answers(web):
         "10.5555/unknown": None,
         "10.5555/no-url": [value("EMAIL", "x")],
         "10.5555/alias": [value("HS_ALIAS", "10.5555/a#b?c<d>%/../e")],
+        "10.5555/moved": [value("URL", "http://old.invalid/"), value("HS_ALIAS", "10.5555/alias")],
         "10.5555/junk": reply("<html>"),
+        "10.5555/proxy": reply("<html>Not found</html>", 404),
     }
     found = {
         doi: (seen["resource-outcome"], seen["resource-url"], seen["skip"])
-        for doi, seen in visit_all(web).items()
+        for doi, seen in web.visit_all().items()
     }
     assert found == {
         "10.5555/a#b?c<d>%/../e": ("ok", url, None),
         "10.5555/unknown": ("doi-not-found", None, "nil-resource"),
         "10.5555/no-url": ("no-url", None, "nil-resource"),
         "10.5555/alias": ("ok", url, None),
+        "10.5555/moved": ("ok", url, None),
+        "10.5555/proxy": ("resolver-error", None, "nil-resource"),
         "10.5555/junk": ("resolver-error", None, "nil-resource"),
     }
 
@@ -207,6 +203,13 @@ def test_a_resolver_that_is_down_fails_the_run(web):
     words = ["observe", "--no-browser", "--resolver", web.closed_port()]
     done = run("doi-visit", *words, stdin=DOI, status=1)
     assert "check --resolver" in done.err
+    assert not done.out
+
+
+def test_a_wrong_path_to_the_resolver_marks_no_doi_unknown(web):
+    words = ["observe", "--no-browser", "--resolver", web.url("/wrong")]
+    done = run("doi-visit", *words, stdin=DOI, status=1)
+    assert "no handle record" in done.err and "check --resolver" in done.err
     assert not done.out
 
 
@@ -236,7 +239,7 @@ def test_hosts_work_at_once_behind_a_long_queue_for_one(web):
     for number in range(20):
         web.register(f"10.5555/{number}", meet)
     web.register("10.6666/last", meet, host=3)
-    assert {seen["http-outcome"] for seen in visit_all(web, jobs=2).values()} == {"ok"}
+    assert {seen["http-outcome"] for seen in web.visit_all(jobs=2).values()} == {"ok"}
     assert {hit.host for hit in web.hits[:2]} == {"127.0.0.2", "127.0.0.3"}
 
 
@@ -244,7 +247,7 @@ def test_the_delay_holds_for_a_host_that_redirects_lead_to(web):
     end = web.add("/end", page(), host=9)
     for host in (2, 3, 4):
         web.register(f"10.5555/{host}", redirect(end), host)
-    visit_all(web, delay=0.2)
+    web.visit_all(delay=0.2)
     times = [hit.time for hit in web.hits if hit.route == "/end"]
     assert len(times) == 3
     assert all(later - earlier >= 0.2 for earlier, later in pairwise(times))

@@ -8,7 +8,8 @@ import pytest
 import requests
 
 from cdxtally.apps.visitor.api import create_app, file_source
-from cdxtally.apps.visitor.folder import _needs_another_visit
+from cdxtally.apps.visitor.folder import _needs_another_visit, run_folder
+from cdxtally.apps.visitor.records import decode, new_sample
 from cdxtally.apps.visitor.settings import VisitSettings
 from tests.servers import process, serve, wait_until
 from tests.support import ROOT, free_port, run, shell
@@ -72,8 +73,25 @@ def test_results_follow_the_list(web, tmp_path):
     assert len(web.hits) == 2
 
 
+def test_a_released_folder_resumes_and_its_journal_is_parsed_once(web, tmp_path, monkeypatch):
+    def counting(text, kind):
+        parsed.append(kind)
+        return decode(text, kind)
+
+    folder, parsed = shutil.copytree(STORED, tmp_path / "out"), []
+    monkeypatch.setattr("cdxtally.apps.visitor.records.decode", counting)
+    monkeypatch.setattr("cdxtally.apps.visitor.folder.usable_cores", lambda: 1)
+    web.register("10.5555/new", page("10.5555/new"))
+    samples = [*records((STORED / "samples.jsonl").read_bytes()), new_sample("10.5555/new", "x")]
+    settings = VisitSettings(web.resolver, allow_private=True, delay=0, browser=False)
+    assert run_folder(samples, folder, settings)["samples"] == 4
+    assert (parsed, len(web.hits)) == (["observation"] * 3, 1)
+    extracted = run("doi-visit", "extract", folder / "observations.jsonl").stdout
+    assert (folder / "extractions.jsonl").read_bytes() == extracted
+
+
 def test_failures_are_visited_again_on_request(web, tmp_path):
-    web.register("10.5555/a", reply("", 503))
+    web.register("10.5555/a", reply("", 500))
     visit(web, tmp_path)
     web.register("10.5555/a", page())
     assert visit(web, tmp_path)["outcome-counts"]["http"] == {"http-error": 1}
@@ -88,6 +106,11 @@ def test_failures_are_visited_again_on_request(web, tmp_path):
         ({"http-outcome": "pdf", "skip": "pdf"}, VisitSettings(), False),
         ({"resource-outcome": "resolver-error", "skip": "nil-resource"}, VisitSettings(), True),
         ({"browser-outcome": "private-address"}, VisitSettings(), False),
+        ({"http-outcome": "rate-limited", "skip": "rate-limited"}, VisitSettings(), True),
+        ({"browser-outcome": "robots-disallowed"}, VisitSettings(), False),
+        ({"browser-outcome": "robots-disallowed"}, VisitSettings(robots=False), True),
+        ({"skip": "http-roundtrip"}, VisitSettings(), True),
+        ({"skip": "http-roundtrip"}, VisitSettings(browser_fallback=True), False),
         ({"browser-outcome": "private-address"}, VisitSettings(allow_private=True), True),
     ],
 )
@@ -111,10 +134,10 @@ def test_serving():
             return requests.request(method, f"http://127.0.0.1:{port}{route}", timeout=60)
 
         assert "/artifact" in ask("/").json()["routes"]
-        assert ask("/aggregate").json() == aggregate
+        assert ask("/aggregate").json() == aggregate | {"inconclusive": {}, "broken": {}}
         assert ask("/aggregate/http-domains").json() == aggregate["http-domains"]
         assert ask("/aggregate/prefixes/10.5555").json() == aggregate["prefixes"]["10.5555"]
-        assert ask("/artifact").content == (STORED / "content-heuristics.json").read_bytes()
+        assert ask("/artifact").content == run("doi-visit", "artifact", STORED).stdout
         assert ask("/domains.txt").text.split() == sorted(aggregate["union-domains"])
         assert ask("/recommended-domains.txt").text == "press.test\n"
         assert ask("/aggregate/version").json()["status"] == 404

@@ -8,6 +8,9 @@ from contextlib import ExitStack, contextmanager
 from http.server import ThreadingHTTPServer
 from typing import NamedTuple
 
+from cdxtally.apps.visitor.observer import open_observer
+from cdxtally.apps.visitor.records import new_sample
+from cdxtally.apps.visitor.settings import VisitSettings
 from tests.servers import Request, serve
 from tests.support import missing, run
 
@@ -47,6 +50,20 @@ def reply(body, status=200, headers=HTML):
     return lambda request: request.reply(body, status, headers)
 
 
+def in_turn(*contents):
+    """Each request gets the next of these, and the last from then on."""
+    left = list(contents)
+    return lambda request: (left.pop(0) if len(left) > 1 else left[0])(request)
+
+
+def in_browser(content):
+    """A plain page for the HTTP trace, and this for the browser."""
+    plain = reply(page())
+    return lambda request: (content if "Chrome" in request.headers["User-Agent"] else plain)(
+        request
+    )
+
+
 def endless(request):
     request.close_connection = True
     request.start(200, HTML)
@@ -63,7 +80,8 @@ class Web:
     def __init__(self, stack):
         self._stack, self._origins, self._routes = stack, {}, {}
         self.handles = {}  # from a DOI to its URL, to its list of values, or to a function
-        self.hits = []
+        self.hits = []  # of pages
+        self.robots_hits = []
         self.resolver = stack.enter_context(serve(self._resolve))
         self.flags = ["--resolver", self.resolver, "--allow-private", "--delay", "0"]
 
@@ -100,6 +118,13 @@ class Web:
         done = run("doi-visit", "observe", *self.flags, *flags, stdin=self.dois(), env=env)
         return {record["sample-input"]["doi"]: record for record in records(done.stdout)}
 
+    def visit_all(self, **changes):
+        """The same in this process, and by default without a browser."""
+        settings = VisitSettings(self.resolver, allow_private=True, delay=0, browser=False)
+        samples = [new_sample(doi, "test") for doi in self.handles]
+        with open_observer(settings._replace(**changes)) as observer:
+            return {one["sample-input"]["doi"]: one for one in observer.observe_all(samples)}
+
     def dois(self):
         return "".join(f"{doi}\n" for doi in self.handles)
 
@@ -117,7 +142,8 @@ class Web:
 
     def _publish(self, request):
         host = request.server.server_address[0]
-        self.hits.append(Hit(host, request.route, dict(request.headers), time.monotonic()))
+        hits = self.robots_hits if request.route == "/robots.txt" else self.hits
+        hits.append(Hit(host, request.route, dict(request.headers), time.monotonic()))
         self._routes.get((host, request.route), reply("gone", 404))(request)
 
 
@@ -139,12 +165,12 @@ def jsonl(items):
     return "".join(json.dumps(item) + "\n" for item in items)
 
 
-def observation(doi, http=(), browser=(), source="crossref-api"):
+def observation(doi, http=(), browser=(), source="crossref-api", status=200):
     """An observation with the fewest fields. A trace is URLs, and then the last one's HTML."""
 
     def trace(given):
         steps = [{"url": url, "status": 302} for url in given[:-1]]
-        return [*steps[:-1], {**steps[-1], "status": 200, "body": given[-1]}] if steps else []
+        return [*steps[:-1], {**steps[-1], "status": status, "body": given[-1]}] if steps else []
 
     return {
         "id": f"id-{doi}",

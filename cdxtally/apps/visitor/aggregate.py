@@ -5,13 +5,15 @@ from typing import Any
 
 from cdxtally.apps.visitor.records import VERSION, Record, at_place, damaged, decode
 from cdxtally.apps.visitor.tallying import BEST_METHODS, Path, Tally
+from cdxtally.apps.visitor.verdicts import ROUNDTRIPS
 from cdxtally.io.inputs import read_chunks
 from cdxtally.io.lines import as_utf8
 from cdxtally.names import shown
 
 DOMAIN_SECTIONS = ("resource-domains", "http-domains", "browser-domains", "union-domains")
-ROUNDTRIPS = ("doi-roundtrip", "prefix-roundtrip")
-SECTIONS = ("prefixes", *DOMAIN_SECTIONS, *ROUNDTRIPS)
+TROUBLES = ("inconclusive", "broken")
+_REQUIRED = ("prefixes", *DOMAIN_SECTIONS, *ROUNDTRIPS)  # earlier releases wrote no more
+SECTIONS = (*_REQUIRED, *TROUBLES)
 
 # The paths below each part of an aggregate. None stands for any name.
 _SHAPES: dict[str, list[tuple[str | None, ...]]] = {
@@ -26,6 +28,7 @@ _SHAPES: dict[str, list[tuple[str | None, ...]]] = {
         section: [(None, "best-roundtrip-counts", None), (None, "prefixes", None, None)]
         for section in ROUNDTRIPS
     },
+    **{section: [(None, "total"), (None, "reason-counts", None)] for section in TROUBLES},
 }
 _DEEPEST = 5
 
@@ -52,6 +55,8 @@ def _blank(section: str, depth: int) -> Record:
         return {"total": 0, "source-counts": {}, "prefix-counts": {}}
     if depth == 2 and section in ROUNDTRIPS:
         return {"best-roundtrip-counts": dict.fromkeys(BEST_METHODS, 0), "prefixes": {}}
+    if depth == 2 and section in TROUBLES:
+        return {"total": 0, "reason-counts": {}}
     if depth == 4 and section in ROUNDTRIPS:
         return dict.fromkeys(BEST_METHODS, 0)
     return {}
@@ -62,7 +67,7 @@ def parse_aggregate(text: str | bytes) -> Tally:
     aggregate = decode(text, "aggregate")
     tally = Tally()
     for part, shapes in _SHAPES.items():
-        if part not in SECTIONS and part not in aggregate:
+        if part not in _REQUIRED and part not in aggregate:
             continue
         for path, count in _numbers(aggregate.get(part), (part,)):
             if not any(_fits(path[1:], shape) for shape in shapes):

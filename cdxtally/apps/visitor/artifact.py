@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
-from cdxtally.apps.visitor.aggregate import DOMAIN_SECTIONS, ROUNDTRIPS
+from cdxtally.apps.visitor.aggregate import DOMAIN_SECTIONS
 from cdxtally.apps.visitor.records import VERSION, Record
 from cdxtally.apps.visitor.tallying import BEST_METHODS
+from cdxtally.apps.visitor.verdicts import ROUNDTRIPS
 
 # `low` is the least rate at which a domain is recommended. It bounds no class.
 THRESHOLDS = {"low": 0.25, "medium": 0.5, "high": 0.75}
@@ -25,6 +26,8 @@ def content_heuristics(aggregate: Record) -> Record:
         "all-domains": sorted(domains),
         "roundtrip-domains": _classified(roundtrips),
         "prefix-roundtrip-domains": _classified(aggregate["prefix-roundtrip"]),
+        "inconclusive-domains": sorted(aggregate["inconclusive"].keys() - roundtrips.keys()),
+        "broken-domains": sorted(aggregate["broken"]),
         "recommended-domains": [
             domain
             for domain, entry in sorted(roundtrips.items())

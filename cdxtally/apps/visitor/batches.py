@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
 from typing import BinaryIO, NamedTuple
 
-from cdxtally.apps.visitor.records import convert_lines, encode
+from cdxtally.apps.visitor.records import Record, at_place, convert_lines, encode
 from cdxtally.apps.visitor.tallying import Facts, Tally, facts_of, tally_of
 from cdxtally.execution.workers import open_pool
 from cdxtally.io.lines import read_blocks
+
+_OBSERVATIONS_AT_ONCE = 4  # each may hold megabytes of pages
 
 
 class Batch(NamedTuple):
@@ -41,6 +45,29 @@ def extract_batches(batches: Iterable[Batch], output: BinaryIO, jobs: int) -> in
 def tally_batches(batches: Iterable[Batch], jobs: int) -> Tally:
     with open_pool(jobs) as pool:
         return tally_of(pool.map(_count_batch, batches))
+
+
+def extract_and_tally(
+    observations: Iterable[tuple[str, Record]], output: BinaryIO, jobs: int
+) -> Tally:
+    """Both stages at once, for observations that are parsed already. Each comes with its place."""
+
+    def written(results: Iterable[tuple[list[bytes], Counter[Facts]]]) -> Iterator[Counter[Facts]]:
+        for lines, facts in results:
+            output.writelines(lines)
+            yield facts
+
+    rest = iter(observations)
+    groups = iter(lambda: list(islice(rest, _OBSERVATIONS_AT_ONCE)), [])
+    with open_pool(jobs) as pool:
+        return tally_of(written(pool.map(_extract_and_count, groups)))
+
+
+def _extract_and_count(group: list[tuple[str, Record]]) -> tuple[list[bytes], Counter[Facts]]:
+    from cdxtally.apps.visitor.extract import extract
+
+    extractions = [at_place(place, partial(extract, observation)) for place, observation in group]
+    return list(map(encode, extractions)), Counter(map(facts_of, extractions))
 
 
 def _extract_batch(batch: Batch) -> list[bytes]:

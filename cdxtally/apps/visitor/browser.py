@@ -4,15 +4,17 @@ import asyncio
 import os
 import shutil
 import socket
-from contextlib import AsyncExitStack, ExitStack, suppress
+from contextlib import ExitStack, suppress
 
 from playwright.async_api import Browser, BrowserContext, Playwright, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
 from cdxtally import messages
 from cdxtally.apps.visitor.browser_trace import follow
+from cdxtally.apps.visitor.gate import Gate
 from cdxtally.apps.visitor.outcomes import Outcome
 from cdxtally.apps.visitor.pacing import HostTurns
+from cdxtally.apps.visitor.robots import Robots
 from cdxtally.apps.visitor.settings import VisitSettings, user_agent
 from cdxtally.apps.visitor.traces import Step, Trace
 from cdxtally.apps.visitor.tunnel import Link, Tunnel
@@ -39,8 +41,8 @@ _RECONNECT_WAITS = (1, 2, 4, 8, 15)  # while someone else restarts a remote brow
 
 
 class BrowserTracer:
-    def __init__(self, settings: VisitSettings, turns: HostTurns) -> None:
-        self._settings, self._turns = settings, turns
+    def __init__(self, settings: VisitSettings, turns: HostTurns, robots: Robots) -> None:
+        self._settings, self._turns, self._robots = settings, turns, robots
         self._program = None if settings.chrome else find_chromium(settings.chromium)
         self._tabs = asyncio.Semaphore(settings.tabs)
         self._restarting = asyncio.Lock()
@@ -110,6 +112,8 @@ class BrowserTracer:
         async with self._restarting:
             if self._browser and self._browser.is_connected():
                 return self._browser
+            if not self._playwright:
+                return await self.start()
             messages.warn("the browser crashed; starting it again")
             for wait in _RECONNECT_WAITS if self._settings.chrome else ():
                 await self.close()
@@ -129,10 +133,11 @@ class BrowserTracer:
                 async with asyncio.timeout(_PATIENCE):
                     profile = await self._new_profile(browser, proxy)
                     tab = await profile.new_page()
-                async with AsyncExitStack() as turn:
-                    await turn.enter_async_context(self._turns.turn(url))
-                    # Once the first page has come, it decides what is fetched and when.
-                    trace = await follow(tab, url, settings, tunnel.failures, turn.aclose)
+                    gate = await Gate.before(tab, self._turns, self._robots)
+                try:
+                    trace = await follow(tab, url, settings, tunnel.failures, gate)
+                finally:
+                    gate.close()
                 async with asyncio.timeout(_PATIENCE):
                     await profile.close()
             except Exception:  # all that Playwright raises once its own driver is dead

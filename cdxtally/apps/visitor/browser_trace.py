@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,10 +10,18 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as Tab
 from playwright.async_api import Request, Response
 
+from cdxtally.apps.visitor.gate import Gate
 from cdxtally.apps.visitor.outcomes import Outcome
 from cdxtally.apps.visitor.pages import Page, parse_refresh
 from cdxtally.apps.visitor.settings import MOST_REDIRECTS, VisitSettings
-from cdxtally.apps.visitor.traces import REDIRECT_STATUSES, Step, Trace, file_outcome, page_outcome
+from cdxtally.apps.visitor.traces import (
+    REDIRECT_STATUSES,
+    Step,
+    Trace,
+    cite_as_links,
+    file_outcome,
+    page_outcome,
+)
 from cdxtally.apps.visitor.urls import host_in, is_web_url
 from cdxtally.net import threads
 
@@ -34,23 +42,25 @@ _NETWORK_ERRORS = {
 
 
 async def follow(
-    tab: Tab,
-    url: str,
-    settings: VisitSettings,
-    failures: Mapping[str, Outcome],
-    on_arrival: Callable[[], Awaitable[None]],
+    tab: Tab, url: str, settings: VisitSettings, failures: Mapping[str, Outcome], gate: Gate
 ) -> Trace:
     """`failures` says why the tunnel could not connect to a host."""
     journey = _Journey(tab, settings, failures)
-    loading = asyncio.create_task(journey.load(url, on_arrival))
-    endings: list[asyncio.Future[Any]] = [loading, journey.ended]
+    loading = asyncio.create_task(journey.load(url))
+    endings: list[asyncio.Future[Any]] = [loading, journey.ended, gate.refusal]
+    deadline = gate.clock() + settings.timeout + settings.settle
+    done: set[asyncio.Future[Any]] = set()
     try:
-        done, _ = await asyncio.wait(
-            endings, timeout=settings.timeout + settings.settle, return_when=asyncio.FIRST_COMPLETED
-        )
+        while not done and (left := deadline - gate.clock()) > 0:
+            done, _ = await asyncio.wait(
+                endings, timeout=max(left, _POLL), return_when=asyncio.FIRST_COMPLETED
+            )
     finally:
         loading.cancel()
     steps = journey.steps[: MOST_REDIRECTS + 1] or [Step(url)]
+    if gate.refusal.done():
+        refused, outcome = gate.refusal.result()
+        return Trace([*(step for step in steps if step.status), Step(refused)], None, outcome)
     if journey.ended.done():
         return Trace(steps, None, journey.ended.result())
     if done:
@@ -82,16 +92,13 @@ class _Journey:
     def travelling(self) -> bool:
         return not self.steps or self.steps[-1].status is None
 
-    async def load(
-        self, url: str, on_arrival: Callable[[], Awaitable[None]]
-    ) -> tuple[str | None, Outcome]:
+    async def load(self, url: str) -> tuple[str | None, Outcome]:
         try:
             await self._tab.goto(url, wait_until="commit", timeout=0)
         except PlaywrightError as error:
             if "invalid URL" in error.message:
                 return None, Outcome.BAD_URL
             # Any other cause also comes as an event, with more detail.
-        await on_arrival()
         while True:
             with suppress(PlaywrightError):  # the document was replaced while we looked
                 if settled := await self._settle():
@@ -116,7 +123,7 @@ class _Journey:
             waited = time.monotonic() - since
             state = await self._tab.evaluate("document.readyState")
             body = await self.read()
-            page = await threads.call(Page, body)
+            page = await threads.call(Page, body, step.cite_as)
             if self.travelling or self.steps[-1] is not step or state == "loading":
                 return None
             if refresh := parse_refresh(self._headers.get("refresh", "")) or page.refresh:
@@ -124,7 +131,7 @@ class _Journey:
             else:
                 done = waited >= patience or (state == "complete" and bool(page.claims))
             if done:
-                return self.within_limit(body, page_outcome(step.status, self._headers, page))
+                return self.within_limit(body, page_outcome(step, self._headers, page))
 
     def _end(self, outcome: Outcome) -> None:
         if not self.ended.done():
@@ -147,7 +154,7 @@ class _Journey:
         step.status, headers = response.status, response.headers
         if response.status in REDIRECT_STATUSES and "location" in headers:
             return
-        self._headers = headers
+        self._headers, step.cite_as = headers, cite_as_links(headers)
         outcome = file_outcome(response.status, headers)
         if outcome and not parse_refresh(headers.get("refresh", "")):
             self._end(outcome)

@@ -1,19 +1,19 @@
 """The extraction stage: what an observation shows about round trips and domains."""
 
 from cdxtally.apps.visitor.dois import mentions_doi, mentions_prefix, prefix_of, same_doi
-from cdxtally.apps.visitor.outcomes import Outcome, outcome_in
-from cdxtally.apps.visitor.pages import Claim, Page
+from cdxtally.apps.visitor.outcomes import Outcome, outcome_in, version_for
+from cdxtally.apps.visitor.pages import CITE_AS, Claim, Page
 from cdxtally.apps.visitor.records import (
     METHODS,
-    VERSION,
     Record,
     checked_sample,
     items,
     optional,
     required,
 )
-from cdxtally.apps.visitor.traces import page_outcome
+from cdxtally.apps.visitor.traces import Step, page_outcome
 from cdxtally.apps.visitor.urls import domain_of
+from cdxtally.apps.visitor.verdicts import judged
 
 _TRACES = [f"{method}-trace" for method in METHODS]
 
@@ -26,8 +26,8 @@ def extract(observation: Record) -> Record:
     methods = {method: _trace_facts(observation, method, doi) for method in METHODS}
     domains = [resource_domain, *methods["http"]["domains"], *methods["browser"]["domains"]]
     without_traces = {name: value for name, value in observation.items() if name not in _TRACES}
-    return {
-        "version": VERSION,
+    extraction = {
+        "version": version_for(methods["http"]["outcome"], methods["browser"]["outcome"]),
         "id": optional(observation, "id", str) or sample["id"],
         "doi": doi,
         "source": sample["source"],
@@ -38,11 +38,18 @@ def extract(observation: Record) -> Record:
         },
         **methods,
         "union": {"distinct-domains": _distinct(domains)},
-        "best": {
-            "doi-roundtrip": _best_method(methods, "doi-roundtrip"),
-            "prefix-roundtrip": _best_method(methods, "prefix-roundtrip"),
-        },
-        "observation-input": {**without_traces, "sample-input": sample},
+        "observation-input": {**without_traces, **_ends(observation), "sample-input": sample},
+    }
+    return judged(extraction)
+
+
+def _ends(observation: Record) -> Record:
+    """Where the traces end. Another program's observation may say so in the traces alone."""
+    return {
+        f"{method}-{name}": step.get(name)
+        for method in METHODS
+        for step in items(observation, f"{method}-trace", dict)[-1:]
+        for name in ("url", "status")
     }
 
 
@@ -50,10 +57,13 @@ def _trace_facts(observation: Record, method: str, doi: str) -> Record:
     """The `http` or `browser` section. Only the page where the trace ends is read."""
     steps = items(observation, f"{method}-trace", dict)
     domains = [domain_of(required(step, "url", str)) for step in steps]
-    page = Page((optional(steps[-1], "body", str) or "") if steps else "")
+    last = steps[-1] if steps else {}
+    page = Page(optional(last, "body", str) or "", items(last, CITE_AS, str))
     outcome = outcome_in(observation, f"{method}-outcome")
-    if steps and not outcome:  # another program's observation
-        outcome = page_outcome(optional(steps[-1], "status", int), {}, page)
+    # Another program names no outcome, and an earlier release knew fewer.
+    if last and outcome in (None, Outcome.OK):
+        status = optional(last, "status", int) or (200 if outcome else None)
+        outcome = page_outcome(Step(last["url"], status), {}, page)
     return {
         "outcome": outcome,
         "domain": domains[-1] if domains else None,
@@ -94,10 +104,6 @@ def _result(correct: list[Record], incorrect: list[Record]) -> str:
     if correct:
         return "conflict" if incorrect else "correct"
     return "incorrect" if incorrect else "none"
-
-
-def _best_method(methods: dict[str, Record], roundtrip: str) -> str | None:
-    return next((method for method in METHODS if methods[method][roundtrip]), None)
 
 
 def _distinct(domains: list[str | None]) -> list[str]:

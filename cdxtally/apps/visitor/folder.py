@@ -2,18 +2,30 @@
 
 import fcntl
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import shutil
+import tempfile
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from cdxtally import messages
-from cdxtally.apps.visitor import batches
 from cdxtally.apps.visitor.aggregate import render
 from cdxtally.apps.visitor.artifact import content_heuristics, domain_list
-from cdxtally.apps.visitor.observer import observation_line, open_observer
-from cdxtally.apps.visitor.outcomes import PASSING, Outcome
-from cdxtally.apps.visitor.records import Record, checked_sample, convert_lines, encode, required
+from cdxtally.apps.visitor.batches import extract_and_tally
+from cdxtally.apps.visitor.observer import NEEDLESS, http_suffices, observation_line, open_observer
+from cdxtally.apps.visitor.outcomes import BY_ROBOTS, PASSING, Outcome
+from cdxtally.apps.visitor.records import (
+    Record,
+    at_place,
+    checked_sample,
+    convert_lines,
+    encode,
+    required,
+)
 from cdxtally.apps.visitor.settings import AGGREGATE_FILE, VisitSettings
+from cdxtally.apps.visitor.tallying import Tally
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution.budget import usable_cores
 from cdxtally.io import guard
@@ -29,16 +41,19 @@ def run_folder(
     """Visit the DOIs that the folder has not seen, write all the results, and give the artifact."""
     wanted = {sample["doi"]: sample for sample in samples}
     journal = folder / "observations.jsonl"
-    with _locked(folder):
-        guard.allow_rewriting(str(journal), str(folder / "samples.jsonl"))
-        visited = _resume(journal, wanted, settings, retry_failed)
-        with open_output(str(folder / "samples.jsonl")) as output:
+    listed, waiting = str(folder / "samples.jsonl"), dict(wanted)
+    with _locked(folder), tempfile.TemporaryFile(dir=folder) as extractions:
+        guard.allow_rewriting(listed)
+        earlier = _resume(journal, wanted, waiting, settings, retry_failed)
+        tally = extract_and_tally(earlier, extractions, usable_cores())
+        with open_output(listed) as output:
             output.writelines(map(encode, wanted.values()))
-        if visited:
-            messages.note(f"{len(visited)} of {len(wanted)} DOIs were visited before")
-        if waiting := [sample for doi, sample in wanted.items() if doi not in visited]:
-            _observe(waiting, journal, settings)
-        return _summarise(journal, set(wanted), folder)
+        if visited := len(wanted) - len(waiting):
+            messages.note(f"{visited} of {len(wanted)} DOIs were visited before")
+        if waiting:
+            with closing(_observe(list(waiting.values()), journal, settings)) as fresh:
+                tally += extract_and_tally(fresh, extractions, jobs=1)  # no fork beside threads
+        return _write_results(folder, extractions, tally)
 
 
 @contextmanager
@@ -57,27 +72,35 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _resume(
-    journal: Path, wanted: dict[str, Record], settings: VisitSettings, retry_failed: bool
-) -> set[str]:
-    """The wanted DOIs that need no visit. Their entries in `wanted` become the earlier samples."""
+    journal: Path,
+    wanted: dict[str, Record],
+    waiting: dict[str, Record],
+    settings: VisitSettings,
+    retry_failed: bool,
+) -> Iterator[tuple[str, Record]]:
+    """The earlier observations that still hold, with their places. This is the journal's one parse.
+
+    Their DOIs leave `waiting`, and their entries in `wanted` become the earlier samples.
+    """
     _drop_unfinished_line(journal)
-    visited: set[str] = set()
     outdated = set()
-    for number, _, observation in _journal_entries(journal):
-        doi = observation["sample-input"]["doi"]
+    for number, observation in _journal_entries(journal):
+        doi, place = observation["sample-input"]["doi"], f"{journal}:{number}"
         if doi not in wanted:
             continue
-        if doi in visited or _needs_another_visit(observation, settings, retry_failed):
+        is_stale = partial(_needs_another_visit, observation, settings, retry_failed)
+        if doi not in waiting or at_place(place, is_stale):
             outdated.add(number)
         else:
-            visited.add(doi)
+            del waiting[doi]
             wanted[doi] = observation["sample-input"]
+            yield place, observation
     if outdated:
+        guard.allow_rewriting(str(journal))
         with open_output(str(journal)) as output:
             for number, line in read_lines(str(journal)):
                 if number not in outdated:
                     output.write(line.encode(errors="surrogateescape") + b"\n")
-    return visited
 
 
 def _drop_unfinished_line(journal: Path) -> None:
@@ -94,30 +117,39 @@ def _drop_unfinished_line(journal: Path) -> None:
             file.truncate(end)
 
 
-def _journal_entries(journal: Path) -> Iterator[tuple[int, str, Record]]:
+def _journal_entries(journal: Path) -> Iterator[tuple[int, Record]]:
     def checked(observation: Record) -> Record:
         sample = checked_sample(required(observation, "sample-input", dict))
         return {**observation, "sample-input": sample}
 
     for number, line in read_lines(str(journal)):
         for observation in convert_lines(str(journal), [(number, line)], "observation", checked):
-            yield number, line, observation
+            yield number, observation
 
 
 def _needs_another_visit(observation: Record, settings: VisitSettings, retry_failed: bool) -> bool:
     resource, http, browser = outcomes = [
         observation.get(f"{part}-outcome") for part in ("resource", "http", "browser")
     ]
-    if resource == Outcome.RESOLVER_ERROR:
+    if resource == Outcome.RESOLVER_ERROR or Outcome.RATE_LIMITED in (http, browser):
+        return True
+    if not settings.robots and (http in BY_ROBOTS or browser in BY_ROBOTS):
         return True
     if settings.allow_private and Outcome.PRIVATE_ADDRESS in (http, browser):
         return True
-    if settings.browser and browser is None and not observation.get("skip"):
+    untried = settings.browser and browser is None and observation.get("skip") in (None, NEEDLESS)
+    if untried and not (settings.browser_fallback and _needs_no_browser(observation)):
         return True
     return retry_failed and any(outcome in PASSING for outcome in outcomes)
 
 
-def _observe(samples: list[Record], journal: Path, settings: VisitSettings) -> None:
+def _needs_no_browser(observation: Record) -> bool:
+    return observation.get("skip") == NEEDLESS or http_suffices(observation)
+
+
+def _observe(
+    samples: list[Record], journal: Path, settings: VisitSettings
+) -> Generator[tuple[str, Record], None, None]:
     with (
         open_observer(settings) as observer,
         writing(str(journal), str(journal), "a") as output,
@@ -127,19 +159,15 @@ def _observe(samples: list[Record], journal: Path, settings: VisitSettings) -> N
             output.write(observation_line(observation))
             output.flush()
             advance(1)
+            yield str(journal), observation
     messages.note(observer.tally())
 
 
-def _summarise(journal: Path, dois: set[str], folder: Path) -> Record:
-    wanted = (
-        batches.Batch(str(journal), number, line.encode(errors="surrogateescape"))
-        for number, line, observation in _journal_entries(journal)
-        if observation["sample-input"]["doi"] in dois
-    )
-    extractions = str(folder / "extractions.jsonl")
-    with open_output(extractions) as output:
-        batches.extract_batches(wanted, output, usable_cores())
-    aggregate = render(batches.tally_batches(batches.read_batches([extractions]), usable_cores()))
+def _write_results(folder: Path, extractions: BinaryIO, tally: Tally) -> Record:
+    extractions.seek(0)
+    with open_output(str(folder / "extractions.jsonl")) as output:
+        shutil.copyfileobj(extractions, output)
+    aggregate = render(tally)
     artifact = content_heuristics(aggregate)
     for name, content in {
         AGGREGATE_FILE: encode(aggregate),

@@ -6,7 +6,7 @@ for its host costs almost nothing, so a long run of DOIs from one publisher hold
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, contextmanager
 from queue import Queue
@@ -14,11 +14,14 @@ from threading import Lock, Semaphore, Thread
 from typing import TYPE_CHECKING, Any
 
 from cdxtally import messages
+from cdxtally.apps.visitor.extract import extract
+from cdxtally.apps.visitor.fetching import Fetcher
 from cdxtally.apps.visitor.handles import Resolver
 from cdxtally.apps.visitor.http_trace import HttpTracer
-from cdxtally.apps.visitor.outcomes import Outcome
-from cdxtally.apps.visitor.pacing import HostTurns
-from cdxtally.apps.visitor.records import METHODS, VERSION, Record, encode, timestamp
+from cdxtally.apps.visitor.outcomes import BY_ROBOTS, Outcome, version_for
+from cdxtally.apps.visitor.pacing import HostQueues, HostTurns
+from cdxtally.apps.visitor.records import METHODS, Record, encode, timestamp
+from cdxtally.apps.visitor.robots import Robots
 from cdxtally.apps.visitor.settings import VisitSettings
 from cdxtally.apps.visitor.traces import Trace
 from cdxtally.io.lines import LINE_LIMIT
@@ -29,13 +32,16 @@ if TYPE_CHECKING:
 
 LOOK_AHEAD = 5000  # samples that may wait for their hosts
 _LOOKUPS = 16  # requests to the resolver at once
-# What a browser could add nothing to.
+NEEDLESS = "http-roundtrip"  # the `skip` of a visit that needed no browser
+# What a browser could add nothing to, or must not ask for either.
 _NO_PAGE = (
     Outcome.PDF,
     Outcome.NOT_HTML,
     Outcome.TOO_LARGE,
     Outcome.BAD_URL,
     Outcome.PRIVATE_ADDRESS,
+    Outcome.RATE_LIMITED,
+    *BY_ROBOTS,
 )
 
 
@@ -43,17 +49,19 @@ class Observer:
     """Made by `open_observer`. Any thread may call `observe`."""
 
     def __init__(self, settings: VisitSettings, loop: asyncio.AbstractEventLoop) -> None:
-        self._loop = loop
-        turns = HostTurns(settings.delay)
+        self._settings, self._loop = settings, loop
+        self._turns = HostTurns(settings)
+        self._fetcher = Fetcher(settings, self._turns)
+        robots = Robots(settings, self._fetcher)
         self._browser: BrowserTracer | None = None
         if settings.browser:
             from cdxtally.apps.visitor import browser
 
-            self._browser = browser.BrowserTracer(settings, turns)
+            self._browser = browser.BrowserTracer(settings, self._turns, robots)
         self._resolver = Resolver(settings)
-        self._http = HttpTracer(settings, turns)
+        self._http = HttpTracer(settings, self._fetcher, robots)
         self._lookups = asyncio.Semaphore(_LOOKUPS)
-        self._arrivals = HostTurns()
+        self._arrivals = HostQueues()
         self._places = asyncio.Semaphore(settings.jobs)
         self._under_way: set[Future[Any]] = set()
         self._closing = Lock()  # held for good once `close` has begun
@@ -99,7 +107,8 @@ class Observer:
         return f"visited {self.outcomes.total()} DOIs" + (f": {counts}" if counts else "")
 
     def start(self) -> None:
-        if self._browser:  # now, so that a missing one stops the run before it has begun
+        # Now, so that a broken one stops the run before it has begun.
+        if self._browser and not self._settings.browser_fallback:
             self._submit(self._browser.start).result()
 
     def close(self) -> None:
@@ -125,18 +134,15 @@ class Observer:
         skip: str | None = None if url else "nil-resource"
         async with AsyncExitStack() as place:
             if url:
-                async with self._arrivals.turn(url):  # one host's queue takes up one place
-                    await place.enter_async_context(self._places)
-                    http = await self._http.trace(url)
-                if http.outcome in _NO_PAGE:
-                    skip = http.outcome
-                elif self._browser:
-                    browser = await self._browser.trace(url)
+                async with self._arrivals.first_at(url):  # one host's queue takes up one place
+                    http = await self._trace(self._http.trace, url, place)
+                if not (skip := await self._reason_to_skip(sample, http)) and self._browser:
+                    browser = await self._trace(self._browser.trace, url)
             else:
                 await place.enter_async_context(self._places)
             self._count(browser.outcome or http.outcome or outcome)
             observation = {
-                "version": VERSION,
+                "version": version_for(http.outcome, browser.outcome),
                 "id": sample["id"],
                 "sample-input": sample,
                 "timestamp": timestamp(),
@@ -150,6 +156,37 @@ class Observer:
                 await threads.call(deliver, observation)
         return observation
 
+    async def _trace(
+        self,
+        follow: Callable[[str], Awaitable[Trace]],
+        url: str,
+        place: AsyncExitStack | None = None,
+    ) -> Trace:
+        """Tries again after a busy host's pause. `place` is taken, but not held while waiting."""
+        trace, awaited = Trace(), url
+        for _ in range(self._settings.retries + 1):
+            if place:
+                trace.body = None
+                await place.aclose()
+            is_open = await self._turns.rested(awaited)
+            if place:
+                await place.enter_async_context(self._places)
+            if trace.steps and not is_open:
+                break
+            trace = await follow(url)
+            if not trace.met_busy_host:
+                break
+            awaited = trace.steps[-1].url
+        return trace
+
+    async def _reason_to_skip(self, sample: Record, http: Trace) -> str | None:
+        if http.outcome in _NO_PAGE:
+            return http.outcome
+        if self._settings.browser_fallback:
+            so_far = {"sample-input": sample, **http.fields("http")}
+            return NEEDLESS if await threads.call(http_suffices, so_far) else None
+        return None
+
     def _count(self, outcome: Outcome) -> None:
         self.outcomes[outcome] += 1
         if outcome == Outcome.PRIVATE_ADDRESS:
@@ -159,7 +196,7 @@ class Observer:
     async def _close(self) -> None:
         if self._browser:
             await self._browser.close()
-        self._http.close()
+        self._fetcher.close()
         self._resolver.close()
 
 
@@ -176,6 +213,10 @@ def open_observer(settings: VisitSettings) -> Iterator[Observer]:
     finally:
         observer.close()
         loop.call_soon_threadsafe(loop.stop)
+
+
+def http_suffices(observation: Record) -> bool:
+    return bool(extract(observation)["http"]["doi-roundtrip"])
 
 
 def observation_line(observation: Record) -> bytes:

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from cdxtally.apps.visitor.records import Record, damaged, optional
+from cdxtally.apps.visitor.records import NEWEST_VERSION, VERSION, Record, damaged, optional
 
 
 class Outcome(StrEnum):
@@ -14,10 +14,15 @@ class Outcome(StrEnum):
     # A server answered, but not with the whole page.
     HTTP_ERROR = "http-error"
     BOT_CHALLENGE = "bot-challenge"
+    CONSENT_WALL = "consent-wall"
+    RATE_LIMITED = "rate-limited"
     PDF = "pdf"
     NOT_HTML = "not-html"
     TOO_LARGE = "too-large"
     REDIRECT_LOOP = "redirect-loop"
+    # The page was not asked for.
+    ROBOTS_DISALLOWED = "robots-disallowed"
+    ROBOTS_ERROR = "robots-error"
     # No usable answer came.
     TIMEOUT = "timeout"
     DNS_ERROR = "dns-error"
@@ -28,9 +33,18 @@ class Outcome(StrEnum):
     BROWSER_CRASH = "browser-crash"
 
 
+class Stopped(Exception):
+    """A trace ends here, without a page."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+BUSY_STATUSES = (429, 503)
+BY_ROBOTS = (Outcome.ROBOTS_DISALLOWED, Outcome.ROBOTS_ERROR)
 # What may well go better another time.
 PASSING = (
-    Outcome.RESOLVER_ERROR,
+    Outcome.ROBOTS_ERROR,
     Outcome.HTTP_ERROR,
     Outcome.TIMEOUT,
     Outcome.DNS_ERROR,
@@ -39,6 +53,12 @@ PASSING = (
     Outcome.BROWSER_CRASH,
 )
 _NAMES = frozenset(Outcome)
+_SINCE_VERSION_2 = frozenset([Outcome.CONSENT_WALL, Outcome.RATE_LIMITED, *BY_ROBOTS])
+
+
+def version_for(*outcomes: str | None) -> int:
+    """The oldest format that has these outcomes, so that older readers take all that they can."""
+    return VERSION if _SINCE_VERSION_2.isdisjoint(outcomes) else NEWEST_VERSION
 
 
 def outcome_in(record: Record, field: str) -> str | None:

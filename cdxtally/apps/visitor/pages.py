@@ -1,8 +1,8 @@
-"""What an HTML page says: the DOIs that it claims, where it sends us, and whether it is a wall."""
+"""What an HTML page says: the DOIs that it claims, its text, and where it sends us."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,42 +10,31 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from cdxtally.apps.visitor.dois import parse_doi
 
-CLAIM_NAMES = ("citation_doi", "dc.identifier", "dc.identifier.doi", "prism.doi", "doi")
+CLAIM_NAMES = (
+    "citation_doi",
+    "bepress_citation_doi",
+    "dc.identifier",
+    "dc.identifier.doi",
+    "dcterms.identifier",
+    "prism.doi",
+    "doi",
+)
+CITE_AS = "cite-as"  # the link relation of RFC 8574
 # A later refresh is a session running out, not a redirect.
 LONGEST_REFRESH = 10
 
 _REFRESH = re.compile(r"\s*(\d{1,9}|(?=\.))[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(.+)", re.I | re.S)
 _NESTING_TAG = re.compile(r"<(/?)(?:div|span|section|article|blockquote|center|[duo]l)\b", re.I)
 _DEEPEST = 10_000
+_BLOCKS = "address, br, button, dd, div, dt, form, h1, h2, h3, h4, h5, h6, li, p, section, td, th"
 _JSON_LD_IDENTITY = ("@id", "identifier", "doi", "url", "sameAs")
 _JSON_LD_CONTAINERS = ("@graph", "mainEntity")
 # Journals, publishers and funders have DOIs too.
 _JSON_LD_OTHERS = re.compile("Periodical|Publication(Issue|Volume)|Organization|Person|WebSite")
 
-_CHALLENGE_TITLES = (
-    "just a moment",
-    "attention required! | cloudflare",
-    "client challenge",
-    "ddos-guard",
-    "making sure you're not a bot",
-    "pardon our interruption",
-    "radware bot manager captcha",
-    "human verification",
-)
-_CHALLENGE_MARKS = (
-    "_cf_chl_opt",
-    "cf-browser-verification",
-    "captcha-delivery.com",
-    "Incapsula incident ID",
-    "px-captcha",
-    "anubis_challenge",
-    "AwsWafIntegration",
-)
-_CHALLENGE_TEXT_LIMIT = 3000  # an article about these products is longer than their pages
-
 
 class Claim(NamedTuple):
-    """A meta tag that names a DOI. `name` and `content` are as the page spells them."""
+    """A meta tag or link that names a DOI. `name` and `content` are as the page spells them."""
 
     name: str
     content: str
@@ -69,8 +58,10 @@ def parse_refresh(value: str) -> Refresh | None:
 
 
 class Page:
-    def __init__(self, html: str) -> None:
-        self._html = html
+    """`cite_as` are the targets of the reply's Link headers with that relation."""
+
+    def __init__(self, html: str, cite_as: Sequence[str] = ()) -> None:
+        self.html, self._cite_as = html, cite_as
         self._tree = LexborHTMLParser(_within_depth(html).encode(errors="replace"))
 
     @cached_property
@@ -83,6 +74,10 @@ class Page:
                 if name and name.strip().lower() in CLAIM_NAMES and (doi := parse_doi(content)):
                     claims.append(Claim(name, content, doi))
                     break
+        links = self._tree.css(f'link[rel~="{CITE_AS}" i][href]')
+        for target in [*(link.attributes["href"] or "" for link in links), *self._cite_as]:
+            if doi := parse_doi(target):
+                claims.append(Claim(CITE_AS, target, doi))
         return claims
 
     @cached_property
@@ -104,8 +99,7 @@ class Page:
         A tag may split a DOI (`10.1000/<wbr>1`) or end it (`10.1000/1</td><td>2`), so one copy
         has nothing between elements, and the other has a space.
         """
-        tree = self._tree.clone()
-        tree.strip_tags(["script", "style", "template"], recursive=True)
+        tree = self._visible
         return f"{tree.text(separator='')}\n{tree.text(separator=' ')}".lower()
 
     @cached_property
@@ -124,15 +118,36 @@ class Page:
         return (tag.attributes["href"] or "") if tag else ""
 
     @cached_property
-    def is_challenge(self) -> bool:
-        """Whether a bot filter served this in place of the page."""
-        if self.claims:
-            return False
-        title = self._tree.css_first("title")
-        titled = title is not None and title.text().strip().lower().startswith(_CHALLENGE_TITLES)
-        if not titled and not any(mark in self._html for mark in _CHALLENGE_MARKS):
-            return False
-        return len("".join(self.text.split())) < 2 * _CHALLENGE_TEXT_LIMIT
+    def title(self) -> str:
+        return _words(self._tree.css_first("title"))
+
+    @cached_property
+    def heading(self) -> str:
+        return _words(self._visible.css_first("h1"))
+
+    @cached_property
+    def has_form(self) -> bool:
+        return self._visible.css_first("form, button") is not None
+
+    @cached_property
+    def passages(self) -> list[str]:
+        """The body's text in lower case, cut where a block starts or ends."""
+        if not (body := self._visible.clone().body):
+            return []
+        for block in body.css(_BLOCKS):
+            block.insert_before("\f")
+            block.insert_after("\f")
+        return [" ".join(part.split()) for part in body.text().lower().split("\f") if part.strip()]
+
+    @cached_property
+    def _visible(self) -> LexborHTMLParser:
+        tree = self._tree.clone()
+        tree.strip_tags(["script", "style", "template"], recursive=True)
+        return tree
+
+
+def _words(node: LexborNode | None) -> str:
+    return " ".join(node.text().lower().split()) if node else ""
 
 
 def _within_depth(html: str) -> str:

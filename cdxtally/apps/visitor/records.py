@@ -13,6 +13,7 @@ from cdxtally.messages import excerpt
 from cdxtally.names import shown
 
 VERSION = 1
+NEWEST_VERSION = 2  # of a record with an outcome that readers of version 1 do not know
 METHODS = ("http", "browser")  # the cheaper one first
 
 Record = dict[str, Any]
@@ -64,10 +65,10 @@ def decode(text: str | bytes, kind: str) -> Record:
     if not isinstance(record, dict) or mark not in record:
         raise BadRecord(f"this is no {kind} ({excerpt(text)}); {fix}")
     version = optional(record, "version", int) or VERSION
-    if version > VERSION:
+    if version > NEWEST_VERSION:
         raise NewerRecord(
-            f"the {kind} has format version {version}, and this release reads up to {VERSION}; "
-            "upgrade cdxtally"
+            f"the {kind} has format version {version}, and this release reads up to "
+            f"{NEWEST_VERSION}; upgrade cdxtally"
         )
     return record
 

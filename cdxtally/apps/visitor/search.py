@@ -37,7 +37,8 @@ _METHOD = _group(
 MAPPING = {
     "dynamic": False,  # any other field is stored, but not searched
     "properties": {
-        **_keywords("id", "doi", "source", "prefix"),
+        **_keywords("id", "doi", "source", "prefix", "inconclusive"),
+        "broken": _FLAG,
         "resource": _group(_keywords("outcome", "domain")),
         **dict.fromkeys(METHODS, _METHOD),
         "union": _group(_keywords("distinct-domains")),

@@ -1,4 +1,4 @@
-"""What each extraction adds to the seven aggregations.
+"""What each extraction adds to the aggregations.
 
 A tally maps the path of each number in the aggregate to that number, so tallies add up, and
 their size depends on the distinct domains and prefixes alone.
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from cdxtally.apps.visitor.dois import prefix_of
 from cdxtally.apps.visitor.outcomes import Outcome, outcome_in
 from cdxtally.apps.visitor.records import METHODS, Record, damaged, items, optional, required
+from cdxtally.apps.visitor.verdicts import judged
 
 Path = tuple[str, ...]
 Tally = Counter[Path]
@@ -39,9 +40,13 @@ class Facts(NamedTuple):
     domains: frozenset[str]
     best_for_doi: str
     best_for_prefix: str
+    obstacle: str | None  # which made the visit inconclusive
+    broken: bool
 
 
 def facts_of(extraction: Record) -> Facts:
+    if "broken" not in extraction:  # an earlier release wrote it
+        extraction = judged(extraction)
     sample = required(required(extraction, "observation-input", dict), "sample-input", dict)
     best = required(extraction, "best", dict)
     return Facts(
@@ -53,6 +58,8 @@ def facts_of(extraction: Record) -> Facts:
         frozenset(items(required(extraction, "union", dict), "distinct-domains", str)),
         _method(best, "doi-roundtrip"),
         _method(best, "prefix-roundtrip"),
+        optional(extraction, "inconclusive", str),
+        required(extraction, "broken", bool),
     )
 
 
@@ -107,6 +114,12 @@ def _paths(facts: Facts) -> Iterator[Path]:
     for domain in facts.domains:
         yield from _domain_paths("union-domains", domain, facts.source, both)
 
+    if facts.obstacle:
+        yield from _trouble_paths("inconclusive", facts, facts.obstacle)
+        return
+    if facts.broken:
+        claims = facts.http.claimed_prefixes or facts.browser.claimed_prefixes
+        yield from _trouble_paths("broken", facts, "claims-a-doi" if claims else "claims-nothing")
     yield from _roundtrip_paths("doi-roundtrip", facts, facts.best_for_doi)
     yield from _roundtrip_paths("prefix-roundtrip", facts, facts.best_for_prefix)
 
@@ -125,11 +138,20 @@ def _domain_paths(
 
 
 def _roundtrip_paths(section: str, facts: Facts, method: str) -> Iterator[Path]:
-    """A sample counts where its best method ended. With none, as far as any method got."""
-    browser_first = method == "browser" or (
-        method == NO_METHOD and facts.browser.outcome == Outcome.OK
-    )
-    first, second = (facts.browser, facts.http) if browser_first else (facts.http, facts.browser)
-    if domain := first.domain or second.domain or facts.resource.domain:
+    if domain := _landing_domain(facts, method):
         yield section, domain, "best-roundtrip-counts", method
         yield section, domain, "prefixes", facts.prefix, method
+
+
+def _trouble_paths(section: str, facts: Facts, reason: str) -> Iterator[Path]:
+    if domain := _landing_domain(facts, NO_METHOD):
+        yield section, domain, "total"
+        yield section, domain, "reason-counts", reason
+
+
+def _landing_domain(facts: Facts, method: str) -> str | None:
+    """A sample counts where its best method ended. With none, as far as any method got."""
+    browser_got_further = facts.browser.outcome == Outcome.OK or facts.obstacle
+    browser_first = method == "browser" or (method == NO_METHOD and browser_got_further)
+    first, second = (facts.browser, facts.http) if browser_first else (facts.http, facts.browser)
+    return first.domain or second.domain or facts.resource.domain
