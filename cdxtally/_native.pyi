@@ -93,3 +93,6 @@ def render_columns(
 ) -> list[bytes] | None: ...
 def sum_columns(columns: tuple[object, ...], keys: int, /) -> bytes | None:
     """64-bit words for each group: its keys, its number of rows, its sums."""
+
+def where_zero(values: memoryview, tests: memoryview, /) -> bytes:
+    """64-bit words: each value whose test is 0, and 0 for the others."""

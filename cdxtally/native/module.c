@@ -6,6 +6,7 @@ static struct PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddFunctions(module, mask_functions) < 0) Py_CLEAR(module);
     PyObject *scanner = module ? PyType_FromSpec(&scanner_spec) : NULL;
     if (!scanner || PyModule_AddObjectRef(module, "Scanner", scanner) < 0) Py_CLEAR(module);
     Py_XDECREF(scanner);

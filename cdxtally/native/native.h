@@ -143,5 +143,6 @@ HOT bool bytes_span(PyObject *bytes, Span *text) {
 
 extern PyType_Spec scanner_spec;
 extern PyMethodDef cell_functions[];
+extern PyMethodDef mask_functions[];
 
 #endif
