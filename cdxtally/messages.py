@@ -9,6 +9,7 @@ Advance = Callable[[int], object]  # moves a progress bar
 _command = "cdxtally"
 _quiet = False
 _said: set[str] = set()
+_withheld: list[str] | None = None
 
 
 def configure(command: str, quiet: bool) -> None:
@@ -53,10 +54,25 @@ def note(text: str) -> None:
 
 def warn(text: str, once: str | None = None) -> None:
     """Report something that bears on the result. Warnings with the same `once` appear once."""
+    if _withheld is not None:
+        if text not in _withheld:
+            _withheld.append(text)
+        return
     if once not in _said:
         say(f"warning: {text}")
     if once:
         _said.add(once)
+
+
+@contextmanager
+def withheld() -> Iterator[list[str]]:
+    """Collect the block's warnings, for a caller that shows them beside the result."""
+    global _withheld
+    outer, _withheld = _withheld, []
+    try:
+        yield _withheld
+    finally:
+        _withheld = outer
 
 
 def shows_progress() -> bool:
