@@ -50,6 +50,12 @@ class Warc:
         sha = "-" if payload is None else digest(payload)
         self.add("revisit", url, date, block, sha, headers, mime="warc/revisit", status="-")
 
+    def request(self, url, method, date=DATE):
+        """It follows its response, and no index lists it."""
+        index = self.index
+        self.add("request", url, date, f"{method} / HTTP/1.1\r\n\r\n".encode(), "-")
+        self.index = index
+
     def add(self, kind, url, date, block, sha, headers=None, **listed):
         fields = {
             "WARC-Type": kind,
@@ -108,9 +114,16 @@ class Api:
         assert reply.headers["Content-Type"] == "application/json"
         return reply.json()
 
+    def get(self, route, status=200, headers=None, **parameters):
+        reply = requests.get(
+            self.url + route, parameters, headers=headers, allow_redirects=False, timeout=120
+        )
+        assert reply.status_code == status, reply.text
+        return reply
+
 
 @contextmanager
-def served(store):
+def served(store, *flags):
     port = free_port()
-    with process("cdx-lookup", "serve", store, "--port", port, port=port) as child:
+    with process("cdx-lookup", "serve", store, "--port", port, *flags, port=port) as child:
         yield Api(port, child)

@@ -1,6 +1,7 @@
 """The metadata API, against a running server."""
 
 import gzip
+import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -276,3 +277,34 @@ def test_a_damaged_store_is_a_500_and_sigterm_ends_the_server(tmp_path):
         assert api("/crawls", 500)["message"] == "the server failed; its log says why"
         api.child.terminate()
         assert api.child.wait(120) in (0, 128 + signal.SIGTERM)
+
+
+@pytest.mark.parametrize(
+    ("route", "hint"),
+    [
+        ("/query_domain?domain=shoe.com/*", "ask for shoe.com/,"),
+        ("/query_prefix?url=*.shoe.com", "ask for shoe.com,"),
+        ("/query_tld?tld=org", "/cdx?url=*.org"),
+        ("/query_domain?domain=co.uk", "/cdx?url=*.co.uk"),
+        (
+            "/query_prefix?url=hettahuskies.com/landpgfr",
+            "ask for http://www.hettahuskies.com/landpgfr",
+        ),
+        ("/query_prefix?url=http://shoe.com/cart&exact", "ask for https://shoe.com/cart"),
+    ],
+)
+def test_an_empty_answer_says_what_to_ask(api, route, hint):
+    assert hint in api(route)["hint"]
+
+
+def test_query_prints_a_hint(site):
+    assert "no wildcard" in run("cdx-lookup", "query", site.store, "shoe.com/*").err
+
+
+@pytest.mark.parametrize("domain", ["shoe", "nothing", "big"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_streamed_answer_is_what_json_dumps_writes(api, domain, indent):
+    pretty = {"pretty": ""} if indent else {}
+    reply = api.get("/query_domain", domain=domain, full="", max_results=1500, **pretty)
+    assert reply.text == json.dumps(reply.json(), indent=indent) + "\n"
+    assert list(reply.json()["data"]) == reply.json()["unique_urls"]

@@ -201,7 +201,7 @@ def test_the_stored_sample_opens_and_keeps_its_own_suffix_rules(store):
 @pytest.mark.parametrize(
     ("pattern", "change", "cause"),
     [
-        ("catalog.json", lambda data: data.replace(b'"version": 1', b'"version": 2'), "upgrade"),
+        ("catalog.json", lambda data: data.replace(b'"version": 1', b'"version": 3'), "upgrade"),
         ("catalog.json", lambda data: data[:40], "damaged"),
         ("catalog.json", lambda data: b"[]", "damaged"),
         ("*.sqlite", lambda data: data[:5000], "damaged"),

@@ -149,6 +149,7 @@ def test_a_batch_is_a_valid_warc_with_each_record_once(site, tmp_path):
     batch = f"{URL} 2010\n{URL}\t2014\n{URL}\nhttp://copy.org/\n{URL}empty\n"
     expected = [
         ("response", URL, b"2010"),
+        ("revisit", URL, b""),
         ("response", URL, b"2016"),
         ("response", URL, b"2012"),
         ("revisit", "http://copy.org/", b""),

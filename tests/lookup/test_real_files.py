@@ -30,8 +30,8 @@ def test_every_capture_of_iana_comes_back_with_its_digest(tmp_path, over_http):
 @pytest.mark.parametrize(
     ("name", "records"),
     [
-        ("cdx/pywb-iana.cdx", 48),
-        ("cdxj/pywb-iana.cdxj", 48),
+        ("cdx/pywb-iana.cdx", 171),
+        ("cdxj/pywb-iana.cdxj", 171),
         ("cdx/pywb-post-test.cdx", 3),
         ("cdx/pywb-example-arc.cdx", 1),
         ("cdx/sopa-cdx11.cdx", 74),

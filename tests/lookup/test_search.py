@@ -1,12 +1,13 @@
 """Searches, paged in every way, against a plain filter over all the captures."""
 
+import json
 import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.apps.lookup import answers
+from cdxtally.apps.lookup import answers, jsontext
 from cdxtally.apps.lookup.answers import Question
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.storage import building, segments, urls
@@ -55,10 +56,14 @@ def expected(captures, crawl, matches):
     )
 
 
+def whole(answer):
+    return json.loads("".join(jsontext.pieces(jsontext.Members(answer.items()))))
+
+
 def pages(ask, question):
-    yield (answer := ask(question))
+    yield (answer := whole(ask(question)))
     while "truncated" in answer:
-        yield (answer := ask(question._replace(cursor=answer["cursor"])))
+        yield (answer := whole(ask(question._replace(cursor=answer["cursor"]))))
 
 
 def located(ask, question):
@@ -95,7 +100,7 @@ def test_query_domain(world, typed, with_suffix, crawl, size):
 
 def test_a_subdomain_is_ignored_without_a_suffix_too(world):
     def ask(text):
-        return answers.query_domain(world[0], Question(text), False)
+        return whole(answers.query_domain(world[0], Question(text), False))
 
     assert ask("b.a.xy/a") == ask("a.xy/a") == ask("xy/a")
     assert ask("xy.unknown-ending")["query_domain"] == "xy"
@@ -130,7 +135,7 @@ def test_query_tld(world, typed, crawl, size):
 def test_any_text_gets_an_answer_or_is_refused(world, text):
     for question in (Question(text), Question(f"x.com/{text}"), Question("x", cursor=text)):
         try:
-            assert "unique_urls" in answers.query_domain(world[0], question, True)
+            assert "unique_urls" in whole(answers.query_domain(world[0], question, True))
         except BadQuery as error:
             assert ";" in str(error)
 
@@ -141,9 +146,12 @@ def test_a_path_prefix_reads_few_blocks_of_a_huge_domain(tmp_path, monkeypatch):
     snapshot, reads = Store(str(tmp_path)).snapshot(), []
     read = segments.Segment.block_from
     monkeypatch.setattr(segments.Segment, "block_from", lambda *a: reads.append(a) or read(*a))
-    assert len(answers.query_domain(snapshot, Question("huge/123"), True)["data"]) == 100
-    assert answers.query_prefix(snapshot, Question("https://huge.com/"), False)["locations"] == {}
-    assert len(answers.query_tld(snapshot, Question("u777.huge.com"))["locations"]) == 1
+    assert len(whole(answers.query_domain(snapshot, Question("huge/123"), True))["data"]) == 100
+    assert (
+        whole(answers.query_prefix(snapshot, Question("https://huge.com/"), False))["locations"]
+        == {}
+    )
+    assert len(whole(answers.query_tld(snapshot, Question("u777.huge.com")))["locations"]) == 1
     assert len(reads) < 20  # of 235
 
 

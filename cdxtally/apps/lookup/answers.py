@@ -1,12 +1,14 @@
-"""The answers of the metadata API, as JSON values. The server and `query` both give these."""
+"""The answers of the metadata API, for `jsontext`. The server and `query` both give these."""
 
 import base64
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterator
+from itertools import groupby, islice, starmap
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from cdxtally import __version__
-from cdxtally.apps.lookup import search
+from cdxtally.apps.lookup import hints, search
+from cdxtally.apps.lookup.jsontext import Members
 from cdxtally.apps.lookup.pages import locations
 from cdxtally.apps.lookup.search import BadQuery, Position, Selection
 from cdxtally.apps.lookup.storage.rows import TAB, Hit, parse_row, past_url
@@ -14,6 +16,8 @@ from cdxtally.apps.lookup.storage.store import Snapshot
 from cdxtally.captures.capture import whole_number
 
 DEFAULT_RESULTS, MOST_RESULTS = 10_000, 100_000
+QUERY_SECONDS = 10
+_HELD_RESULTS = 1000
 
 Answer = dict[str, Any]
 
@@ -27,9 +31,9 @@ class Question(NamedTuple):
     cursor: str = ""
 
 
-class Page(NamedTuple):
-    hits: list[Hit]
-    rest: Answer  # says that more follows, or is empty
+class Results(NamedTuple):
+    hits: Callable[[], Iterator[Hit]]  # each call goes through them anew
+    rest: Answer  # says that more follows, or gives a hint, or is empty
 
 
 def crawls(snapshot: Snapshot) -> Answer:
@@ -38,19 +42,19 @@ def crawls(snapshot: Snapshot) -> Answer:
 
 def query_domain(snapshot: Snapshot, question: Question, full: bool) -> Answer:
     target = search.find_target(snapshot, question.text)
-    page = _page(snapshot, question, search.by_domain(target), urls_only=not full)
+    results = _results(snapshot, question, search.by_domain(target), hints.for_domain, not full)
     answer: Answer = {
-        "unique_urls": list(dict.fromkeys(hit.url for hit in page.hits)),
+        "unique_urls": (url for url, _ in groupby(hit.url for hit in results.hits())),
         "query_domain": target.domain.label,
         "query_path": target.path,
     }
     if full:
-        answer["data"] = _by_url(page, lambda hit: [hit.crawl, _metadata(snapshot, hit)])
+        answer["data"] = _by_url(results, lambda hit: [hit.crawl, _metadata(snapshot, hit)])
     answer["query_crawl"] = question.crawl
     if question.crawl and not snapshot.crawls_named(question.crawl):
         # This route's clients expect an empty list here, and not an error.
         answer["warning"] = snapshot.no_such_crawl(question.crawl)
-    return answer | page.rest
+    return answer | results.rest
 
 
 def query_prefix(
@@ -65,29 +69,32 @@ def query_prefix(
         numbers = {"offset": whole_number(hit.offset), "length": whole_number(hit.length)}
         return _location(snapshot, hit) | numbers | (embed(hit) if embed else {})
 
+    def hint(snapshot: Snapshot, text: str) -> str | None:
+        return hints.for_prefix(snapshot, snapshot.crawls_named(question.crawl), text, exact)
+
     _require_crawl(snapshot, question.crawl)
     target = search.find_target(snapshot, question.text)
-    page = _page(snapshot, question, search.by_prefix(target, exact))
+    results = _results(snapshot, question, search.by_prefix(target, exact), hint)
     return {
         "query_domain": target.domain.label,
         "query_crawl": question.crawl,
         "query_path": target.path,
         "db_key": f"{target.domain.label} {question.text}",
-        "locations": _by_url(page, location),
-        **page.rest,
+        "locations": _by_url(results, location),
+        **results.rest,
     }
 
 
 def query_tld(snapshot: Snapshot, question: Question) -> Answer:
     _require_crawl(snapshot, question.crawl)
     target = search.find_target(snapshot, question.text)
-    page = _page(snapshot, question, search.by_host_text(target))
+    results = _results(snapshot, question, search.by_host_text(target), hints.for_domain)
     return {
         "query_tld": question.text,
         "query_crawl": question.crawl,
         "db_key": f"{target.domain.label} ",
-        "locations": _by_url(page, lambda hit: _location(snapshot, hit)),
-        **page.rest,
+        "locations": _by_url(results, lambda hit: _location(snapshot, hit)),
+        **results.rest,
     }
 
 
@@ -100,19 +107,34 @@ def _require_crawl(snapshot: Snapshot, name: str) -> None:
         raise BadQuery(snapshot.no_such_crawl(name))
 
 
-def _page(
-    snapshot: Snapshot, question: Question, selection: Selection, urls_only: bool = False
-) -> Page:
+def _results(
+    snapshot: Snapshot,
+    question: Question,
+    selection: Selection,
+    hint: Callable[[Snapshot, str], str | None],
+    urls_only: bool = False,
+) -> Results:
+    """A first pass finds where the answer ends. A long one is not kept, but searched again."""
     names = snapshot.crawls_named(question.crawl)
     start = _read_cursor(question.cursor, selection) if question.cursor else search.START
-    results = search.search(snapshot, names, selection, start)
-    found = list(islice(results, min(question.max_results, MOST_RESULTS)))
-    following = next(results, None)
+    most = min(question.max_results, MOST_RESULTS)
+    found = search.search(snapshot, names, selection, start)
+    held = list(islice(found, min(most, _HELD_RESULTS)))
+    if not held:
+        advice = None if question.cursor else hint(snapshot, question.text)
+        return Results(lambda: iter(()), {"hint": advice} if advice else {})
+    last = max(islice(found, most - len(held)), default=held[-1])
+    following = next(found, None)
     if following and urls_only:  # more captures of the last URL would only list it again
-        after_url = Position(past_url(found[-1].row), "")
+        after_url = Position(past_url(last.row), "")
         following = next(search.search(snapshot, names, selection, after_url), None)
+
+    def hits() -> Iterator[Hit]:
+        every = held if last == held[-1] else search.search(snapshot, names, selection, start)
+        return starmap(parse_row, islice(every, most))
+
     rest = {"truncated": True, "cursor": _write_cursor(following)} if following else {}
-    return Page([parse_row(*position) for position in found], rest)
+    return Results(hits, rest)
 
 
 def _write_cursor(position: Position) -> str:
@@ -133,20 +155,20 @@ def _read_cursor(cursor: str, selection: Selection) -> Position:
     raise BadQuery("the cursor is not one of this query; copy it from the answer before")
 
 
-def _by_url(page: Page, describe: Callable[[Hit], Any]) -> dict[str, list[Any]]:
-    grouped: dict[str, list[Any]] = {}
-    for hit in page.hits:
-        grouped.setdefault(hit.url, []).append(describe(hit))
-    return grouped
+def _by_url(results: Results, describe: Callable[[Hit], Any]) -> Members:
+    groups = groupby(results.hits(), attrgetter("url"))
+    return Members((url, map(describe, hits)) for url, hits in groups)
 
 
 def _metadata(snapshot: Snapshot, hit: Hit) -> Answer:
-    offset = _known(hit.offset)
+    offset, crawl = _known(hit.offset), snapshot.crawls[hit.crawl]
     return {
         "length": _known(hit.length),
         "offset:": offset,  # a slip in the first server of this API, which its clients rely on
         "offset": offset,
-        "filename": locations.public_name(snapshot.crawls[hit.crawl].warc_prefix, hit.filename),
+        "filename": locations.public_name(
+            crawl.warc_prefix, hit.filename, crawl.sources.get(hit.source)
+        ),
         "timestamp": _known(hit.timestamp),
         "mime": _known(hit.mime),
         "status": _known(hit.status),

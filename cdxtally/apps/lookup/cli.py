@@ -25,7 +25,15 @@ def make_parser() -> Parser:
         "cdx-lookup query store example.com/news --full\n"
         "cdx-lookup get store https://example.com/ --at 2024-05",
     )
-    for add in (_add_build, _add_serve, _add_query, _add_get, _add_crawls, _add_remove):
+    for add in (
+        _add_build,
+        _add_serve,
+        _add_query,
+        _add_get,
+        _add_crawls,
+        _add_remove,
+        _add_upgrade,
+    ):
         add(parser)
     return parser
 
@@ -36,6 +44,12 @@ def crawl_name(text: str) -> str:
     return text
 
 
+def real_date(text: str) -> str:
+    if not (digits := dates.real_date(options.date_digits(text))):
+        raise argparse.ArgumentTypeError(f"'{text}' is not in the calendar")
+    return digits
+
+
 def _verb(parser: Parser, name: str, description: str, example: str, action: Action) -> Parser:
     verb = parser.add_verb(name, description, example, action)
     verb.add_argument("store", metavar="STORE", help="the store's folder")
@@ -43,7 +57,9 @@ def _verb(parser: Parser, name: str, description: str, example: str, action: Act
 
 
 def _add_prefix(verb: Parser, text: str) -> None:
-    verb.add_argument("--warc-prefix", type=locations.warc_prefix, metavar="PLACE", help=text)
+    verb.add_argument(
+        "--warc-prefix", type=options.flag_type(locations.warc_prefix), metavar="PLACE", help=text
+    )
 
 
 def _add_build(parser: Parser) -> None:
@@ -68,11 +84,19 @@ def _add_serve(parser: Parser) -> None:
     verb = _verb(
         parser,
         "serve",
-        "Answer queries over HTTP.\n/openapi.json describes the routes.",
-        f"cdx-lookup serve store &\ncurl 'http://127.0.0.1:{PORT}/query_domain?domain=example'",
+        "Serve a search page, a CDX server, Memento and a JSON API.\n"
+        "/openapi.json describes the routes.",
+        f"cdx-lookup serve store &\ncurl 'http://127.0.0.1:{PORT}/cdx?url=example.com/*'",
         commands.serve,
     )
     serving.add_address(verb, PORT)
+    verb.add_argument(
+        "--query-seconds",
+        type=options.positive_int,
+        default=answers.QUERY_SECONDS,
+        metavar="N",
+        help="stop a CDX query that searches this long with little to show (default: %(default)s)",
+    )
 
 
 def _add_query(parser: Parser) -> None:
@@ -124,11 +148,12 @@ def _add_get(parser: Parser) -> None:
     )
     verb.add_argument(
         "--at",
-        type=dates.real_date,
+        type=real_date,
         metavar="DATE",
         help="the capture nearest to this, such as 2020 or 20200331120000 (default: the latest)",
     )
     verb.add_argument("--crawl", metavar="NAME", help="only this crawl (default: all)")
+    verb.add_argument("--follow", action="store_true", help="follow redirects within the archive")
     verb.add_argument("--record", action="store_true", help="print the WARC record")
     verb.add_argument("--decode", action="store_true", help="undo the payload's content encoding")
     _add_prefix(verb, "read the WARC files from here, whatever the store says")
@@ -158,3 +183,15 @@ def _add_remove(parser: Parser) -> None:
         commands.remove,
     )
     verb.add_argument("--crawl", required=True, metavar="NAME", help="the crawl to remove")
+
+
+def _add_upgrade(parser: Parser) -> None:
+    verb = _verb(
+        parser,
+        "upgrade",
+        "Add the CDX server's keys to a store of release 1.0.\n"
+        "Without them, each run of serve works them out again.",
+        "cdx-lookup upgrade store",
+        commands.upgrade,
+    )
+    options.add_memory(verb)

@@ -5,7 +5,7 @@ import os
 from argparse import Namespace
 
 from cdxtally import messages
-from cdxtally.apps.lookup import answers, lists
+from cdxtally.apps.lookup import answers, jsontext, lists
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.storage import building
 from cdxtally.apps.lookup.storage.store import Store
@@ -48,8 +48,21 @@ def crawls(args: Namespace) -> None:
 def serve(args: Namespace) -> None:
     from cdxtally.apps.lookup.server import create_app
 
-    app = create_app(args.store)
-    serving.serve(app, args.host, args.port, connection_limit=500, max_request_body_size=64 << 10)
+    serving.serve(
+        create_app(args.store, args.query_seconds),
+        args.host,
+        args.port,
+        threads=32,  # a client that reads a long reply slowly holds one
+        connection_limit=500,
+        max_request_body_size=64 << 10,
+        outbuf_high_watermark=512 << 10,
+        log_socket_errors=False,
+    )
+
+
+def upgrade(args: Namespace) -> None:
+    count = building.upgrade(args.store, args.tmp_dir, args.memory)
+    messages.note(f"{messages.some(count, 'segment')} brought up to date")
 
 
 def query(args: Namespace) -> int:
@@ -74,8 +87,11 @@ def query(args: Namespace) -> int:
                 messages.warn(answer["warning"], once="crawl")
             if "truncated" in answer:
                 messages.warn(f"{line}{text}: truncated; go on with --cursor and the cursor given")
-            shown = json.dumps(answer, indent=2 if args.pretty else None)
-            print(shown, file=out, flush=not args.output)  # the asker may be waiting for it
+            if "hint" in answer:
+                messages.warn(f"{line}{text}: nothing found; {answer['hint']}")
+            members = jsontext.Members(answer.items())
+            out.writelines(jsontext.pieces(members, 2 if args.pretty else None))
+            print(file=out, flush=not args.output)  # the asker may be waiting for it
     return status
 
 
@@ -94,13 +110,12 @@ def get(args: Namespace) -> int:
         raise CdxtallyError(f"{args.store}: {snapshot.no_such_crawl(args.crawl)}")
     batch = getting.read_wanted(args.urls or [STDIN], args.at)
     with Client(credentials=remote.CREDENTIALS) as client:
-        fetcher = Fetcher(snapshot, client, args.warc_prefix)
+        getter = getting.Getter(Fetcher(snapshot, client, args.warc_prefix), names, args.follow)
         if not as_warc:
-            got = getting.get_one(fetcher, names, next(batch))
-            getting.write_payload(got, args.output, args.decode)
+            getting.write_payload(getter.get(next(batch)), args.output, args.decode)
             return 0
-        results = getting.get_many(fetcher, names, batch, args.jobs)
-        failed = getting.write_warc(results, args.output, args.keep_going)
+        results = getter.get_many(batch, args.jobs)
+        failed = getting.write_warc(results, args.output, args.keep_going, _is_batch(args.urls))
     return INPUTS_LEFT_OUT if failed else 0
 
 

@@ -1,95 +1,119 @@
-"""Chooses among a store's captures: the one that is asked for, and a revisit's original."""
+"""Finds the page among a URL's captures. Often only the record shows that one is something else."""
 
-import heapq
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import IntEnum
+from itertools import chain, pairwise
+from typing import NamedTuple
 
-from cdxtally.apps.lookup import search
-from cdxtally.apps.lookup.dates import distance
-from cdxtally.apps.lookup.pages.payloads import bare_digest
-from cdxtally.apps.lookup.storage import urls
-from cdxtally.apps.lookup.storage.rows import Hit, parse_row
-from cdxtally.apps.lookup.storage.store import Snapshot
-from cdxtally.captures.capture import whole_number
-from cdxtally.captures.rules import REVISIT
+from cdxtally.apps.lookup import hints
+from cdxtally.apps.lookup.pages import candidates
+from cdxtally.apps.lookup.pages.candidates import Wish
+from cdxtally.apps.lookup.pages.fetching import Fetched, Fetcher
+from cdxtally.apps.lookup.storage.rows import Hit
 from cdxtally.errors import InputError
-from cdxtally.urls.keys import url_key
 
-_NEIGHBOURS = 10_000  # captures to compare with a URL whose query is not found as typed
-_ORIGINALS = 10
-
-
-def choose(snapshot: Snapshot, crawls: Sequence[str], url: str, at: str | None) -> Hit:
-    """The capture nearest to `at`, or the latest. Other spellings count if the URL has none."""
-    target = search.parse_target(url, snapshot.domains)
-
-    def rank(hit: Hit) -> tuple[float, ...]:
-        revisit = hit.mime == REVISIT
-        return (
-            not _is_located(hit),
-            not hit.timestamp.startswith(at or ""),  # for `2020`, any day of it beats the eve
-            distance(hit.timestamp, at),
-            hit.url != url,
-            not (revisit or hit.status.startswith("2")),
-            revisit,
-            not snapshot.crawls[hit.crawl].warc_prefix,
-        )
-
-    for hits in _spellings(snapshot, crawls, target):
-        if best := min(hits, key=rank, default=None):
-            return best
-    raise InputError("the store has no capture of it; cdx-lookup query lists what a domain has")
+MOST_REDIRECTS = 20
+_CONTENT_RANGE = re.compile(r"bytes[ =]+([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})")
 
 
-def originals(snapshot: Snapshot, url: str, digest: str, date: str) -> list[Hit]:
-    """The captures, in any crawl, that a revisit may refer to: the likeliest first.
+class Severity(IntEnum):
+    TRUNCATED = 1
+    RANGE = 2
+    OTHER_THING = 3
 
-    With no digest to go by, these are the URL's successes up to `date`.
+
+class Flaw(NamedTuple):
+    severity: Severity
+    text: str  # goes on from "the capture"
+
+
+class Choice(NamedTuple):
+    fetched: Fetched
+    flaw: Flaw | None
+    passed_over: str = ""  # why a nearer capture was not taken, if that may surprise
+
+
+def find_flaw(fetched: Fetched) -> Flaw | None:
+    """What keeps a capture from being the whole page."""
+    record, payload, http = fetched.record, fetched.payload, fetched.http
+    if record.type in ("metadata", "conversion"):
+        return Flaw(Severity.OTHER_THING, f"is a {record.type} record, and not the page")
+    if record.method not in ("", "GET") or fetched.hit.request_key:
+        method = record.method or "POST or the like"
+        return Flaw(Severity.OTHER_THING, f"is the answer to a {method}, and not the page")
+    if http.status == "304":
+        return Flaw(Severity.OTHER_THING, "says only that the page was not modified")
+    if http.status == "206" and not _is_all(content_range := http.header("Content-Range")):
+        return Flaw(Severity.RANGE, f"is only a range ({content_range or 'status 206'})")
+    if payload.cut_short and not fetched.redirect:
+        # With no body at all, it most likely answers a HEAD whose request was not stored.
+        severity = Severity.TRUNCATED if any(payload.chunks()) else Severity.OTHER_THING
+        return Flaw(severity, f"is truncated: {payload.cut_short}")
+    return None
+
+
+def _is_all(content_range: str) -> bool:
+    found = _CONTENT_RANGE.fullmatch(content_range)
+    return found is not None and int(found[1]) == 0 and int(found[2]) + 1 == int(found[3])
+
+
+def best_of(
+    fetcher: Fetcher, hits: Iterable[Hit], refuses: Callable[[Fetched], bool] = lambda _: False
+) -> Choice | None:
+    """The first capture that is the whole page, or else the one that comes nearest to that."""
+    flawed: list[tuple[Flaw, Fetched]] = []
+    for hit, following in pairwise(chain(hits, [None])):
+        assert hit
+        try:
+            fetched = fetcher.fetch(hit, with_request=bool(following or flawed))
+        except InputError:
+            if not flawed or min(flaw for flaw, _ in flawed).severity is Severity.OTHER_THING:
+                raise
+            continue
+        if refuses(fetched):
+            continue
+        if not (flaw := find_flaw(fetched)):
+            return Choice(fetched, None, _first_truncated(flawed))
+        flawed.append((flaw, fetched))
+    if not flawed:
+        return None
+    flaw, fetched = min(flawed, key=lambda pair: pair[0].severity)
+    return Choice(fetched, flaw)
+
+
+def _first_truncated(flawed: list[tuple[Flaw, Fetched]]) -> str:
+    """A truncated capture may be a newer version than the whole one."""
+    for flaw, fetched in flawed:
+        if flaw.severity is Severity.TRUNCATED:
+            return f"the capture of {fetched.hit.timestamp} {flaw.text}"
+    return ""
+
+
+def choose(fetcher: Fetcher, crawls: Sequence[str], wish: Wish) -> Choice:
+    hits = candidates.of_url(fetcher.snapshot, crawls, wish)
+    if choice := best_of(fetcher, hits):
+        return choice
+    raise InputError(f"the store has no capture of it; {hints.for_url(wish.url)}")
+
+
+def follow(fetcher: Fetcher, crawls: Sequence[str], wish: Wish) -> Iterator[Choice]:
+    """A capture, and those that its redirects lead to.
+
+    None is taken twice: `http://a` may redirect to `https://a`, which is a spelling of itself.
     """
-    target = search.parse_target(url, snapshot.domains)
-    wanted = bare_digest(digest)
-
-    def could_be(hit: Hit) -> bool:
-        if hit.mime == REVISIT or not _is_located(hit):
-            return False
-        if wanted:  # an index may have no digests, or other ones: then the record must tell
-            given = bare_digest(hit.digest)
-            return given == wanted or len(given) != len(wanted)
-        return hit.timestamp[:14] <= date and hit.status[0] in "2-"
-
-    def rank(hit: Hit) -> tuple[bool, float]:
-        return bare_digest(hit.digest) != wanted, distance(hit.timestamp, date)
-
-    for hits in _spellings(snapshot, list(snapshot.crawls), target):
-        if best := heapq.nsmallest(_ORIGINALS, filter(could_be, hits), key=rank):
-            return best
-    return []
-
-
-def _is_located(hit: Hit) -> bool:
-    return hit.filename != "-" and whole_number(hit.offset) is not None
-
-
-def same_page(first: str, second: str) -> bool:
-    """Whether two URLs differ only in what crawlers and indexers spell in their own ways."""
-    return url_key("-", first) == url_key("-", second)
-
-
-def _spellings(
-    snapshot: Snapshot, crawls: Sequence[str], target: search.Target
-) -> Iterator[Iterator[Hit]]:
-    """The captures of a URL as typed, and then of ever looser spellings of it."""
-
-    def hits(selection: search.Selection) -> Iterator[Hit]:
-        return (parse_row(*position) for position in search.search(snapshot, crawls, selection))
-
-    yield hits(search.by_prefix(target, exact=True))
-    path = urls.path_key(target.path.partition("#")[0])
-    yield hits(search.by_page(target, f"{path}\t"))
-    stem, mark, _ = path.partition("?")
-    bare = stem.rstrip("/")
-    # The same path with any query, or with none, and with or without a closing slash.
-    starts = [variant + (mark or "\t") for variant in (bare, f"{bare}/") if variant]
-    near = chain(*(islice(hits(search.by_page(target, start)), _NEIGHBOURS) for start in starts))
-    wanted = url_key("-", f"{target.origin}{path}")
-    yield (hit for hit in near if url_key("-", hit.url) == wanted)
+    choice: Choice | None = choose(fetcher, crawls, wish)
+    seen: set[tuple[str, ...]] = set()
+    while choice:
+        yield choice
+        if not (target := choice.fetched.redirect):
+            return
+        hit = choice.fetched.hit
+        seen.add(candidates.identity(hit))
+        if len(seen) > MOST_REDIRECTS:
+            raise InputError(f"it redirects over {MOST_REDIRECTS} times; get it without --follow")
+        step = Wish(target, wish.at and hit.timestamp[:14], names_capture=False)
+        hits = list(candidates.of_url(fetcher.snapshot, crawls, step))
+        choice = best_of(fetcher, (hit for hit in hits if candidates.identity(hit) not in seen))
+    problem = "and so in a loop" if hits else "of which the store has no capture"
+    raise InputError(f"it redirects to {target}, {problem}; get it without --follow")

@@ -1,6 +1,5 @@
 """Where a WARC file is: a name from an index, joined to its crawl's prefix and never beyond it."""
 
-import argparse
 import os
 import re
 from functools import lru_cache
@@ -9,6 +8,7 @@ from urllib.parse import quote, unquote, urlsplit
 from cdxtally.errors import InputError
 from cdxtally.messages import excerpt
 from cdxtally.names import is_http, is_url, shown
+from cdxtally.warc.ranges import Archive
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 # `..` as a step of a path, also as some servers read it: between backslashes, or before a `;`.
@@ -22,13 +22,13 @@ def warc_prefix(text: str) -> str:
         text = unquote(urlsplit(text).path)
     if is_url(text):
         if not re.fullmatch(r"\w+://[^/?#\s]+[^?#]*", text):
-            raise argparse.ArgumentTypeError("the URL needs a host, and can have no ? or #")
+            raise ValueError("the URL needs a host, and can have no ? or #")
     elif not text or _SCHEME.match(text):
-        raise argparse.ArgumentTypeError("give a folder, a WACZ file, or an http(s) or s3 URL")
+        raise ValueError("give a folder, a WACZ file, or an http(s) or s3 URL")
     else:
         text = os.path.abspath(text)
         if os.path.isfile(text) and not is_package(text):
-            raise argparse.ArgumentTypeError(f"'{text}' is a file; give the folder that holds it")
+            raise ValueError(f"'{text}' is a file; give the folder that holds it")
     return text if is_package(text) and not os.path.isdir(text) else f"{text.rstrip('/')}/"
 
 
@@ -41,14 +41,53 @@ def member_name(filename: str) -> str:
     return _PACKAGE_FOLDER + filename.removeprefix(_PACKAGE_FOLDER)
 
 
+def places(
+    prefix: str | None, source: str | None, filename: str, only_prefix: bool = False
+) -> list[Archive]:
+    """Where to look for a capture's file, in order. There is at least one place.
+
+    `source` is the WARC or WACZ file that the capture was loaded from. If there is a prefix too,
+    that file may have been moved there, or unpacked there.
+    """
+    if not source:
+        assert prefix
+        return [_under(prefix, filename)]
+    own = Archive(source, member_name(filename) if is_package(source) else None)
+    if not prefix or source.startswith(prefix):
+        return [own]
+    if is_package(prefix):
+        found = [_under(prefix, filename)] if only_prefix else [own, _under(prefix, filename)]
+    else:
+        found = [own._replace(name=_joined(prefix, tail)) for tail in _tails(prefix, source)]
+        is_unpacked = prefix.endswith(f"/{_PACKAGE_FOLDER}")
+        found.insert(0 if is_unpacked else len(found), _under(prefix, filename))
+        found += [] if only_prefix else [own]
+    there = [place for place in found if is_url(place.name) or os.path.isfile(place.name)]
+    return list(dict.fromkeys(there)) or found[-1:]
+
+
+def _under(prefix: str, filename: str) -> Archive:
+    if is_package(prefix):
+        return Archive(prefix, member_name(filename))
+    return Archive(resolve(prefix, filename))
+
+
+def _tails(prefix: str, source: str) -> list[str]:
+    """`b/c.wacz`, then `c.wacz`: files of one name may lie in several folders."""
+    steps = (unquote(urlsplit(source).path) if is_http(source) else source).strip("/").split("/")
+    return steps[-1:] if is_url(prefix) else ["/".join(steps[at:]) for at in range(len(steps))]
+
+
 @lru_cache(maxsize=4096)
-def public_name(prefix: str | None, filename: str) -> str | None:
+def public_name(prefix: str | None, filename: str, source: str | None = None) -> str | None:
     """What the API shows: with no password, and None for a name that is missing or refused."""
     if filename == "-":
         return None
     if prefix is None:
         return filename
     try:
+        if source:
+            return places(prefix, source, filename)[0].shown
         return _joined(shown(prefix), _relative(prefix, filename))
     except InputError:
         return None

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from cdxtally import messages
-from cdxtally.apps.lookup.storage import catalog, loading, urls
+from cdxtally.apps.lookup.storage import catalog, keys, loading, urls
 from cdxtally.apps.lookup.storage.catalog import Crawl
 from cdxtally.apps.lookup.storage.segments import Reader, Segment, write_segment
 from cdxtally.captures.account import Account
@@ -27,6 +27,7 @@ from cdxtally.names import shown
 # A segment is merged with the newer ones once they are a quarter of its size. That keeps a
 # crawl at a handful of segments, and a small addition from rewriting a large one.
 _MERGE_RATIO = 4
+_DISPOSABLE = (catalog.SEGMENT_NAME, catalog.KEYS_NAME, catalog.DRAFT_NAME)
 
 
 class Options(NamedTuple):
@@ -57,6 +58,7 @@ def build(store: str, name: str, indexes: Sequence[str], options: Options) -> Ou
             crawls = _catalog_for(store, suffix_rules)
             crawl = crawls.setdefault(name, Crawl())
             added = _add_rows(store, crawl, sorting.unique(sorter.sorted()))
+            _write_missing_keys(store, crawl, folder, options.memory)
             crawl.loaded = sorted({*crawl.loaded, *hashes})
             _set_prefix(crawl, name, options.warc_prefix)
             if not catalog.exists(store) or crawls != catalog.read_catalog(store):
@@ -77,6 +79,24 @@ def remove(store: str, name: str) -> int:
         crawl = crawls.pop(name)
         catalog.write_catalog(store, crawls)
     return crawl.captures
+
+
+def upgrade(store: str, tmp_dir: str | None, memory: int) -> int:
+    """Give every segment its keys, and return how many lacked them."""
+    catalog.read_catalog(store)
+    with scratch_folder(tmp_dir) as folder, _changing(store):
+        crawls = catalog.read_catalog(store).values()
+        return sum(_write_missing_keys(store, crawl, folder, memory) for crawl in crawls)
+
+
+def _write_missing_keys(store: str, crawl: Crawl, folder: str, memory: int) -> int:
+    paths = [os.path.join(store, name) for name in crawl.segments]
+    lacking = [path for path in paths if not os.path.exists(keys.keys_path(path))]
+    for path in lacking:
+        draft = f"{keys.keys_path(path)}.tmp"  # a server takes the file as soon as it is there
+        keys.write_keys(draft, Segment(path), folder, memory)
+        os.replace(draft, keys.keys_path(path))
+    return len(lacking)
 
 
 def _check_place(store: str) -> None:
@@ -127,6 +147,7 @@ def _changing(store: str) -> Iterator[None]:
 def _sweep(store: str) -> None:
     crawls = catalog.read_catalog(store) if catalog.exists(store) else {}
     named = {segment for crawl in crawls.values() for segment in crawl.segments}
+    named |= set(map(keys.keys_path, named))
     for file in os.listdir(store):
         if _is_disposable(file) and file not in named:
             with suppress(FileNotFoundError):
@@ -134,7 +155,7 @@ def _sweep(store: str) -> None:
 
 
 def _is_disposable(file: str) -> bool:
-    return bool(catalog.SEGMENT_NAME.fullmatch(file) or catalog.DRAFT_NAME.fullmatch(file))
+    return any(name.fullmatch(file) for name in _DISPOSABLE)
 
 
 def _catalog_for(store: str, suffix_rules: str) -> catalog.Catalog:

@@ -8,9 +8,10 @@ from dataclasses import asdict, dataclass, field
 from cdxtally.errors import CdxtallyError
 from cdxtally.io.outputs import open_text_output
 
-FORMAT, VERSION = "cdx-lookup store", 1
+FORMAT, VERSION = "cdx-lookup store", 2
 CATALOG, RULES, LOCK = "catalog.json", "suffixes.dat", "lock"
 SEGMENT_NAME = re.compile(r"[0-9a-f]{16}\.sqlite")
+KEYS_NAME = re.compile(r"[0-9a-f]{16}\.keys(\.tmp)?")
 # What `open_text_output` leaves behind when it is killed.
 DRAFT_NAME = re.compile(rf"\.({CATALOG}|{RULES})\.\w+\.tmp")
 
@@ -20,6 +21,9 @@ class Crawl:
     warc_prefix: str | None = None
     segments: dict[str, int] = field(default_factory=dict)  # file: captures, oldest first
     loaded: list[str] = field(default_factory=list)  # the SHA-256 of each index file's content
+    # Since version 2: whether any row has notes, and the file that each id in a note stands for.
+    noted: bool = False
+    sources: dict[str, str] = field(default_factory=dict)
 
     @property
     def captures(self) -> int:
@@ -59,6 +63,7 @@ def _checked(crawl: Crawl) -> Crawl:
     sound = (
         isinstance(crawl.warc_prefix, str | None)
         and isinstance(crawl.loaded, list)
+        and all(isinstance(source, str) for source in crawl.sources.values())
         and all(map(SEGMENT_NAME.fullmatch, crawl.segments))
         and crawl.captures >= 0
     )
@@ -68,9 +73,14 @@ def _checked(crawl: Crawl) -> Crawl:
 
 
 def write_catalog(store: str, catalog: Catalog) -> None:
+    """A store with no notes stays at version 1, so that release 1.0 can still open it."""
     crawls = {name: asdict(catalog[name]) for name in sorted(catalog)}
+    version = VERSION if any(crawl.noted for crawl in catalog.values()) else 1
+    if version == 1:
+        for crawl in crawls.values():
+            del crawl["noted"], crawl["sources"]
     with open_text_output(os.path.join(store, CATALOG)) as file:
-        json.dump({"format": FORMAT, "version": VERSION, "crawls": crawls}, file, indent=2)
+        json.dump({"format": FORMAT, "version": version, "crawls": crawls}, file, indent=2)
         file.write("\n")
 
 

@@ -10,6 +10,10 @@ second row, with the scope POOLED and no origin. There the paths of all subdomai
 order, so a path prefix is one range, however many subdomains there are.
 
 `url` is empty where origin and path spell it.
+
+Two notes may follow, each after a NOTE: the key of a capture that answered a POST or the like, and
+the id of the WARC or WACZ file that the capture was loaded from. Rows that differ only in their
+notes are one capture.
 """
 
 from functools import lru_cache
@@ -19,9 +23,11 @@ from cdxtally.apps.lookup.storage import urls
 from cdxtally.apps.lookup.storage.urls import Domains
 from cdxtally.captures.capture import MISSING, Capture
 from cdxtally.urls.hosts import capture_host
+from cdxtally.urls.surt import surt
 
 APEX, POOLED = "", " "  # no host has a space
 TAB = b"\t"
+NOTE = b"\x1f"  # no field has a control character
 LAST = b"\xff"  # sorts after any UTF-8
 _POOLED_MARK = f"\t{POOLED}\t\t".encode()
 _KEY_FIELDS = 6  # up to and including the URL
@@ -39,6 +45,8 @@ class Hit(NamedTuple):
     length: str
     offset: str
     filename: str
+    request_key: str = ""  # only if the request was no GET
+    source: str = ""
 
 
 class _Site(NamedTuple):
@@ -79,6 +87,14 @@ class RowMaker:
             rows.append(f"{site.pooled}{path}\t{url}\t{facts}".encode())
         return True
 
+    def start_of(self, url: str) -> bytes:
+        """What all the rows of a stored URL start with, its pooled ones aside."""
+        start, rest = urls.split_url(url)
+        site, path = self._site(start), urls.path_key(rest)
+        assert site  # or it would not be stored
+        spelling = "" if start == site.origin and rest == path else url
+        return f"{site.own}{path}\t{spelling}\t".encode()
+
     def _find_site(self, start: str) -> _Site | None:
         if not (origin := urls.parse_origin(start)):
             return None
@@ -106,8 +122,24 @@ def count_pooled(text: bytes) -> int:
 
 
 def parse_row(row: bytes, crawl: str) -> Hit:
-    _, _, _, origin, path, url, *facts = row.decode().split("\t")
+    _, _, _, origin, path, url, *facts = row.replace(NOTE, TAB).decode().split("\t")
     return Hit(crawl, url or origin + path, *facts)
+
+
+def surt_key(url: str) -> str:
+    """The key that a URL is listed under. It needs no scheme."""
+    start, rest = urls.split_url(url)
+    return surt(f"{urls.parse_origin(start)}{urls.path_key(rest)}")
+
+
+def key_rows(rows: list[bytes]) -> list[bytes]:
+    """`key  url` for the URLs of some rows."""
+    places = {tuple(row.decode().split("\t", _KEY_FIELDS)[3:_KEY_FIELDS]) for row in rows}
+    return [
+        f"{surt(origin + path)}\t{url or origin + path}".encode()
+        for origin, path, url in places
+        if origin
+    ]
 
 
 def past_url(row: bytes) -> bytes:

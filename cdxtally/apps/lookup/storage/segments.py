@@ -10,9 +10,12 @@ import sys
 import threading
 import weakref
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from cdxtally.apps.lookup.storage.rows import count_pooled
 from cdxtally.errors import CdxtallyError
@@ -30,6 +33,10 @@ _SCHEMA = """
     CREATE TABLE blocks (last_row BLOB NOT NULL UNIQUE, rows BLOB NOT NULL);
 """
 _FIND = "SELECT rows FROM blocks WHERE last_row >= ? ORDER BY last_row LIMIT 1"
+# Blocks are written in order, so their rowids count them.
+_FIND_NUMBER = "SELECT rowid FROM blocks WHERE last_row >= ? ORDER BY last_row LIMIT 1"
+_LAST_ROW = "SELECT last_row FROM blocks WHERE rowid = ?"
+_KEPT_BLOCKS = 6
 
 
 def write_segment(path: str, stream: Stream) -> int:
@@ -87,18 +94,33 @@ class Segment:
 
     def block_from(self, position: bytes) -> Batch:
         """The block with the first row that is not before `position`. Empty past the end."""
+        packed = self._ask(_FIND, position)
         try:
-            with self._lock:
-                found = self._database.execute(_FIND, (position,)).fetchone()
-            return zstd.decompress(found[0]).split(b"\n") if found else []
-        except (sqlite3.Error, zstd.ZstdError, TypeError) as error:
+            return [] if packed is None else zstd.decompress(packed).split(b"\n")
+        except (zstd.ZstdError, TypeError) as error:
             raise self._damaged(error) from error
+
+    def milestones(self, start: bytes, end: bytes, step: int) -> Iterator[bytes]:
+        """The last row of every so many blocks between two positions."""
+        if first := self._ask(_FIND_NUMBER, start):
+            for number in count(first + step - 1, step):
+                if (row := self._ask(_LAST_ROW, number)) is None or row >= end:
+                    return
+                yield row
 
     def blocks(self) -> Iterator[Batch]:
         position = b""
         while block := self.block_from(position):
             yield block
             position = block[-1] + b"\0"
+
+    def _ask(self, question: str, value: bytes | int) -> Any:
+        try:
+            with self._lock:
+                found = self._database.execute(question, (value,)).fetchone()
+        except sqlite3.Error as error:
+            raise self._damaged(error) from error
+        return found and found[0]
 
     def _damaged(self, error: Exception) -> CdxtallyError:
         return CdxtallyError(
@@ -107,12 +129,12 @@ class Segment:
 
 
 class Reader:
-    """One walk through a segment. It keeps the block that it was last in."""
+    """One walk through a segment. It keeps the few blocks that it was last in."""
 
     def __init__(self, segment: Segment) -> None:
         self._segment = segment
-        self._block: Batch = []
-        self._low: bytes | None = None  # no row lies between this and the block
+        # Each block after a position with no row between it and the block.
+        self._kept: deque[tuple[bytes, Batch]] = deque(maxlen=_KEPT_BLOCKS)
 
     def first_from(self, position: bytes) -> bytes:
         """The first row that is not before `position`. Empty if there is none."""
@@ -125,8 +147,9 @@ class Reader:
             start = block[-1] + b"\0"
 
     def _block_from(self, position: bytes) -> Batch:
-        block = self._block
-        if self._low is None or position < self._low or (block and position > block[-1]):
-            block = self._block = self._segment.block_from(position)
-            self._low = min([position, *block[:1]])
+        for low, block in self._kept:
+            if low <= position and (not block or position <= block[-1]):
+                return block
+        block = self._segment.block_from(position)
+        self._kept.appendleft((min([position, *block[:1]]), block))
         return block

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from cdxtally.apps.lookup.storage import catalog
 from cdxtally.apps.lookup.storage.catalog import Catalog
+from cdxtally.apps.lookup.storage.keys import KeyFile
+from cdxtally.apps.lookup.storage.rows import RowMaker
 from cdxtally.apps.lookup.storage.segments import Segment
 from cdxtally.apps.lookup.storage.urls import Domains
 from cdxtally.errors import CdxtallyError
@@ -18,7 +20,9 @@ class Snapshot(NamedTuple):
 
     crawls: Catalog
     segments: dict[str, Segment]  # by file name
+    keys: dict[str, KeyFile]  # by the file name of their segment
     domains: Domains
+    rows: RowMaker
 
     def crawls_named(self, name: str | None) -> list[str]:
         """All crawls if no name is given. `2013_20` and `CC-MAIN-2013-20` find each other."""
@@ -42,13 +46,13 @@ class Store:
         self.folder = folder
         self._lock = threading.Lock()
         self._stamp = self._current_stamp()
-        self._snapshot = self._open({})
+        self._snapshot = self._open({}, {})
 
     def snapshot(self) -> Snapshot:
         with self._lock:
             # With no catalog, the folder is being swapped for another: keep to the old one.
             if (stamp := self._current_stamp()) not in (self._stamp, None):
-                self._snapshot = self._open(self._snapshot.segments)
+                self._snapshot = self._open(self._snapshot.segments, self._snapshot.keys)
                 self._stamp = stamp
             return self._snapshot
 
@@ -59,7 +63,7 @@ class Store:
             return None
         return status.st_ino, status.st_mtime_ns, status.st_size
 
-    def _open(self, known: dict[str, Segment]) -> Snapshot:
+    def _open(self, known: dict[str, Segment], known_keys: dict[str, KeyFile]) -> Snapshot:
         while True:
             crawls = catalog.read_catalog(self.folder)
             try:
@@ -68,7 +72,9 @@ class Store:
                     for crawl in crawls.values()
                     for name in crawl.segments
                 }
-                return Snapshot(crawls, segments, Domains(catalog.read_rules(self.folder)))
+                keys = {name: known_keys.get(name) or KeyFile(segments[name]) for name in segments}
+                domains = Domains(catalog.read_rules(self.folder))
+                return Snapshot(crawls, segments, keys, domains, RowMaker(domains))
             except FileNotFoundError as error:
                 # Unless a build has just merged that segment away, and the catalog is a new one.
                 if catalog.read_catalog(self.folder) == crawls:

@@ -51,6 +51,10 @@ class Domains:
         """Whether it is a top-level domain, public or reserved."""
         return name in self._known or name in _RESERVED_ENDINGS
 
+    def is_suffix(self, host: str) -> bool:
+        """Whether domains are registered under it, as under `org` and `co.uk`."""
+        return self.is_ending(host.rpartition(".")[2]) and not self._list.privatesuffix(host)
+
     def split(self, host: str) -> Domain:
         if is_address(host):
             return Domain("", host, "")

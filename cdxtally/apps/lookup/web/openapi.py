@@ -1,9 +1,10 @@
-"""The OpenAPI description of the metadata API. The server takes the parameters named here."""
+"""The OpenAPI description of the server. The metadata API takes the parameters named here."""
 
 from typing import Any
 
 from cdxtally import __version__
 from cdxtally.apps.lookup.answers import DEFAULT_RESULTS, MOST_RESULTS
+from cdxtally.apps.lookup.web import cdx_query
 
 Schema = dict[str, Any]
 
@@ -70,6 +71,11 @@ def description() -> Schema:
                 ["tld", *query],
                 _tld_answer(),
             ),
+            "/cdx": _cdx_route("cdx", "List captures, as pywb's CDX server does"),
+            "/cdx/search/cdx": _cdx_route("wayback_cdx", "List captures, as Wayback's does"),
+            "/timegate/{url}": _memento_route("timegate", "Go to the nearest capture", "302"),
+            "/timemap/link/{url}": _memento_route("timemap", "Link to each capture", "200"),
+            "/{timestamp}id_/{url}": _memento_route("memento", "Get a capture", "200", "timestamp"),
         },
     }
 
@@ -87,6 +93,36 @@ def _route(name: str, summary: str, parameters: list[str], answer: Schema) -> Sc
         },
     }
     return {"get": operation}
+
+
+def _cdx_route(name: str, summary: str) -> Schema:
+    parameters = [
+        {"name": key, "in": "query", "description": text, "required": key == "url", "schema": _TEXT}
+        for key, text in cdx_query.PARAMETERS.items()
+    ]
+    responses = {
+        "200": "The captures, by SURT key and time.",
+        "400": "A parameter is wrong, or the page is past the last.",
+        "404": "Nothing matches. Only in pywb's form.",
+        "422": "A parameter is wrong, in a request for a page.",
+    }
+    return _plain_route(name, summary, parameters, responses)
+
+
+def _memento_route(name: str, summary: str, status: str, *more: str) -> Schema:
+    parameters = [
+        {"name": key, "in": "path", "required": True, "schema": _TEXT} for key in (*more, "url")
+    ]
+    responses = {status: "As RFC 7089 describes.", "404": "The URL has no capture."}
+    return _plain_route(name, summary, parameters, responses)
+
+
+def _plain_route(
+    name: str, summary: str, parameters: list[Schema], responses: dict[str, str]
+) -> Schema:
+    described = {status: {"description": text} for status, text in responses.items()}
+    operation = {"operationId": name, "summary": summary, "parameters": parameters}
+    return {"get": operation | {"responses": described}}
 
 
 def _response(text: str, schema: Schema) -> Schema:
@@ -109,6 +145,7 @@ def _page(always: Schema, sometimes: Schema | None = None) -> Schema:
     extras = {
         "truncated": {"type": "boolean", "description": "Present only when more follows."},
         "cursor": {"type": "string", "description": "Send it back to get what follows."},
+        "hint": {"type": "string", "description": "What to ask instead, if nothing was found."},
         "time": {"type": "number"},
         "skipped": {"type": "integer"},
     }
