@@ -54,7 +54,8 @@ def read_holdings(name: str, tag: bytes, advance: messages.Advance | None = None
         parser = TotalsParser(place, periods, head, need_totals=facts.captures, tag=tag)
     else:
         messages.note(f"{place}: read as a plain list, with no counts or years")
-        return Holdings(facts, _listed_cells(listed_hosts(place, chunks), tag))
+        hosts = listed_hosts(place, chunks, expected="a summary, totals or a list")
+        return Holdings(facts, _listed_cells(hosts, tag))
     batches = (block.cells for block in parse_text(parser, chunks))
     return Holdings(
         facts, map(collapse, map(with_captures, batches) if facts.captures else batches)

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import pytest
 
+from cdxtally.compare import gap_inputs
 from cdxtally.compare.gap_inputs import GapOptions, GapQuestion
 from cdxtally.compare.gaps import find_gaps
 from tests.compare.making import line, summary, write
@@ -170,6 +171,26 @@ def test_gaps_equal_a_calculation_with_dicts(tmp_path, seed):
     assert found == [
         (domain, [archive.get(domain, (0, 0)) for archive in held]) for *_, domain in sorted(ranked)
     ]
+
+
+def test_no_seed_that_cannot_be_crawled(folder):
+    bad = ["*.lu", "lu", "localhost", "co.uk", "a%20b.lu", "-x.lu", "a.l", "999.1.1.1", "0.0.0.0"]
+    write(folder, x=summary({host: {2020: 1} for host in [*bad, "good.lu"]}))
+    done = run("cdx-gaps", "--format", "seeds", "us", "x", cwd=folder)
+    assert done.out == "http://good.lu/\n"
+    assert "no seed for 9 rows" in done.err
+    assert len(gaps(folder, "us", "x")) == 10
+
+
+def test_big_inputs_are_read_side_by_side(tmp_path, monkeypatch):
+    monkeypatch.setattr(gap_inputs, "_PARALLEL_FROM", 0)
+    for name, step in (("a", 2), ("b", 3)):
+        held = {f"m.s{n:05}.lu": {2020: 1} for n in range(0, 9000, step)}
+        write(tmp_path, **{name: summary(held)})
+    names = [str(tmp_path / name) for name in "ab"]
+    found = find_gaps(names, GapQuestion("lvl2"), GapOptions(jobs=2, memory=1 << 20))
+    domains = [domain for batch in found for domain in batch.domains]
+    assert domains == [b"s%05d.lu" % n for n in range(3, 9000, 6)]
 
 
 def test_a_closed_pipe_leaves_no_file(folder):
