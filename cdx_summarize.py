@@ -12,6 +12,7 @@ from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_index_arguments
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summarizer
+from cdxtally.commands.summary_flags import plan_description
 from cdxtally.errors import UsageError
 from cdxtally.io.outputs import open_output
 from cdxtally.summary.tally import Tally
@@ -60,6 +61,7 @@ def encoding(name: str) -> str:
 
 def summarize(args: argparse.Namespace) -> int:
     check_usage(args)
+    plan_description(args.describe, args.output)
     names = find_indexes(args.files, args.files_from, may_be_empty=bool(args.update))
     if args.update:
         from cdxtally.summary.update import update_command
@@ -69,6 +71,7 @@ def summarize(args: argparse.Namespace) -> int:
         tally.add_indexes(names)
         summarizer.write_stats(tally, args.stats)
         tally.write(out, args.compact)
+    summarizer.describe(tally, args.describe, args.output)
     return summarizer.conclude(tally)
 
 

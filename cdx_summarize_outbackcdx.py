@@ -12,6 +12,7 @@ from cdxtally.cli.request_flags import add_patience, patience_from
 from cdxtally.cli.runner import Parser, run
 from cdxtally.cli.url_flags import add_match
 from cdxtally.commands import summarizer
+from cdxtally.commands.summary_flags import plan_description
 from cdxtally.io.outputs import open_output
 from cdxtally.names import shown
 from cdxtally.summary.tally import Tally
@@ -52,6 +53,7 @@ def collection_name(text: str) -> str:
 def summarize(args: argparse.Namespace) -> int:
     from cdxtally.sources import access_points, outbackcdx
 
+    plan_description(args.describe, args.output)
     prefixes = patterns.disjoint(args.match) if args.match else patterns.EVERYTHING
     with (
         open_output(args.output) as out,
@@ -67,6 +69,7 @@ def summarize(args: argparse.Namespace) -> int:
                 tally.add_stream(shown(url), with_progress(blocks, advance))
         summarizer.write_stats(tally, args.stats)
         tally.write(out, args.compact)
+    summarizer.describe(tally, args.describe, args.output)
     if not tally.account.read and not tally.failed:
         messages.warn(f"{shown(args.url)}: no captures found")
     return summarizer.conclude(tally)

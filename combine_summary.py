@@ -9,6 +9,8 @@ from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summary_flags as flags
 from cdxtally.io import guard
 from cdxtally.io.outputs import open_output
+from cdxtally.summary.describing import describe, of_sum
+from cdxtally.summary.host_rules import survey_of
 from cdxtally.summary.parsing import AS_WRITTEN, YEARLY, Periods
 from cdxtally.summary.summary_file import write_cells
 
@@ -21,6 +23,7 @@ def make_parser() -> Parser:
     )
     flags.add_summary_files(parser)
     flags.add_compact(parser)
+    flags.add_describe(parser)
     flags.add_host_rule(parser, default="none")
     parser.add_argument(
         "--assume_unique",
@@ -35,11 +38,17 @@ def combine(args: argparse.Namespace) -> None:
     periods = Periods(YEARLY if args.yearly else AS_WRITTEN)
     sources = flags.summary_sources(args, periods)
     guard.allow_rewriting(*(source.name for source in sources))
+    flags.plan_description(args.describe, args.output)
+    surveys = [survey_of(source.name) for source in sources] if args.describe else []
+    if surveys:
+        sources = [each._replace(survey=seen) for each, seen in zip(sources, surveys, strict=True)]
     with (
         open_output(args.output) as out,
         flags.merged_cells(sources, args, args.assume_unique) as cells,
     ):
         write_cells(out, cells, args.compact)
+    if args.describe:
+        describe(args.output, of_sum(args.describe, surveys, args.aggregatehosts))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -12,7 +12,7 @@ from cdxtally.cli.url_flags import add_tld
 from cdxtally.commands import summary_flags as flags
 from cdxtally.compare import overlap_forms as forms
 from cdxtally.compare.host_overlap import narrowed
-from cdxtally.compare.labels import Archive, parse_archives
+from cdxtally.compare.labels import Archive, names_for_people, parse_archives
 from cdxtally.compare.pairs import find_pairs
 from cdxtally.compare.scope import scope_from
 from cdxtally.errors import UsageError
@@ -69,7 +69,7 @@ def compare(args: argparse.Namespace) -> None:
     check_usage(args, archives)
     form = forms.Form(
         args.format or ("csv" if args.csv else "json"),
-        [archive.label for archive in archives],
+        names_for_people(archives) if args.format == "table" else [each.label for each in archives],
         years=not args.noyear,
         totals=not (args.nototal or args.pairs),
         separator=args.outsep,

@@ -7,6 +7,7 @@ from cdxtally.cli import options
 from cdxtally.cli.runner import INPUTS_LEFT_OUT
 from cdxtally.commands import summary_flags as flags
 from cdxtally.io.outputs import open_text_output
+from cdxtally.summary import describing
 from cdxtally.summary.tally import Options, Tally
 
 
@@ -14,6 +15,7 @@ def add_summarizer_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_counting(parser)
     flags.add_compact(parser)
     options.add_output(parser, "the summary")
+    flags.add_describe(parser)
     parser.add_argument("--stats", metavar="FILE", help="write what became of the lines, as JSON")
     parser.add_argument("--rejects", metavar="FILE", help="keep each rejected line, with its place")
     parser.add_argument("--strict", action="store_true", help="fail if any line is rejected")
@@ -47,6 +49,16 @@ def write_stats(tally: Tally, path: str | None) -> None:
 
         with open_text_output(path) as out:
             print(json.dumps(tally.account.as_dict() | {"failed_inputs": tally.failed}), file=out)
+
+
+def describe(tally: Tally, name: str | None, summary: str) -> None:
+    """--describe, once the summary is in its place."""
+    if name is not None:
+        how, account = tally.options, tally.account.as_dict()
+        known = describing.of_counting(
+            name, how.host_rule, how.monthly, how.include, account, len(tally.failed)
+        )
+        describing.describe(summary, known)
 
 
 def conclude(tally: Tally) -> int:

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_include
+from cdxtally.errors import UsageError
 from cdxtally.execution.sorting import Batch
-from cdxtally.io import inputs
+from cdxtally.io import guard, inputs
 from cdxtally.names import STDIN
-from cdxtally.summary.description import without_descriptions
+from cdxtally.summary.description import ENDING, description_path, without_descriptions
 from cdxtally.summary.merging import open_merged
 from cdxtally.summary.parsing import Periods
 from cdxtally.summary.reading import Source
@@ -43,6 +44,30 @@ def add_host_rule(
 
 def add_compact(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--compact", action="store_true", help="leave out counters that are 0")
+
+
+def add_describe(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--describe",
+        type=archive_name,
+        metavar="NAME",
+        help=f"write the archive's name and how it was counted beside -o, as FILE{ENDING}",
+    )
+
+
+def archive_name(text: str) -> str:
+    if not text.strip() or not " ".join(text.split()).isprintable():
+        raise argparse.ArgumentTypeError("give the archive's name, such as 'National Library'")
+    return " ".join(text.split())
+
+
+def plan_description(name: str | None, summary: str | None) -> None:
+    """Check --describe before the work starts. `summary` is the file that the run will write."""
+    if name is None:
+        return
+    if summary is None or guard.is_stream(summary):
+        raise UsageError("--describe writes a file beside the summary, so add -o FILE")
+    guard.plan_output(description_path(summary))
 
 
 def add_summary_files(parser: argparse.ArgumentParser, what: str = "summary files") -> None:

@@ -1,12 +1,12 @@
 """Arguments of the form `[LABEL=]FILE`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cdxtally.errors import UsageError
 from cdxtally.names import STDIN, is_url, shown
-from cdxtally.summary.description import without_descriptions
+from cdxtally.summary.description import read_description, without_descriptions
 
 
 class Archive(NamedTuple):
@@ -43,3 +43,12 @@ def parse_archives(words: Iterable[str]) -> list[Archive]:
     if [archive.name for archive in archives].count(STDIN) > 1:
         raise UsageError("standard input is named twice; save one archive to a file")
     return archives
+
+
+def names_for_people(archives: Sequence[Archive]) -> list[str]:
+    """The labels, with the described name for a file that was given none, if all still differ."""
+    names = []
+    for label, name in archives:
+        described = read_description(name) if label == name else None
+        names.append(described.name if described else label)
+    return names if len(set(names)) == len(names) else [archive.label for archive in archives]

@@ -70,10 +70,10 @@ def write_description(summary: str, description: Description) -> None:
         print(json.dumps(document, indent=2, ensure_ascii=False), file=out)
 
 
-def read_description(summary: str, check: bool = True) -> Description | None:
+def read_description(summary: str) -> Description | None:
     """The description beside a file, if it has one. One that cannot be used draws a warning.
 
-    `check` reads the whole summary, to see that it is still the one that was described.
+    It reads the whole summary, to see that it is still the one that was described.
     """
     if inputs.file_size(summary) is None:
         return None
@@ -82,7 +82,7 @@ def read_description(summary: str, check: bool = True) -> Description | None:
         return None
     try:
         description, size, sha256 = _load(path)
-        if check and (size != os.path.getsize(summary) or sha256 != _sha256(summary)):
+        if size != os.path.getsize(summary) or sha256 != _sha256(summary):
             raise InputError(f"{summary} has changed since; describe it again, or delete this file")
     except InputError as error:
         messages.warn(f"{path} is not used: {error}", once=path)
@@ -118,12 +118,19 @@ def _from_document(document: Any) -> Description:
         options["aggregatehosts"],
         _typed(options["monthly"], bool | None),
         None if include is None else tuple(sorted(_typed(kind, str) for kind in include)),
-        _typed(document["account"], dict | None),
+        None if document["account"] is None else _counts(document["account"]),
         _typed(document["failed_inputs"], int),
         _typed(document["versions"]["publicsuffixlist"], str | None),
         _typed(periods["first"], str | None),
         _typed(periods["last"], str | None),
     )
+
+
+def _counts(counts: Any) -> dict[str, Any]:
+    return {
+        key: _counts(value) if isinstance(value, dict) else _typed(value, int)
+        for key, value in _typed(counts, dict).items()
+    }
 
 
 def _typed(value: Any, kind: Any) -> Any:

@@ -91,7 +91,7 @@ def survey_of(name: str) -> HostSurvey:
 
 
 def common_rule(surveys: Sequence[HostSurvey]) -> str:
-    """The finest rule under which all the files' rows mean the same."""
+    """The least that a reader must apply for all the rows to mean the same: often `none`."""
     return next(rule for rule in FINEST_FIRST if shared_rules(surveys, rule))
 
 

@@ -6,6 +6,7 @@ import os
 import random
 import select
 import subprocess
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -21,6 +22,7 @@ from cdxtally import (
     write_summary,
 )
 from cdxtally import summarize as summarize_files
+from cdxtally.summary import reading
 from mime_counter import KEYS
 from tests.samples import Sample, expected, parsed, some_samples
 from tests.support import ROOT, environment, run, shell
@@ -69,6 +71,13 @@ def test_a_sorted_file_needs_no_temporary_space(tmp_path):
     assert run("host-year-total", "--memory", "1K", "a", cwd=tmp_path, env=nowhere).out
     done = shell("tac a | host-year-total --memory 1K", cwd=tmp_path, env=nowhere, status=1)
     assert "--tmp-dir" in done.err
+
+
+def test_a_big_sorted_file_is_read_once(tmp_path):
+    (tmp_path / "a").write_text("".join(row(f"h{n:05}.lu", y2020=1) for n in range(9000)))
+    with mock.patch.object(reading, "open_text", wraps=reading.open_text) as opened:
+        assert len(list(read_summary(tmp_path / "a", memory=1 << 10))) == 9000
+    assert opened.call_count == 1
 
 
 def test_more_files_than_may_be_open(tmp_path):
