@@ -16,7 +16,8 @@ from cdxtally.summary.parsing import NO_YEAR, YEARLY, CellParser, Periods
 from cdxtally.summary.reading import HEAD, open_text, parse_text
 from cdxtally.summary.summary_file import SummaryParser
 from cdxtally.summary.totals_file import TotalsParser
-from cdxtally.urls.host_lists import listed_hosts, titled_column
+from cdxtally.urls.host_lists import listed_hosts
+from cdxtally.urls.list_layouts import titled_column
 
 _BATCH = 8192
 _SAMPLE_LINES = 50
