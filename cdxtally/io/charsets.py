@@ -33,7 +33,7 @@ def decode_html(body: bytes, content_type: str = "") -> str:
     """Never fails. A page that declares nothing is UTF-8 if it can be, or else Windows-1252."""
     encoding = declared_encoding(body, content_type) or ("utf-8" if _is_utf8(body) else WESTERN)
     if encoding == WESTERN:
-        return codecs.charmap_decode(body, "strict", WESTERN_LETTERS)[0]  # type: ignore[arg-type]
+        return codecs.charmap_decode(body, "strict", WESTERN_LETTERS)[0]
     return body.decode(encoding, "replace").removeprefix("\ufeff")
 
 

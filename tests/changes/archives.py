@@ -28,6 +28,23 @@ def as_bytes(body):
     return body.encode() if isinstance(body, str) else body
 
 
+def pdf(*sheets, producer="one"):
+    """A PDF with these lists of lines. Readers rebuild the table of offsets that it lacks."""
+    kids = " ".join(f"{4 + 2 * n} 0 R" for n in range(len(sheets)))
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Pages/Kids[{kids}]/Count {len(sheets)}/MediaBox[0 0 900 900]>>",
+        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+    ]
+    for lines in sheets:
+        text = "BT /F 10 Tf 14 TL 50 850 Td " + " ".join(f"({line})'" for line in lines) + " ET"
+        fonts = "/Resources<</Font<</F 3 0 R>>>>"
+        objects.append(f"<</Type/Page/Parent 2 0 R{fonts}/Contents {len(objects) + 2} 0 R>>")
+        objects.append(f"<</Length {len(text)}>>\nstream\n{text}\nendstream")
+    body = "".join(f"{n} 0 obj\n{text}\nendobj\n" for n, text in enumerate(objects, 1))
+    return f"%PDF-1.4\n% {producer}\n{body}trailer\n<</Root 1 0 R>>\n%%EOF\n".encode()
+
+
 def export_files(day, pages, site=SITE):
     """A PageFreezer export of January `day`, 2017, as a map of paths to their content."""
     root = f"storage/export/climate/agency_77_2017-01-{day:02}/{FOLDER}"

@@ -177,13 +177,6 @@ def test_a_page_that_takes_too_long_costs_one_row(tmp_path, monkeypatch):
     assert reasons(rows) == ["not compared: it took more than 1 seconds", *EXPECTED]
 
 
-def test_a_page_that_the_crawler_cut_short_is_flagged(tmp_path):
-    cut = response("/", "2020-02-01", OLD["/"][:200], gzip=False)
-    cut = cut.replace(b"WARC-Type", b"WARC-Truncated: length\r\nWARC-Type")
-    path = write(tmp_path / "a.warc", response("/", "2020-01-01", OLD["/"], gzip=False), cut)
-    assert reasons(scan(tmp_path, path)) == ["not compared: the crawler stored only its start"]
-
-
 def test_a_damaged_zip_entry_costs_one_row(tmp_path):
     path = write_zip(tmp_path / "a.zip", both_exports(), zipfile.ZIP_STORED)
     write(path, path.read_bytes().replace(b"Two wells", b"Six wells"))
@@ -224,8 +217,8 @@ def flipped(data, at):
         (lambda path: write(path, warc(True)[:-3]), "cut off"),
         (lambda path: write(path, warc(True), warc(True)[:40]), "cut off"),
         (lambda path: write(path, warc(False), b"WARC/1.0\r\nWARC-Type: resp"), "cut off"),
-        (lambda path: write(path, warc(False), b"junk\n"), "record 7 is damaged"),
-        (lambda path: write(path, flipped(warc(True), 900)), "fetch the file again"),
+        (lambda path: write(path, warc(False), b"junk\n"), "the file is damaged"),
+        (lambda path: write(path, flipped(warc(True), 900)), "corrupt"),
         (lambda path: write_zip(path, both_exports(), zipfile.ZIP_BZIP2), "unzip it"),
         (bad_export(lambda xml: xml[:-20]), ".xml:5: the XML is damaged"),
         (bad_export(lambda xml: b'<!DOCTYPE s [<!ENTITY a "aa">]><site>&a;</site>'), "entities"),

@@ -4,7 +4,7 @@ from html import escape
 
 from playwright.sync_api import sync_playwright
 
-from tests.changes.archives import exports, scan
+from tests.changes.archives import article, exports, scan
 from tests.servers import serve
 from tests.support import chromium
 
@@ -39,3 +39,26 @@ def test_pages_show_archived_text_as_text(tmp_path):
             browser.close()
     assert not asked
     assert row["title"] == f"'{TITLE}"
+
+
+def test_a_phone_shows_whole_words_and_returns_to_its_place(tmp_path):
+    versions = (
+        {f"/{n}": article(f"p{n}", f"Environmental laboratories: {n + step}") for n in range(30)}
+        for step in (0, 100)
+    )
+    scan(tmp_path, *exports(tmp_path, *versions))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium())
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page.goto((tmp_path / "out/index.html").as_uri())
+        assert page.locator(".what").first.bounding_box()["width"] > 340
+        page.locator("a.name").nth(20).click()
+        page.get_by_role("link", name="Next").click()
+        page.get_by_text("22 of 30").wait_for()
+        assert page.locator(".live .new").bounding_box()["width"] > 340
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        title = page.inner_text("h1")
+        page.click(".up")
+        assert page.inner_text(":target .name") == title
+        assert 0 < page.locator(":target").bounding_box()["y"] < 700
+        browser.close()

@@ -154,7 +154,7 @@ IMPORTANT = [
     "<a href=#q1>Is it [safe|legal]?</a><p>Yes.</p><a href=#q2>Why?</a><p>It is tested.</p>",
     "<a href=//docs.example/d/[1Bx7MVs0XRA5nF9dKvB4BZ2gmUU3pt1bs74OgvE2u7ms|"
     "1Zq8x0PLm3Rt5aa71VbN4kQw9sD2fGh6JcY5uE7oI1T]/edit>Minutes</a>",
-    "<a href=/news/[2022-the-River-Plan-Is-Adopted|2023-the-River-Plan-Is-Dropped]/a.pdf?y=[1|2]>A</a>",
+    "<a href=/news/2022-the-River-Plan-Is-[Adopted|Dropped]/a.pdf?y=[1|2]>A</a>",
     "<p>Powered by [100|40]% wind.</p>",
 ]
 

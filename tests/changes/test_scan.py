@@ -180,7 +180,7 @@ def test_one_word_scrubbed_from_many_texts_is_a_group_that_stays_significant(tmp
 
 
 def test_long_lists_get_more_pages(tmp_path, monkeypatch):
-    monkeypatch.setattr("cdxtally.apps.changes.scanning.report._PAGE_LENGTH", 2)
+    monkeypatch.setattr("cdxtally.apps.changes.scanning.listing._PAGE_LENGTH", 2)
     old, new = ({f"/{n}": article("a", n + step) for n in range(5)} for step in (0, 10))
     rows = scan(tmp_path, *exports(tmp_path, old, new))
     pages = [tmp_path / "out/index.html", *sorted(tmp_path.glob("out/lists/*"))]

@@ -37,15 +37,24 @@ def _add_scan(parser: Parser) -> None:
     verb = parser.add_verb(
         "scan",
         "Rank the changes between successive captures in archives.",
-        "cdx-changes scan exports/ --domain epa.gov --from 2017-01 --out-dir results",
+        "cdx-changes scan exports/ --domain epa.gov --from 2017-01 --out-dir results\n"
+        "cdx-changes scan old-site/ new-site/ --out-dir results",
         _scan,
     )
     verb.add_argument(
         "archives",
         nargs="+",
         metavar="ARCHIVE",
-        help="a PageFreezer zip or folder, a WARC or WACZ file, a folder of those, or - for a pipe",
+        help="a PageFreezer zip or folder, a WARC or WACZ file, a folder of those, - for a pipe, "
+        "or folders of pages, the oldest first",
     )
+    verb.add_argument(
+        "--input-format",
+        choices=("auto", "pages"),
+        default="auto",
+        help="pages: each folder is a copy of a site, even if it holds archives",
+    )
+    verb.add_argument("--url", help="the address of the top of each folder of pages")
     verb.add_argument(
         "--out-dir",
         required=True,
@@ -68,17 +77,25 @@ def _add_scan(parser: Parser) -> None:
 
 
 def _scan(args: argparse.Namespace) -> int:
+    from cdxtally.apps.changes.archives.folders import Folder
     from cdxtally.apps.changes.archives.opening import find_archives
     from cdxtally.apps.changes.rules import load_rules
     from cdxtally.apps.changes.scanning.catalog import Scope
     from cdxtally.apps.changes.scanning.scan import Settings, scan
 
     options.check_dates(args.start, args.end)
+    _check_url(args.url)
     scope, book = Scope(args.domain, args.start, args.end), load_rules(args.rules)
     settings = Settings(args.out_dir, scope, book, args.jobs, args.tmp_dir, args.keep_going)
-    totals = scan(find_archives(args.archives), settings)
-    if not totals.captures:
-        messages.warn("no capture was found; check the archives, --domain, --from and --to")
+    archives = find_archives(args.archives, args.input_format == "pages", args.url)
+    folders = [archive for archive in archives if isinstance(archive, Folder)]
+    if (args.start or args.end) and not all(folder.is_dated for folder in folders):
+        raise UsageError("--from and --to need dates; name each folder like 2024-05-31")
+    if args.domain and not all(folder.base for folder in folders):
+        raise UsageError("--domain needs the pages' addresses; give --url")
+    totals = scan(archives, settings)
+    if totals.obstacle:
+        messages.warn(totals.obstacle)
     if totals.unreadable:
         messages.warn(f"pairs not compared: {totals.unreadable}; their rows say why")
     messages.note(
@@ -161,7 +178,11 @@ def _check_diff(args: argparse.Namespace) -> None:
         raise UsageError("--snippet must not be negative")
     if args.format == "html" and args.html == 0:
         raise UsageError("--html 0 leaves nothing for --format html to write")
-    if args.url and not is_http(args.url):
+    _check_url(args.url)
+
+
+def _check_url(url: str | None) -> None:
+    if url and not is_http(url):
         raise UsageError("--url must start with http:// or https://")
 
 

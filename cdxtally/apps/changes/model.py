@@ -37,6 +37,7 @@ class Filter(StrEnum):
     ASSET = "asset"
     ERROR_PAGE = "error-page"
     PARTIAL_CRAWL = "partial-crawl"
+    CUT_SHORT = "cut-short"
     REPEATED = "repeated"
     ALWAYS_CHANGING = "always-changing"
     SELECTOR = "selector"
@@ -46,6 +47,10 @@ class Filter(StrEnum):
 
 class Unreadable(Exception):
     """One version cannot be compared. That costs a flagged row, not the run."""
+
+
+class CutShort(Unreadable):
+    """Only the start of a file was stored. That is the crawler's doing, and no new version."""
 
 
 class Version(NamedTuple):
@@ -137,6 +142,7 @@ class Row:
     new: Block | None
     moved: bool = False  # the same block, in another place
     changes: list[Change] = field(default_factory=list)
+    is_displaced: bool = False  # it stands where the new block does, and the old one did not
 
     @property
     def blocks(self) -> list[Block]:

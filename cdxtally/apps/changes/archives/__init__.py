@@ -1,1 +1,1 @@
-"""PageFreezer exports, WARC and WACZ files as lists of captures. Start at `opening`."""
+"""PageFreezer exports, WARC files and folders of pages as lists of captures. Start at `opening`."""

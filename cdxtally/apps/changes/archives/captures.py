@@ -1,17 +1,18 @@
 """A capture as the readers list it, and reading its body from where it lies in the archive."""
 
 import hashlib
-import zlib
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import NamedTuple
 
-from warcio.archiveiterator import ArchiveIterator
-
 from cdxtally.apps.changes.archives import zips
-from cdxtally.apps.changes.archives.payloads import CHUNK, payload_chunks
-from cdxtally.apps.changes.model import Unreadable, Version
+from cdxtally.apps.changes.model import CutShort, Unreadable, Version
 from cdxtally.apps.changes.pages.parsing import PAGE_LIMIT
+from cdxtally.apps.changes.pages.pdf import PDF_LIMIT, is_pdf
+from cdxtally.errors import InputError
+from cdxtally.io.inputs import stored_chunks
+from cdxtally.warc.errors import PayloadError
+from cdxtally.warc.payloads import Payload
+from cdxtally.warc.ranges import Archive, read_record
 
 NOT_MODIFIED = 304
 _HASH_LIMIT = 256 << 20
@@ -23,6 +24,7 @@ class Location(NamedTuple):
     path: str
     member: zips.Member | None = None
     record: int | None = None  # the offset of a WARC record
+    span: tuple[int, int] | None = None  # the start and size of its WARC, inside a WACZ
     sha256: str = ""  # of the whole body, when only its start lies here
 
 
@@ -37,12 +39,21 @@ class Capture(NamedTuple):
     problem: str = ""
     site: str = ""  # the site of the export's snapshot; empty for a WARC record
     snapshot: str = ""
+    robots: str = ""
+    names: tuple[str, ...] = ()  # by which a revisit refers to it, or it to its original
+    is_version: bool = True  # not the answer to a HEAD or a POST
+    is_cut_short: bool = False
 
 
 def load(capture: Capture) -> Version:
+    if capture.is_cut_short:
+        raise CutShort(capture.problem)
     if not capture.location:
         raise Unreadable(capture.problem or "a revisit whose original is in none of the archives")
-    version = hold(_chunks(capture.location), capture)
+    try:
+        version = hold(_chunks(capture.location), capture)
+    except (OSError, InputError) as error:
+        raise Unreadable(f"the stored copy cannot be read ({error})") from error
     return version._replace(digest=capture.location.sha256 or version.digest)
 
 
@@ -53,27 +64,30 @@ def hold(chunks: Iterable[bytes], capture: Capture, limit: int | None = _HASH_LI
     try:
         for chunk in chunks:
             sha.update(chunk)
-            if size <= PAGE_LIMIT:
+            if size <= PAGE_LIMIT or (size <= PDF_LIMIT and is_pdf(kept[0])):
                 kept.append(chunk)
             size += len(chunk)
             if limit and size > limit:
                 sha.update(capture.digest.encode())  # the archive vouches for the rest
                 break
-    except (OSError, zlib.error) as error:
-        raise Unreadable(f"the stored copy is damaged ({error})") from error
-    status, digest = capture.status or 200, sha.hexdigest()
+    except PayloadError as error:
+        raise Unreadable(error.cause) from error
     return Version(
-        b"".join(kept), capture.url, status, capture.media_type, capture.redirect, digest
+        b"".join(kept),
+        capture.url,
+        capture.status or 200,
+        capture.media_type,
+        capture.redirect,
+        sha.hexdigest(),
+        capture.robots,
     )
 
 
 def _chunks(location: Location) -> Iterator[bytes]:
     if location.member:
         yield from zips.read_member(location.path, location.member)
-        return
-    with open(location.path, "rb") as file:
-        if location.record is None:
-            yield from iter(partial(file.read, CHUNK), b"")
-        else:
-            file.seek(location.record)
-            yield from payload_chunks(next(ArchiveIterator(file)))
+    elif location.record is None:
+        yield from stored_chunks(location.path)
+    else:
+        record = read_record(Archive(location.path, span=location.span), location.record)
+        yield from Payload(record).decoded_chunks()

@@ -5,17 +5,19 @@ import posixpath
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
-from cdxtally.apps.changes.archives import pagefreezer, warcs, zips
+from cdxtally.apps.changes.archives import folders, pagefreezer, warcs, zips
 from cdxtally.apps.changes.archives.captures import Capture, Location
+from cdxtally.apps.changes.archives.folders import Folder
 from cdxtally.apps.changes.database import scratch_database
 from cdxtally.apps.changes.model import Unreadable
 from cdxtally.errors import InputError
 from cdxtally.io import inputs
 from cdxtally.io.scratch import set_aside
 from cdxtally.names import shown
+from cdxtally.warc.walking import sniff
 
 _WARC_NAME = re.compile(r"\.w?arc(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 _ZIP_NAME = re.compile(r"\.(zip|wacz)$", re.IGNORECASE)
@@ -25,22 +27,44 @@ _HEAD = 4096
 _EXPANSION_LIMIT = 200
 _ALWAYS_ALLOWED = 64 << 20
 _UNZIP = "fetch the zip again, or unzip it and name the folder"
-_KINDS = "name a PageFreezer zip or folder, or a WARC or WACZ file"
+_KINDS = "name a PageFreezer zip or folder, a WARC or WACZ file, or folders of pages"
 
 
-def find_archives(names: Iterable[str]) -> list[str]:
-    """The files to read: those named, and those in the folders named. Each comes once."""
-    found: dict[str, str] = {}
+def find_archives(
+    names: Iterable[str], as_pages: bool = False, url: str | None = None
+) -> list[str | Folder]:
+    """The files named, those in the folders named, and the folders of pages. Each comes once."""
+    files: dict[str, str] = {}
+    of_pages: dict[str, str] = {}
     for name in names:
-        if os.path.isdir(name):
-            files = list(_in_folder(name))
-            if not files:
-                raise InputError(f"{name}: the folder holds no archive; {_KINDS}")
+        inside = [] if as_pages else list(_in_folder(name)) if os.path.isdir(name) else [name]
+        if as_pages and not os.path.isdir(name):
+            raise InputError(f"{shown(name)}: not a folder; leave out --input-format pages")
+        if as_pages or (
+            os.path.isdir(name) and not any(map(_is_archive, inside)) and folders.has_pages(name)
+        ):
+            of_pages.setdefault(os.path.realpath(name), name)
+        elif not inside:
+            raise InputError(f"{name}: the folder holds no archive and no page; {_KINDS}")
         else:
-            files = [name]
-        for file in files:
-            found.setdefault(os.path.realpath(file), file)
-    return list(found.values())
+            for file in inside:
+                files.setdefault(os.path.realpath(file), file)
+    crawls = folders.as_crawls(list(of_pages.values()), url)
+    if files and crawls and not (crawls[0].is_dated and crawls[0].base):
+        raise InputError(
+            f"{crawls[0].path}: pages need a date and an address to be compared with archives; "
+            "name the folder like 2024-05-31 and give --url, or pass --input-format pages"
+        )
+    return [*files.values(), *crawls]
+
+
+def _is_archive(path: str) -> bool:
+    """Not a zip that a site merely offers for download."""
+    if not (path.lower().endswith(".zip") and os.path.isfile(path)):
+        return True
+    with suppress(Unreadable), open(path, "rb") as file:
+        return any(_is_part(path, *entry) for entry in zips.members(file))
+    return True  # reading it will say what is wrong
 
 
 def _in_folder(top: str) -> Iterator[str]:
@@ -66,13 +90,14 @@ def _names_an_index(path: str) -> bool:
     return bool(re.fullmatch(r"https?_.*_\d\d_\d\d_\d{4}\.xml", os.path.basename(path)))
 
 
-def read_archive(name: str, scratch: str) -> Iterator[Capture]:
+def read_archive(name: str | Folder, scratch: str) -> Iterator[Capture]:
+    if isinstance(name, Folder):
+        return folders.read_folder(name)
     place, size = shown(name), inputs.file_size(name)
-    if size and warcs.has_offsets(name, 0):
-        return warcs.read_in_place(place, name, 0, size)
-    head, chunks = inputs.peek(inputs.read_chunks(name), _HEAD)
-    if warcs.is_warc(head):
-        return warcs.read_stream(place, chunks, scratch)
+    is_warc, stored = sniff(place, inputs.stored_chunks(name))
+    if is_warc:
+        return warcs.read_warc(place, stored, scratch, Location(name) if size else None)
+    head, chunks = inputs.peek(inputs.unpack(place, stored), _HEAD)
     if head.startswith(b"PK"):
         return _read_zip(place, name if size else set_aside(chunks, scratch), scratch)
     if size and (pagefreezer.is_index(head[:_HEAD]) or _names_an_index(name)):
@@ -144,8 +169,10 @@ def _read_part(
         raise Unreadable(f"it expands over {_EXPANSION_LIMIT}-fold")
     if not _WARC_NAME.search(place):
         return pagefreezer.read_index(place, zips.read_member(path, member), find)
+    if member.method != zips.STORED:
+        return warcs.read_warc(place, zips.read_member(path, member), scratch, None)
     with open(path, "rb") as file:
-        start = zips.data_start(file, member)
-    if member.method == zips.STORED and warcs.has_offsets(path, start):
-        return warcs.read_in_place(place, path, start, member.stored_size)
-    return warcs.read_stream(place, inputs.unpack(place, zips.read_member(path, member)), scratch)
+        span = zips.data_start(file, member), member.stored_size
+    return warcs.read_warc(
+        place, zips.read_member(path, member), scratch, Location(path, span=span)
+    )

@@ -1,4 +1,4 @@
-"""Zip files, read in flat memory.
+"""An export's zip, read in flat memory.
 
 `zipfile` holds a zip's whole directory, which for an export is a kilobyte for each document, and
 in every worker. Here the directory is streamed, and a member is read from its offset alone.
@@ -7,11 +7,11 @@ in every worker. Here the directory is streamed, and a member is read from its o
 import posixpath
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from cdxtally.apps.changes.archives.payloads import CHUNK, inflate
 from cdxtally.apps.changes.model import Unreadable
+from cdxtally.warc.records import CHUNK
 
 STORED, DEFLATED = 0, 8
 _ENCRYPTED = 1
@@ -96,9 +96,9 @@ def read_member(path: str, member: Member) -> Iterator[bytes]:
     checksum = size = 0
     with open(path, "rb") as file:
         file.seek(data_start(file, member))
-        chunks = stretch(file, member.stored_size)
+        chunks = _stretch(file, member.stored_size)
         try:
-            for chunk in inflate(chunks, -zlib.MAX_WBITS) if member.method == DEFLATED else chunks:
+            for chunk in _inflate(chunks) if member.method == DEFLATED else chunks:
                 checksum, size = zlib.crc32(chunk, checksum), size + len(chunk)
                 if size > member.size:
                     raise Unreadable("the zip entry is larger than the zip says")
@@ -109,7 +109,15 @@ def read_member(path: str, member: Member) -> Iterator[bytes]:
         raise Unreadable("the zip entry is damaged (its checksum is wrong)")
 
 
-def stretch(file: BinaryIO, length: int) -> Iterator[bytes]:
+def _inflate(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    for chunk in chunks:
+        while not inflater.eof and (plain := inflater.decompress(chunk, CHUNK)):
+            yield plain
+            chunk = inflater.unconsumed_tail
+
+
+def _stretch(file: BinaryIO, length: int) -> Iterator[bytes]:
     while length and (chunk := file.read(min(length, CHUNK))):
         length -= len(chunk)
         yield chunk

@@ -48,16 +48,25 @@ def _aligned(old: list[Block], new: list[Block], movers: set[int]) -> list[Row]:
     come = [block for run in runs if not run.equal for block in new[run.new]]
     origins = _match(gone, come, lambda block: (_identity(block), block.region == Region.MAIN))
     moved = origins.keys() | {id(block) for block in origins.values()}
+
+    def arrived(block: Block) -> Row:
+        return Row(origins[id(block)], block, moved=True, is_displaced=True)
+
     rows: list[Row] = []
     for run in runs:
         if run.equal:
             rows += map(Row, old[run.old], new[run.new])
             continue
-        rows += [Row(origins[id(b)], b, moved=True) for b in new[run.new] if id(b) in origins]
-        rows += _pair_edits(
+        edited = _pair_edits(
             [block for block in old[run.old] if id(block) not in moved],
             [block for block in new[run.new] if id(block) not in moved],
         )
+        arrivals = deque(block for block in new[run.new] if id(block) in origins)
+        for row in edited:
+            while arrivals and row.new and arrivals[0].position < row.new.position:
+                rows.append(arrived(arrivals.popleft()))
+            rows.append(row)
+        rows += map(arrived, arrivals)
     return _rejoin_strays(rows)
 
 
@@ -147,7 +156,7 @@ def _rejoin_strays(rows: list[Row]) -> list[Row]:
     origins = _match(gone, come, wording)
     taken = {id(block) for block in origins.values()}
     return [
-        Row(origins[id(row.new)], row.new) if id(row.new) in origins else row
+        Row(origins[id(row.new)], row.new, is_displaced=True) if id(row.new) in origins else row
         for row in rows
         if id(row.old) not in taken
     ]

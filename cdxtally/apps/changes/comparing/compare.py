@@ -17,6 +17,7 @@ from cdxtally.apps.changes.model import (
     Block,
     Change,
     Comparison,
+    CutShort,
     Filter,
     Page,
     Row,
@@ -26,7 +27,7 @@ from cdxtally.apps.changes.model import (
 from cdxtally.apps.changes.pages.decoding import decode, is_html
 from cdxtally.apps.changes.pages.page import declared_url, has_archive_markup, read_page
 from cdxtally.apps.changes.pages.parsing import PAGE_LIMIT, parse
-from cdxtally.apps.changes.pages.pdf import is_pdf, read_pdf
+from cdxtally.apps.changes.pages.pdf import is_cut_off, is_pdf, read_pdf
 from cdxtally.apps.changes.rules import RuleBook, Rules
 from cdxtally.apps.changes.text import words
 from cdxtally.apps.changes.text.spelling import Lexicon
@@ -80,6 +81,8 @@ def page_of(version: Version, book: RuleBook) -> Page | None:
 def unreadable(url: str, cause: object) -> Comparison:
     """What cannot be compared cannot be called harmless, so it ranks as just significant."""
     change = page_change("replaced", f"not compared: {cause}", scoring.SIGNIFICANT)
+    if isinstance(cause, CutShort):
+        scoring.demote(change, Filter.CUT_SHORT)
     return Comparison(_name(None, url), url, "unreadable", [change])
 
 
@@ -105,6 +108,8 @@ def _name(page: Page | None, url: str) -> str:
 
 
 def _compare(old: _Source, new: _Source, book: RuleBook) -> Comparison:
+    if is_cut_off(old.version.body, new.version.body):
+        raise CutShort("one copy of the PDF lacks its end")
     url = new.url or old.url
     rules = book.for_url(url)
     before, after = _read(old, old.url or url, rules), _read(new, url, rules)

@@ -32,6 +32,7 @@ _WEIGHTS = {
 # Filters that guess keep more weight than those that know, so their rows are read first.
 _DEMOTED_WEIGHTS = {
     Filter.ALWAYS_CHANGING: 0.32,
+    Filter.CUT_SHORT: 0.35,
     Filter.PARTIAL_CRAWL: 0.3,
     Filter.REPEATED: 0.3,
     Filter.CONTACT: 0.25,
@@ -53,7 +54,7 @@ _DEMOTED_WEIGHTS = {
 }
 _SURE_WEIGHT = 0.05
 _FURNITURE = (Filter.NAVIGATION, Filter.SIDE_BOX, Filter.HEADER, Filter.FOOTER)
-_COMMITMENT = frozenset(
+COMMITMENT = frozenset(
     words.fold(
         """not no never cannot dont must shall will may might should required prohibited all only
         without optional mandatory free pas jamais doit doivent peut interdit obligatoire sans
@@ -121,12 +122,12 @@ def _boost_for_content(change: Change) -> float:
     if change.action == "replaced":
         has_number = any(word[-1].isdigit() for word in differing)
         boost += has_number * (0.4 if is_statement or _AMOUNT.search(change.new) else 0.05)
-        boost += 0.4 * (not _COMMITMENT.isdisjoint(differing) or "struck" in added)
+        boost += 0.4 * (not COMMITMENT.isdisjoint(differing) or "struck" in added)
         boost += 0.3 * (
             "@" in change.old and _ADDRESS.findall(change.old) != _ADDRESS.findall(change.new)
         )
     elif is_statement:
-        boost += 0.1 + 0.15 * (not _COMMITMENT.isdisjoint(differing))
+        boost += 0.1 + 0.15 * (not COMMITMENT.isdisjoint(differing))
     return boost
 
 

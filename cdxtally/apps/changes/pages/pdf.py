@@ -24,13 +24,20 @@ def is_pdf(body: bytes) -> bool:
     return b"%PDF-" in body[:1024]
 
 
+def is_cut_off(*bodies: bytes) -> bool:
+    """Whether one of some PDFs lacks the closing mark that another has."""
+    is_held = all(is_pdf(body) and len(body) <= PDF_LIMIT for body in bodies)
+    return is_held and len({b"%%EOF" in body.rstrip(b"\0")[-2048:] for body in bodies}) > 1
+
+
 def read_pdf(body: bytes) -> Page | None:
     """None for a file that has no text to be had: a scan, or one that is locked or damaged."""
     import pypdfium2
 
     if len(body) > PDF_LIMIT:
         return None
-    sheets, pictures = [], []
+    sheets: list[list[str]] = []
+    pictures: list[Link] = []
     try:
         with closing(pypdfium2.PdfDocument(body)) as document:
             title = document.get_metadata_value("Title")

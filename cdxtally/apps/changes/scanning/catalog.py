@@ -25,8 +25,8 @@ CREATE INDEX captures_by_key ON captures (key, time);
 CREATE INDEX captures_by_source ON captures (site, source, time);
 CREATE INDEX captures_by_crawl ON captures (crawl, key, time) WHERE crawl IS NOT NULL;
 
--- Where a revisit finds its body.
-CREATE TABLE bodies (digest TEXT PRIMARY KEY, capture BLOB) WITHOUT ROWID;
+-- Where a revisit finds its body: by digest, by record id, or by date and URL.
+CREATE TABLE bodies (name TEXT PRIMARY KEY, capture BLOB) WITHOUT ROWID;
 
 CREATE TABLE visits (site TEXT, start TEXT, end TEXT, source TEXT, is_snapshot INT,
     PRIMARY KEY (site, start, source)) WITHOUT ROWID;
@@ -53,12 +53,16 @@ CREATE TABLE marks (mark TEXT, key TEXT, PRIMARY KEY (mark, key)) WITHOUT ROWID;
 CREATE TABLE spread (mark TEXT PRIMARY KEY, pages INT) WITHOUT ROWID;
 
 CREATE TABLE entries (
-    priority REAL, url TEXT, date TEXT, significant INT, "group" TEXT, entry BLOB
+    id INTEGER PRIMARY KEY, priority REAL, url TEXT, key TEXT, date TEXT, significant INT,
+    event TEXT, "group" TEXT, entry BLOB,
+    is_folded INT DEFAULT 0, is_example INT DEFAULT 0   -- its group is one row of the index
 );
 CREATE INDEX entries_by_rank ON entries (priority DESC, "group", url, date);
 CREATE INDEX entries_by_group ON entries ("group", priority DESC, url, date);
-CREATE TABLE groups (name TEXT PRIMARY KEY, size INT, priority REAL) WITHOUT ROWID;
-CREATE INDEX groups_by_rank ON groups (priority DESC, size DESC);
+CREATE INDEX entries_by_event ON entries (event, priority DESC, "group", url, date);
+CREATE INDEX entries_by_key ON entries (key);
+CREATE TABLE groups (name TEXT PRIMARY KEY, pages INT, changes INT) WITHOUT ROWID;
+CREATE TABLE places (id INTEGER PRIMARY KEY, place BLOB);
 """
 
 Catalog = sqlite3.Connection
@@ -87,9 +91,10 @@ def add_captures(catalog: Catalog, archive: int, captures: Iterable[Capture], sc
     for capture in captures:
         stored = pickle.dumps(capture)
         if capture.location and not capture.snapshot:
-            catalog.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?)", (capture.digest, stored))
+            names = ((name, stored) for name in (capture.digest, *capture.names) if name)
+            catalog.executemany("INSERT OR IGNORE INTO bodies VALUES (?, ?)", names)
         key = urls.page_key(capture.url)
-        if not scope.admits(capture) or _only_respells(capture, key):
+        if not (capture.is_version and scope.admits(capture)) or _only_respells(capture, key):
             continue
         admitted += 1
         site = urls.page_key(capture.site) if capture.site else key.partition("/")[0] + "/"
@@ -120,11 +125,19 @@ def with_body(catalog: Catalog, stored: bytes) -> Capture:
     capture: Capture = pickle.loads(stored)
     if capture.location or capture.problem:
         return capture
-    query = "SELECT capture FROM bodies WHERE digest = ?"
-    if not (found := catalog.execute(query, (capture.digest,)).fetchone()):
+    query = "SELECT capture FROM bodies WHERE name = ?"
+    finds = (
+        catalog.execute(query, (name,)).fetchone() for name in (capture.digest, *capture.names)
+    )
+    if not (found := next(filter(None, finds), None)):
         return capture
     original: Capture = pickle.loads(found[0])
+    original = original._replace(url=capture.url, time=capture.time)
     if capture.status in (0, NOT_MODIFIED):
-        return original._replace(url=capture.url, time=capture.time)
-    media_type = capture.media_type or original.media_type
-    return capture._replace(location=original.location, media_type=media_type)
+        return original
+    return original._replace(
+        status=capture.status,
+        media_type=capture.media_type or original.media_type,
+        redirect=capture.redirect,
+        robots=capture.robots,
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.archives.captures import NOT_MODIFIED, Capture, load
@@ -17,6 +17,7 @@ from cdxtally.apps.changes.scanning.containment import contained
 
 _Spellings = dict[str, Capture]  # a crawl's last capture under each spelling of one address
 _MOST_SPELLINGS = 1000  # session ids make them endless
+_UNSEEN = "unseen"  # the digest of a page that is only known not to have been modified
 
 
 class Pair(NamedTuple):
@@ -40,11 +41,23 @@ def _successive_versions(catalog: Catalog) -> Iterator[Pair]:
                FROM captures c ORDER BY key, time, id"""
     for _, rows in groupby(catalog.execute(query), itemgetter(0)):
         earlier: _Spellings = {}
-        for _, crawl in groupby(rows, itemgetter(1)):
-            captures = ((with_body(catalog, stored), renamed) for *_, stored, renamed in crawl)
+        for _, crawl in groupby(_resolved(catalog, rows), itemgetter(0)):
             latest: _Spellings = {}
-            yield from _pairs_in_crawl(captures, earlier, latest)
+            yield from _pairs_in_crawl((row[1:] for row in crawl), earlier, latest)
             earlier = latest or earlier
+
+
+def _resolved(catalog: Catalog, rows: Iterable[Any]) -> Iterator[tuple[int, Capture, bool]]:
+    """ "Not modified" that names no original means the last page seen, even across an error."""
+    last_page = None
+    for _, crawl, stored, is_part_of_rename in rows:
+        capture = with_body(catalog, stored)
+        if capture.status == NOT_MODIFIED:
+            page = last_page or capture._replace(status=200, digest=_UNSEEN)
+            capture = page._replace(url=capture.url, time=capture.time)
+        if capture.status < 300 and not capture.is_cut_short:
+            last_page = capture
+        yield crawl, capture, is_part_of_rename
 
 
 def _pairs_in_crawl(
@@ -57,23 +70,22 @@ def _pairs_in_crawl(
         old = old or next(reversed(earlier.values()), None)
         if len(latest) == _MOST_SPELLINGS:
             del latest[next(iter(latest))]
-        if new.status == NOT_MODIFIED:
-            if old:
-                latest[new.url] = old._replace(time=new.time)
-        elif old and _is_same(old, new):
+        if old and _is_same(old, new):
             # The newer one dates the next change better, but may be a revisit with no body.
             latest[new.url] = new if new.location else old._replace(time=new.time)
-        else:
-            latest[new.url] = new
-            if not old or is_part_of_rename:
-                continue
-            if not (last and _is_same(last[0], old) and _is_same(last[1], new)):
-                yield Pair(old, new, old.time, new.time)
-            last = old, new
+            continue
+        # The next whole capture is compared with the last whole one.
+        latest[new.url] = old if old and new.is_cut_short and old.status < 300 else new
+        if not old or is_part_of_rename or (old.digest == _UNSEEN and new.status < 300):
+            continue
+        if not (last and _is_same(last[0], old) and _is_same(last[1], new)):
+            yield Pair(old, new, old.time, new.time)
+        last = old, new
 
 
 def _is_same(old: Capture, new: Capture) -> bool:
-    is_same_answer = not new.status or (old.status, old.redirect) == (new.status, new.redirect)
+    answers = [(capture.status, capture.redirect, capture.robots) for capture in (old, new)]
+    is_same_answer = not new.status or answers[0] == answers[1]
     return is_same_answer and bool(old.digest) and old.digest == new.digest
 
 
@@ -110,7 +122,7 @@ def compare_pair(pair: Pair, book: RuleBook) -> Comparison:
 
 
 def _compare_versions(old: Capture, new: Capture, book: RuleBook) -> Comparison:
-    comparison = compare(_load(old), _load(new), book)
+    comparison = compare(_load(old, new), _load(new, old), book)
     if urls.page_key(old.url) != urls.page_key(new.url):
         change = page_change("moved", f"renamed from {old.url}", 0.6)
         change.old, change.new = old.url, new.url
@@ -119,18 +131,18 @@ def _compare_versions(old: Capture, new: Capture, book: RuleBook) -> Comparison:
     return comparison
 
 
-def _load(capture: Capture) -> Version:
-    """The status of an error or a redirect is news even when its body is not to be had."""
+def _load(capture: Capture, other: Capture) -> Version:
+    """An error or a redirect that comes or goes is news even when a body is not to be had."""
     try:
         return load(capture)
     except Unreadable:
-        if capture.status < 300:
+        if capture.status < 300 and other.status < 300:
             raise
         return _without_body(capture)
 
 
 def _without_body(capture: Capture) -> Version:
-    return Version(b"", capture.url, capture.status, "", capture.redirect)
+    return Version(b"", capture.url, capture.status or 200, "", capture.redirect)
 
 
 def _compare_stray(capture: Capture, pair: Pair, book: RuleBook) -> Comparison:
@@ -142,7 +154,7 @@ def _compare_stray(capture: Capture, pair: Pair, book: RuleBook) -> Comparison:
         comparison.page_changes[0].summary += f" (not read: {error})"
     change = comparison.page_changes[0]
     # An export holds other sites' files only as long as its own pages link to them.
-    if capture.site and urls.host(capture.url) != urls.host(capture.site):
+    if urls.host(capture.site) not in ("", urls.host(capture.url)):
         scoring.demote(change, Filter.ASSET)
     elif pair.is_doubtful and not change.filter:
         scoring.demote(change, Filter.PARTIAL_CRAWL)

@@ -1,29 +1,29 @@
-"""A scan's results: changes.csv, index.html and the longer lists that it links to."""
+"""A scan's results: its folder, its counts and changes.csv."""
 
 import os
 import pickle
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
+from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.comparing.scoring import Verdict
 from cdxtally.apps.changes.model import Event
 from cdxtally.apps.changes.scanning.catalog import Catalog
 from cdxtally.apps.changes.scanning.grouping import Group
-from cdxtally.apps.changes.templating import render
 from cdxtally.errors import CdxtallyError, explain
-from cdxtally.io.outputs import csv_row, open_text_output, writing
+from cdxtally.io.outputs import csv_row, open_text_output
 from cdxtally.io.scratch import scratch_folder
 
 DIFFS, LISTS = "diffs", "lists"
 _OUR_FILES = {
     DIFFS: re.compile(r"[0-9a-f]{16}\.html"),
-    LISTS: re.compile(r"(significant|demoted|groups|group-[0-9a-f]{12})-\d+\.html"),
+    LISTS: re.compile(
+        rf"(significant|demoted|groups|group-[0-9a-f]{{12}}|{'|'.join(get_args(Event))})-\d+\.html"
+    ),
 }
 _COLUMNS = "title url old_date new_date diff priority reasons group significant event filters"
-_PAGE_LENGTH = 500
 
 
 class Entry(NamedTuple):
@@ -35,22 +35,22 @@ class Entry(NamedTuple):
     verdict: Verdict
     event: Event
     group: Group | None
+    labels: tuple[str, str]  # of the two versions: their dates, or their folders
+
+    @property
+    def anchor(self) -> str:
+        """The id of its row in a list."""
+        return "c" + self.diff.rpartition("/")[2].removesuffix(".html")
 
 
 class Totals(NamedTuple):
     captures: int
     changes: int
+    pages: int  # that have a change
     significant: int
-    groups: int
     unreadable: int
     left_out: list[str]
-
-
-class _Listing(NamedTuple):
-    """The first page of a list, and the address of its second."""
-
-    items: list[object]
-    more: str
+    obstacle: str  # why nothing could be compared, if that is so
 
 
 def iso_date(digits: str) -> str:
@@ -85,101 +85,59 @@ def _publish(source: str, target: str, ours: re.Pattern[str]) -> None:
         os.replace(file.path, os.path.join(target, file.name))
 
 
-def add_entries(catalog: Catalog, entries: list[Entry]) -> None:
-    for entry in entries:
-        priority, significant = entry.verdict.priority, entry.verdict.significant
-        group = entry.group.name if entry.group else ""
-        row = (priority, entry.url, entry.new_date, significant, group, pickle.dumps(entry))
-        catalog.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", row)
+def add_entry(catalog: Catalog, number: int, entry: Entry) -> None:
+    verdict, group = entry.verdict, entry.group.name if entry.group else ""
+    row = (number, verdict.priority, entry.url, urls.page_key(entry.url), entry.new_date)
+    catalog.execute(
+        "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)",
+        (*row, verdict.significant, entry.event, group, pickle.dumps(entry)),
+    )
 
 
-def totals(catalog: Catalog, captures: int, unreadable: int, left_out: list[str]) -> Totals:
+def totals(catalog: Catalog, captures: int, left_out: list[str]) -> Totals:
     """Settle the groups, and count. A group whose other pages have edits of their own is none."""
     catalog.execute(
-        """INSERT INTO groups SELECT "group", count(*), max(priority) FROM entries
-           WHERE "group" != '' GROUP BY "group" HAVING count(*) > 1"""
+        """INSERT INTO groups SELECT "group", count(DISTINCT key), count(*) FROM entries
+           WHERE "group" != '' GROUP BY "group" HAVING count(DISTINCT key) > 1"""
     )
     catalog.execute(
         """UPDATE entries SET "group" = '' WHERE "group" NOT IN (SELECT name FROM groups)"""
     )
-    changes, significant = catalog.execute(
-        "SELECT count(*), total(significant) FROM entries"
+    changes, significant, unreadable = catalog.execute(
+        "SELECT count(*), total(significant), total(event = 'unreadable') FROM entries"
     ).fetchone()
-    (groups,) = catalog.execute("SELECT count(*) FROM groups").fetchone()
-    return Totals(captures, changes, int(significant), groups, unreadable, left_out)
+    (pages,) = catalog.execute("SELECT count(DISTINCT key) FROM entries").fetchone()
+    obstacle = "" if changes else _obstacle(catalog, captures)
+    return Totals(captures, changes, pages, int(significant), int(unreadable), left_out, obstacle)
 
 
-def write_report(catalog: Catalog, folder: str, totals: Totals) -> None:
+def _obstacle(catalog: Catalog, captures: int) -> str:
+    if not captures:
+        return "no capture was found; check the archives, --domain, --from and --to"
+    again = "SELECT 1 FROM captures GROUP BY key HAVING min(time) < max(time)"
+    if catalog.execute(again).fetchone():
+        return ""
+    return "no page was captured twice; name an earlier and a later crawl of one site"
+
+
+def write_csv(catalog: Catalog, folder: str) -> None:
+    query = 'SELECT entry, "group" FROM entries ORDER BY priority DESC, "group", url, date'
     with open_text_output(os.path.join(folder, "changes.csv")) as file:
         file.write(csv_row(_COLUMNS.split()))
-        file.writelines(map(_csv_line, _entries(catalog)))
-    significant = _entries(catalog, "significant")
-    demoted = _entries(catalog, """NOT significant AND "group" = ''""")
-    page = render(
-        "index.html",
-        totals=totals,
-        significant=_write_list(folder, "significant", "Changes to read", significant),
-        groups=_write_list(folder, "groups", "Repeated changes", _groups(catalog, folder)),
-        demoted=_write_list(folder, "demoted", "Other demoted changes", demoted),
-    )
-    _write_page(folder, "index.html", page)
+        for stored, group in catalog.execute(query):
+            file.write(_csv_line(pickle.loads(stored), group))
 
 
-def _entries(catalog: Catalog, condition: str = "1", *values: str) -> Iterator[Entry]:
-    query = f"""SELECT entry, "group" FROM entries WHERE {condition}
-                ORDER BY priority DESC, "group", url, date"""
-    for stored, group in catalog.execute(query, values):
-        entry: Entry = pickle.loads(stored)
-        yield entry if group else entry._replace(group=None)
-
-
-def _csv_line(entry: Entry) -> str:
+def _csv_line(entry: Entry, group: str) -> str:
     verdict = entry.verdict
     return csv_row(
         [
             *(entry.title, entry.url, entry.old_date, entry.new_date, entry.diff),
             f"{verdict.priority:.3f}",
             "; ".join(verdict.reasons),
-            entry.group.name if entry.group else "",
+            group,
             "true" if verdict.significant else "false",
             entry.event,
             " ".join(verdict.filters),
         ]
     )
-
-
-def _groups(catalog: Catalog, folder: str) -> Iterator[tuple[Entry, int]]:
-    """Each group's first entry and its size. Its own list is written on the way."""
-    for name, size in catalog.execute(
-        "SELECT name, size FROM groups ORDER BY priority DESC, size DESC"
-    ):
-        members = _entries(catalog, '"group" = ?', name)
-        first = next(members)
-        assert first.group is not None
-        heading = f"{size:,} pages: {first.group.summary}"
-        _write_list(folder, f"group-{name}", heading, chain([first], members), from_page=1)
-        yield first, size
-
-
-def _write_list(
-    folder: str, name: str, heading: str, items: Iterable[object], from_page: int = 2
-) -> _Listing:
-    """Write a list's pages. The first one is normally part of the index, and only returned."""
-    rest = iter(items)
-    page = first = list(islice(rest, _PAGE_LENGTH))
-    number, second = 1, ""
-    while page:
-        following = list(islice(rest, _PAGE_LENGTH))
-        more = f"{LISTS}/{name}-{number + 1}.html" if following else ""
-        second = second or more
-        if number >= from_page:
-            listing = _Listing(page, more)
-            html = render("list.html", name=name, heading=heading, number=number, listing=listing)
-            _write_page(folder, f"{LISTS}/{name}-{number}.html", html)
-        page, number = following, number + 1
-    return _Listing(first, second)
-
-
-def _write_page(folder: str, path: str, html: str) -> None:
-    with writing(os.path.join(folder, path), path) as file:
-        file.write(html.encode())

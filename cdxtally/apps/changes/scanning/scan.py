@@ -3,7 +3,7 @@
 import os
 import pickle
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from hashlib import blake2b
 from itertools import islice
@@ -12,19 +12,19 @@ from typing import NamedTuple, TypeVar
 from cdxtally import messages
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.archives.captures import Capture
+from cdxtally.apps.changes.archives.folders import Folder
 from cdxtally.apps.changes.archives.opening import read_archive
 from cdxtally.apps.changes.comparing.scoring import judge
 from cdxtally.apps.changes.diffpage import render_diff
 from cdxtally.apps.changes.model import Comparison
 from cdxtally.apps.changes.rules import RuleBook
-from cdxtally.apps.changes.scanning import crawls, grouping, report
+from cdxtally.apps.changes.scanning import crawls, grouping, history, listing, report
 from cdxtally.apps.changes.scanning.catalog import Catalog, Scope, add_captures, open_catalog
 from cdxtally.apps.changes.scanning.pairing import Pair, compare_pair, find_pairs
 from cdxtally.apps.changes.scanning.renames import find_renames
 from cdxtally.apps.changes.scanning.report import Entry, Totals
 from cdxtally.errors import InputError
 from cdxtally.execution.workers import Pool, open_pool
-from cdxtally.io.outputs import writing
 from cdxtally.io.scratch import scratch_folder, set_aside
 from cdxtally.names import is_url, shown
 
@@ -49,7 +49,7 @@ class _Finding(NamedTuple):
     new_time: str
 
 
-def scan(archives: list[str], settings: Settings) -> Totals:
+def scan(archives: list[str | Folder], settings: Settings) -> Totals:
     with (
         scratch_folder(settings.tmp_dir) as scratch,
         report.staging(settings.out_dir) as stage,
@@ -61,33 +61,37 @@ def scan(archives: list[str], settings: Settings) -> Totals:
         crawls.find_strays(catalog)
         find_renames(catalog, pool, settings.book)
         _compare_all(catalog, pool, settings.book)
-        unreadable = _render_all(catalog, pool, stage)
-        totals = report.totals(catalog, captures, unreadable, left_out)
-        report.write_report(catalog, stage, totals)
+        undated = {a.time: a.path for a in archives if isinstance(a, Folder) and not a.is_dated}
+        _judge_all(catalog, pool, undated)
+        totals = report.totals(catalog, captures, left_out)
+        report.write_csv(catalog, stage)
+        listing.write_lists(catalog, stage, totals)
+        _render_all(catalog, pool, stage)
     return totals
 
 
 def _list_captures(
-    catalog: Catalog, pool: Pool, archives: list[str], scratch: str, settings: Settings
+    catalog: Catalog, pool: Pool, archives: list[str | Folder], scratch: str, settings: Settings
 ) -> tuple[int, list[str]]:
     count, left_out = 0, []
     # A worker cannot read this process's pipes.
-    has_pipe = any(not (os.path.isfile(name) or is_url(name)) for name in archives)
+    names = [name.path if isinstance(name, Folder) else name for name in archives]
+    has_pipe = not all(os.path.isfile(n) or os.path.isdir(n) or is_url(n) for n in names)
     listings = (map if has_pipe else pool.map)(partial(_list_archive, scratch=scratch), archives)
     with messages.progress(len(archives), "archive") as advance:
-        for number, listing in enumerate(listings):
-            if isinstance(listing, str):
-                count += add_captures(catalog, number, _read_listing(listing), settings.scope)
+        for number, found in enumerate(listings):
+            if isinstance(found, str):
+                count += add_captures(catalog, number, _read_listing(found), settings.scope)
             elif settings.keep_going:
-                messages.warn(f"left out: {listing}")
-                left_out.append(messages.printable(shown(archives[number])))
+                messages.warn(f"left out: {found}")
+                left_out.append(messages.printable(shown(names[number])))
             else:
-                raise listing
+                raise found
             advance(1)
     return count, left_out
 
 
-def _list_archive(name: str, scratch: str) -> str | InputError:
+def _list_archive(name: str | Folder, scratch: str) -> str | InputError:
     """The path of a file that lists the archive's captures, or what is wrong with the archive."""
     try:
         return set_aside(map(pickle.dumps, read_archive(name, scratch)), scratch)
@@ -110,64 +114,104 @@ def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 def _compare_all(catalog: Catalog, pool: Pool, book: RuleBook) -> None:
     add_mark = "INSERT OR IGNORE INTO marks VALUES (?, ?)"
-    pages = catalog.execute("SELECT key FROM captures WHERE is_live AND NOT is_asset")
-    catalog.executemany(add_mark, ((grouping.site_mark(f"http://{key}"), key) for (key,) in pages))
+    for key, crawl in catalog.execute(
+        "SELECT key, crawl FROM captures WHERE is_live AND NOT is_asset"
+    ):
+        site = grouping.site_mark("" if key.startswith("/") else f"http://{key}")
+        catalog.executemany(add_mark, [(site, key), (history.versions_mark(key), str(crawl))])
     with messages.progress(None, "change") as advance:
         for batch in pool.map(partial(_compare_batch, book=book), _batches(find_pairs(catalog))):
-            for url, marks, packed in batch:
-                key = urls.page_key(url)
-                catalog.executemany(add_mark, ((mark, key) for mark in marks))
-                wanted = " ".join([grouping.site_mark(url), *marks])
+            for marks, wanted, packed in batch:
+                catalog.executemany(add_mark, marks)
                 catalog.execute("INSERT INTO findings VALUES (NULL, ?, ?)", (wanted, packed))
             advance(len(batch))
     catalog.execute("INSERT INTO spread SELECT mark, count(*) FROM marks GROUP BY mark")
 
 
-def _compare_batch(pairs: list[Pair], book: RuleBook) -> list[tuple[str, set[str], bytes]]:
+def _compare_batch(
+    pairs: list[Pair], book: RuleBook
+) -> list[tuple[list[tuple[str, str]], str, bytes]]:
+    """For each pair that differs: its marks and what each counts, those it needs, and itself."""
     found = []
     for pair in pairs:
-        comparison = compare_pair(pair, book)
+        comparison = compare_pair(pair, book).trimmed()
         if comparison.changes:
-            finding = _Finding(comparison.trimmed(), pair.old_time, pair.new_time)
-            packed = zlib.compress(pickle.dumps(finding), 1)
-            found.append((comparison.url, grouping.marks_of(comparison), packed))
+            key, of_page = urls.page_key(comparison.url), grouping.marks_of(comparison)
+            of_step, wanted = history.marks_of(comparison)
+            marks = [(mark, key) for mark in of_page] + [(mark, pair.new_time) for mark in of_step]
+            wanted |= of_page | {grouping.site_mark(comparison.url)}
+            packed = _pack(_Finding(comparison, pair.old_time, pair.new_time))
+            found.append((marks, " ".join(wanted), packed))
     return found
 
 
-def _render_all(catalog: Catalog, pool: Pool, stage: str) -> int:
-    """Returns how many pairs could not be compared."""
+def _pack(finding: _Finding) -> bytes:
+    return zlib.compress(pickle.dumps(finding), 1)
 
-    def tasks() -> Iterator[tuple[bytes, dict[str, int]]]:
-        for marks, packed in catalog.execute("SELECT marks, finding FROM findings"):
+
+def _unpack(packed: bytes) -> _Finding:
+    finding: _Finding = pickle.loads(zlib.decompress(packed))
+    return finding
+
+
+def _judge_all(catalog: Catalog, pool: Pool, undated: Mapping[str, str]) -> None:
+    """Every verdict comes before any page, since a page names its neighbours in the ranking."""
+
+    def tasks() -> Iterator[tuple[int, bytes, dict[str, int]]]:
+        for number, marks, packed in catalog.execute("SELECT * FROM findings"):
             query = f"SELECT * FROM spread WHERE mark IN ({','.join('?' * len(marks.split()))})"
-            yield packed, dict(catalog.execute(query, marks.split()))
+            yield number, packed, dict(catalog.execute(query, marks.split()))
 
-    unreadable = 0
+    for batch in pool.map(partial(_judge_batch, undated=undated), _batches(tasks())):
+        for number, entry, settled in batch:
+            report.add_entry(catalog, number, entry)
+            if settled:
+                catalog.execute("UPDATE findings SET finding = ? WHERE id = ?", (settled, number))
+
+
+def _judge_batch(
+    tasks: list[tuple[int, bytes, dict[str, int]]], undated: Mapping[str, str]
+) -> list[tuple[int, Entry, bytes]]:
+    """With each entry comes its finding, if more of that is demoted now."""
+    judged = []
+    for number, packed, spread in tasks:
+        finding = _unpack(packed)
+        comparison, times = finding.comparison, finding[1:]
+        filters = [change.filter for change in comparison.changes]
+        history.settle(comparison, spread)
+        group = grouping.settle(comparison, spread)
+        is_altered = filters != [change.filter for change in comparison.changes]
+        dates = tuple("" if time in undated else report.iso_date(time) for time in times)
+        old, new = (undated.get(time) or report.iso_date(time).replace("T", " ") for time in times)
+        # Named after what it shows, so that a link to it outlives the next scan.
+        sides = [(change.old, change.new) for change in comparison.changes]
+        identity = repr((comparison.url, dates if all(dates) else times, sides))
+        path = f"{report.DIFFS}/{blake2b(identity.encode(), digest_size=8).hexdigest()}.html"
+        entry = Entry(
+            *(comparison.title, comparison.url, dates[0], dates[1], path),
+            *(judge(comparison.changes), comparison.event, group),
+            (messages.printable(old), messages.printable(new)),
+        )
+        judged.append((number, entry, _pack(finding) if is_altered else b""))
+    return judged
+
+
+def _render_all(catalog: Catalog, pool: Pool, stage: str) -> None:
+    query = (
+        "SELECT finding, entry, place FROM findings JOIN entries USING (id) JOIN places USING (id)"
+    )
     (total,) = catalog.execute("SELECT count(*) FROM findings").fetchone()
     with messages.progress(total, "page") as advance:
-        for entries in pool.map(partial(_render_batch, stage=stage), _batches(tasks())):
-            report.add_entries(catalog, entries)
-            unreadable += sum(entry.event == "unreadable" for entry in entries)
-            advance(len(entries))
-    return unreadable
+        for count in pool.map(
+            partial(_render_batch, stage=stage), _batches(catalog.execute(query))
+        ):
+            advance(count)
 
 
-def _render_batch(tasks: list[tuple[bytes, dict[str, int]]], stage: str) -> list[Entry]:
-    entries = []
-    for packed, spread in tasks:
-        finding: _Finding = pickle.loads(zlib.decompress(packed))
-        comparison = finding.comparison
-        group = grouping.settle(comparison, spread)
-        dates = report.iso_date(finding.old_time), report.iso_date(finding.new_time)
-        verdict = judge(comparison.changes)
-        labels = [date.replace("T", " ") for date in dates]
-        page = render_diff(comparison, verdict, labels, index="../index.html").encode()
-        # Named after what it shows, so that a link to it outlives the next scan.
-        identity = repr((comparison.url, dates, [(c.old, c.new) for c in comparison.changes]))
-        path = f"{report.DIFFS}/{blake2b(identity.encode(), digest_size=8).hexdigest()}.html"
-        with writing(os.path.join(stage, path), path) as file:
-            file.write(page)
-        entries.append(
-            Entry(comparison.title, comparison.url, *dates, path, verdict, comparison.event, group)
-        )
-    return entries
+def _render_batch(tasks: list[tuple[bytes, bytes, bytes]], stage: str) -> int:
+    for finding, stored, place in tasks:
+        entry: Entry = pickle.loads(stored)
+        comparison = _unpack(finding).comparison
+        page = render_diff(comparison, entry.verdict, entry.labels, pickle.loads(place))
+        listing.write_page(stage, entry.diff, page)
+    return len(tasks)

@@ -9,7 +9,7 @@ from flask import Flask, Response, abort, jsonify, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
 from cdxtally.apps.changes.model import Unreadable
-from cdxtally.apps.changes.templating import POLICY
+from cdxtally.apps.changes.templating import POLICY, render
 from cdxtally.apps.changes.web import api
 from cdxtally.errors import CdxtallyError, UsageError
 from cdxtally.net.addresses import RefusedAddress
@@ -51,6 +51,13 @@ def create_app(folder: str | None, allow_private: bool, is_local: bool = True) -
         response.headers["Content-Security-Policy"] = POLICY
         response.headers["X-Content-Type-Options"] = "nosniff"
         return response
+
+    @app.errorhandler(404)
+    def missing(error: HTTPException) -> tuple[Response | str, int]:
+        wants_json = request.accept_mimetypes.best == "application/json"
+        if wants_json or request.method == "POST" or request.path.startswith("/v1/"):
+            return _error_reply(error)
+        return render("missing.html", has_results=folder is not None and request.path != "/"), 404
 
     app.url_map.redirect_defaults = False
     for kind in (HTTPException, *_STATUSES):
