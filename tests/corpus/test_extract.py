@@ -159,8 +159,9 @@ def test_a_failed_run_resumes_with_the_files_that_are_left(crawl, tmp_path, uniq
     assert list(temp.iterdir()) == []
 
 
-def test_resume_after_a_kill_leaves_no_draft(crawl, tmp_path):
-    server, out, temp = Failing(crawl.folder), tmp_path / "hosts.txt", tmp_path / "temp"
+@pytest.mark.parametrize("name", ["hosts.txt", "long" * 60])
+def test_resume_after_a_kill_leaves_no_draft(crawl, tmp_path, name):
+    server, out, temp = Failing(crawl.folder), tmp_path / name, tmp_path / "temp"
     server.stalls = True
     with serve(server) as server.url:
         command = ["cdx-corpus", "domains", *from_server(server), "-o", out, "--tmp-dir", temp]

@@ -15,9 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from cdxtally import __version__
 from cdxtally.apps.corpus.checkpoint import FORMAT, Checkpoint
-from cdxtally.apps.corpus.runs import read
 from cdxtally.errors import CdxtallyError
 from tests.servers import dask_cluster, wait_until
 from tests.support import ROOT, environment, run, shell
@@ -94,6 +92,55 @@ def test_on_dask_from_a_compressed_pipe(corpus):
 )
 def test_options_that_shape_the_result(flags, rows):
     assert terms(*flags.split(), stdin=FRUIT).out.split() == [HEADER.strip(), *rows.split()]
+
+
+SKEWED = (
+    "http://nasa.gov/apollo/apollo\n" * 50
+    + "https://WWW.nasa.gov/apollo/apollo#top\r\nnasa.gov/apollo/apollo?utm_source=x\n"
+    + "a.lu/university\na.lu/universities\nb.lu/university\nc.lu/University\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("flags", "rows"),
+    [
+        ("", "apollo,104,nasa.gov nasa,52,nasa.gov universiti,4,a.lu"),
+        ("--rank-by urls", "universiti,4,a.lu apollo,2,nasa.gov nasa,2,nasa.gov"),
+        ("--rank-by urls --drop-tracking --parts path", "universiti,4,a.lu apollo,1,nasa.gov"),
+        ("--rank-by domains --show-words --percentage 0.7", "university,3,a.lu apollo,1,nasa.gov"),
+        ("--rank-by urls --show-words --parts query", ""),
+    ],
+)
+def test_one_busy_site_need_not_lead(flags, rows):
+    done = terms("--percentage", 1, "--max-domains", 1, *flags.split(), stdin=SKEWED)
+    assert done.out.split() == [HEADER.strip(), *rows.split()]
+
+
+@pytest.mark.parametrize("rank_by", ["urls", "domains"])
+@pytest.mark.parametrize("flags", ["-j 1", "-j 2 --memory 1M --batch-size 3"])
+def test_distinct_counts_are_exact_across_chunks(tmp_path, rank_by, flags):
+    rng = random.Random(2)
+    stems = ["".join(rng.choices("bdk", k=4)) + "ok" for _ in range(30)]
+    pages = {
+        (f"{rng.randrange(1500)}.lu", *(rng.choice(stems) + rng.choice(["", "s"]) for _ in "abc"))
+        for _ in range(3000)
+    }
+    lines = rng.choices(sorted(pages), k=9000)
+    found, forms = defaultdict(set), defaultdict(Counter)
+    for line in set(lines) if rank_by == "urls" else lines:
+        for word in line[1:]:
+            found[word.removesuffix("s")].add(line if rank_by == "urls" else line[0])
+            forms[word.removesuffix("s")][word] += 1
+    rows = [(max(sorted(forms[stem]), key=forms[stem].get), len(found[stem])) for stem in found]
+    words = ["--rank-by", rank_by, "--show-words", "--percentage", 1, "--tmp-dir", tmp_path]
+    text = "".join(f"http://{'/'.join(line)}\n" for line in lines)
+    done = terms(*words, *flags.split(), "--keep-temp", stdin=text)
+    written = [(term, int(n)) for term, n, _ in csv.reader(done.out.splitlines()[1:])]
+    assert written == sorted(rows, key=lambda row: (-row[1], row[0]))
+    assert "its --parts" in terms(*words, "--resume", "--parts", "path", status=1).err
+    if rank_by == "urls":  # its distinct URLs are no longer known
+        assert "not the input" in terms(*words, "--resume", stdin=text * 2, status=1).err
+    assert terms(*words, "--resume", stdin=text).out == done.out
 
 
 def test_a_sample_does_not_depend_on_the_chunks(corpus):
@@ -179,16 +226,35 @@ def test_a_closed_pipe_leaves_nothing(corpus, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_stored_checkpoint_opens_and_a_newer_one_is_refused(tmp_path):
+@pytest.mark.parametrize(
+    ("version", "flags", "rows"),
+    [
+        (1, "", "fig,5,a.lu kiwi,3,b.lu"),
+        (1, "--rank-by domains", "fig,3,a.lu kiwi,2,b.lu lime,1,c.lu"),
+        (2, "--rank-by urls --show-words", "fig,3,a.lu kiwi,2,a.lu lime,1,c.lu"),
+    ],
+)
+def test_a_stored_checkpoint_is_resumed(tmp_path, version, flags, rows):
+    words = ["--tmp-dir", tmp_path, "--max-domains", 1, *flags.split()]
+    terms(*words, "--keep-temp", stdin=FRUIT)
+    [folder] = tmp_path.iterdir()
+    today = json.loads((folder / "checkpoint.json").read_text())["settings"]
+    shutil.rmtree(folder)
+    shutil.copytree(ROOT / f"tests/stored/corpus-checkpoint-{version}", folder)
+    record = json.loads((folder / "checkpoint.json").read_text())
+    record["settings"]["public suffix list"] = today["public suffix list"]
+    (folder / "checkpoint.json").write_text(json.dumps(record))
+    done = terms(*words, "--resume", stdin=FRUIT)
+    assert "resuming after 3 lines" in done.err
+    assert done.out.split() == [HEADER.strip(), *rows.split()]
+
+
+def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path):
     folder = shutil.copytree(ROOT / "tests/stored/corpus-checkpoint-1", tmp_path / "stored")
     path = folder / "checkpoint.json"
     record = json.loads(path.read_text())
-    record["settings"]["version"] = __version__
-    path.write_text(json.dumps(record))
     checkpoint = Checkpoint(str(folder), {"--language": "english"}, 0)
     assert checkpoint.load()
-    assert (checkpoint.outcomes.counted, checkpoint.progress["occurrences"]) == (3, 10)
-    assert next(read(checkpoint.runs[0]))[0] == b"fig\ta.lu b.lu c.lu\t3 1 1"
     for text, message in ((json.dumps(record | {"format": FORMAT + 1}), "newer"), ("{", "damaged")):
         path.write_text(text)
         with pytest.raises(CdxtallyError, match=message):
@@ -200,6 +266,7 @@ def test_the_stored_checkpoint_opens_and_a_newer_one_is_refused(tmp_path):
     [
         ("in --percentage 80", 2, "such as 0.8 or 80%"),
         ("in --language klingon", 2, "not one of arabic"),
+        ("in --parts path,port", 2, "'port' is not one of"),
         ("in in", 2, "both an input and an output"),
         ("in out -o other", 2, "either OUT or --output"),
         ("in --resume --rejects bad", 2, "leave out --resume"),

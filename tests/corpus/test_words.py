@@ -7,15 +7,17 @@ from hypothesis import strategies as st
 from cdxtally.apps.corpus import columns, postings, runs
 from cdxtally.apps.corpus.chunks import Chunk
 from cdxtally.apps.corpus.lists import Reading
+from cdxtally.apps.corpus.options import Counting
 from cdxtally.apps.corpus.words import load_vocabulary
 
 ENGLISH = load_vocabulary("english", 3, [])
+UNSTEMMED = load_vocabulary("none", 3, [])
 
 
-def terms_of(url, vocabulary=ENGLISH):
+def terms_of(url, vocabulary=ENGLISH, **counting):
     text = url if isinstance(url, bytes) else url.encode()
-    setup = postings.Setup(vocabulary, Reading(), 1000)
-    run = postings.count_chunk(setup, Chunk("test", 1, text + b"\n")).run
+    setup = postings.CountingSetup(vocabulary, Counting(**counting), Reading(), 1000)
+    run = postings.read_chunk(setup, Chunk("test", 1, text + b"\n")).run
     fields = (line.split("\t") for line in run.decode().split("\n")[:-1])
     return " ".join(sorted(term for term, _, count in fields for _ in range(int(count))))
 
@@ -46,6 +48,49 @@ def test_terms(url, terms):
     assert terms_of(url) == terms
 
 
+@pytest.mark.parametrize(
+    ("path", "terms"),
+    [
+        ("ClimateChange/climateChange/CLIMATE", "change change climate climate climate"),
+        ("NASAMission/Covid19Response/PDFs", "covid19 mission nasa pdfs response"),
+        ("Caf%C3%A9%C3%89t%C3%A9%20RedWine%2Fbeer", "beer café red wine été"),
+        ("НовыйГод", "год новый"),
+    ],
+)
+def test_splitting_by_case(path, terms):
+    assert terms_of(f"http://a.lu/{path}", UNSTEMMED._replace(splits_case=True)) == terms
+
+
+@pytest.mark.parametrize(
+    ("tail", "terms"),
+    [
+        ("wine?utm_source=newsletter&amp;UTM_Medium=email&topic=beer", "beer topic wine"),
+        ("wine?fbclid=IwAR-abcdef_ghijkl&gclid=Cjwkcaj", "wine"),
+        ("wine;jsessionid=ABCDEFGH.server?PHPSESSID=abcdef&inside=beer", "beer inside wine"),
+        ("wine-a1f9c3e7b2/dQw4w9WgXcQ?x=%22aB3dE7fG9h%22", "wine"),
+        ("HowToBeAGoodDad/euro2024/h1n1vaccine", "euro2024 h1n1vaccine howtobeagooddad"),
+    ],
+)
+def test_dropping_tracking_tokens(tail, terms):
+    assert terms_of(f"http://a.lu/{tail}", UNSTEMMED._replace(drops_tokens=True)) == terms
+
+
+@pytest.mark.parametrize(
+    ("parts", "terms"),
+    [
+        ("subdomain", "café shop"),
+        ("domain", "garden"),
+        ("path", "rose"),
+        ("query", "red"),
+        ("fragment", "thorn why"),
+        ("path fragment", "rose thorn why"),
+    ],
+)
+def test_parts_of_a_url(parts, terms):
+    url = "https://www.Shop.xn--caf-dma.garden.co.uk/rose?q=red#thorn?why"
+    assert terms_of(url, load_vocabulary("none", 3, [], False), parts=parts.split()) == terms
+
+
 def test_languages():
     url = "http://a.lu/les-maisons-pour-the-chevaux"
     assert terms_of(url, load_vocabulary("fr", 3, [])) == "cheval maison the"
@@ -62,7 +107,10 @@ def test_own_stop_words_drop_every_form(tmp_path):
 
 @given(st.binary(max_size=40) | st.text("%aCF2E9é/ #\r\t", max_size=30).map(str.encode))
 def test_any_path_gives_clean_terms(path):
-    for term in terms_of(b"http://a.lu/" + path.replace(b"\n", b"")).split():
+    url = b"http://a.lu/" + path.replace(b"\n", b"")
+    cased = ENGLISH._replace(splits_case=True, drops_tokens=True)
+    for term in f"{terms_of(url)} {terms_of(url, cased)}".split():
+        assert term == term.lower()
         assert len(term) >= 3
         assert not set(term) & set('%,"=+-@')
 

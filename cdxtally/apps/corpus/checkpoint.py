@@ -5,20 +5,20 @@ it again. The record names only files that are whole and on disk, and is replace
 so that work is either in it once or done again.
 """
 
-import argparse
 import fcntl
 import hashlib
 import json
 import os
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from cdxtally import __version__, messages
+from cdxtally import messages
 from cdxtally.apps.corpus import runs
+from cdxtally.apps.corpus.options import Job
 from cdxtally.apps.corpus.outcomes import Outcomes
 from cdxtally.apps.corpus.runs import Run
 from cdxtally.errors import CdxtallyError
@@ -28,7 +28,7 @@ from cdxtally.io.outputs import open_output, remove_drafts
 from cdxtally.io.scratch import set_aside
 from cdxtally.names import STDIN, is_url, shown
 
-FORMAT = 1
+FORMAT = 2  # the first had only postings in the runs of `terms`, and no words among them
 RECORD, _LOCK = "checkpoint.json", "lock"
 _RUN_NAME = r"[0-9a-f]{16}\.run(\.gz)?"
 _OUR_FILE = rf"\.?({_RUN_NAME}|{re.escape(RECORD)})(\.[0-9a-f]{{8}}\.tmp)?"
@@ -43,7 +43,7 @@ class Checkpoint:
 
     def __init__(self, folder: str, settings: dict[str, Any], memory: int) -> None:
         self.folder, self.memory = folder, memory
-        self.settings = json.loads(json.dumps(settings | {"version": __version__}))
+        self.settings = json.loads(json.dumps(settings))
         self.runs: list[Run] = []
         self.progress: dict[str, Any] = {}
         self.outcomes = Outcomes()
@@ -62,6 +62,18 @@ class Checkpoint:
             # The record grows with the runs, so a long one is written less often.
             if len(self.runs) - self.saved > self.saved // 200:
                 self._save()
+
+    def replace(self, new_runs: Iterable[bytes], progress: dict[str, Any]) -> None:
+        """Put runs that are made from the present ones in their place, all or none."""
+        taken: list[Run] = []
+        for run in new_runs:
+            self._held += len(run)
+            taken.append(self._on_disk(run) if self.saved or self._held >= self.memory else run)
+        self.runs, self.progress = taken, progress
+        if self.saved or self._held >= self.memory:
+            self.runs = list(map(self._on_disk, taken))
+            self._save()
+            self.tidy()
 
     def shrink(self, most: int, jobs: int) -> None:
         """Merge sorted runs until there are no more than `most`."""
@@ -143,32 +155,32 @@ class Checkpoint:
 
 @contextmanager
 def open_checkpoint(
-    args: argparse.Namespace, names: Sequence[str], settings: dict[str, Any], memory: int
+    job: Job, names: Sequence[str], settings: dict[str, Any], memory: int
 ) -> Iterator[Checkpoint]:
     """Under a command's --tmp-dir, --resume and --keep-temp. A failure keeps what is recorded."""
-    parent = os.path.abspath(args.tmp_dir or os.environ.get("TMPDIR") or "/tmp")
+    parent = os.path.abspath(job.tmp_dir or os.environ.get("TMPDIR") or "/tmp")
     os.makedirs(parent, exist_ok=True)
-    identity = [os.getuid(), args.verb, *map(_absolute, [args.output or "-", *names])]
+    identity = [os.getuid(), job.verb, *map(_absolute, [job.output or "-", *names])]
     folder = os.path.join(parent, f"cdx-corpus-{fingerprint(identity)}")
     was_there = os.path.isdir(folder)
     lock = _claim(folder)
     if not (resumable := lock is not None):
-        if args.resume:
+        if job.resume:
             raise CdxtallyError(
                 f"{folder}: another run or user has this folder; wait, or choose another --tmp-dir"
             )
         folder = f"{folder}-{os.urandom(4).hex()}"
         os.mkdir(folder, 0o700)
-    elif was_there and args.output:
-        remove_drafts(args.output)
-    checkpoint = Checkpoint(folder, settings, 0 if args.resume or args.keep_temp else memory)
+    elif was_there and job.output:
+        remove_drafts(job.output)
+    checkpoint = Checkpoint(folder, settings, 0 if job.resume or job.keep_temp else memory)
     keep = True
     try:
-        if args.resume and checkpoint.load():
+        if job.resume and checkpoint.load():
             messages.note(f"resuming after {checkpoint.outcomes.read:,} lines")
             checkpoint.tidy()
         else:
-            if args.resume:
+            if job.resume:
                 messages.note(f"there is nothing to resume in {parent}; starting at the beginning")
             _remove_ours(folder, set())
         yield checkpoint
@@ -180,7 +192,7 @@ def open_checkpoint(
             messages.note(f"the work so far is kept in {folder}; --resume carries on from it")
         raise
     finally:
-        if args.keep_temp:
+        if job.keep_temp:
             messages.note(f"the temporary files are in {folder}")
         elif keep:
             checkpoint.tidy()

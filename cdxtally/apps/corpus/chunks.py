@@ -1,6 +1,5 @@
 """Cuts a list of URLs into chunks for workers, and proves on --resume that it is the same list."""
 
-import argparse
 import hashlib
 import re
 from collections import deque
@@ -9,6 +8,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from cdxtally import messages
+from cdxtally.apps.corpus.options import ListInput
 from cdxtally.captures import containers
 from cdxtally.errors import InputError
 from cdxtally.execution.workers import Pool, open_pool
@@ -16,6 +16,7 @@ from cdxtally.io import inputs
 from cdxtally.io.lines import read_blocks
 from cdxtally.names import shown
 
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _SMALLEST_CHUNK = 32 << 10
@@ -41,9 +42,9 @@ START = Position()
 
 
 def map_chunks(
-    work: Callable[[Chunk], Result], args: argparse.Namespace, room: int, start: Position = START
+    work: Callable[[Chunk], Result], given: ListInput, jobs: int, room: int, start: Position = START
 ) -> Generator[tuple[Result, Position], None, None]:
-    """Each chunk's result, in order, under a command's --jobs, --scheduler and --total-lines.
+    """Each chunk's result, in order, with the position at its end.
 
     `room` is the size of one chunk for each worker, taken together.
     """
@@ -54,18 +55,16 @@ def map_chunks(
             ends.append(end)
             yield chunk
 
-    by_lines = bool(args.total_lines)
-    total = args.total_lines or inputs.file_size(args.input)
+    by_lines = bool(given.total_lines)
+    total = given.total_lines or inputs.file_size(given.name)
     with (
         messages.progress(total, " lines" if by_lines else "B") as advance,
-        open_pool(args.jobs, args.scheduler) as pool,
+        open_pool(jobs, given.scheduler) as pool,
     ):
-        size = _chunk_size(args.input, room, pool.width)
-        chunks = noted(_read_chunks(args.input, size, None if by_lines else advance, start))
-        first = deque(islice(chunks, 2))
-        apply = _frugal(pool).map if len(first) > 1 or pool.remote else map  # else no process
+        size = _chunk_size(inputs.file_size(given.name), room, pool.width)
+        chunks = noted(_read_chunks(given.name, size, None if by_lines else advance, start))
         lines = 0
-        for result in apply(work, chain((first.popleft() for _ in range(len(first))), chunks)):
+        for result in _mapped(pool, work, chunks):
             end = ends.popleft()
             if by_lines:
                 advance(end.lines - lines)
@@ -73,15 +72,37 @@ def map_chunks(
             yield result, end
 
 
-def _frugal(pool: Pool) -> Pool:
-    """A local pool queues four tasks for each worker. Chunks are big, and two are enough."""
-    return pool if pool.remote else pool._replace(width=(pool.width + 1) // 2)
+def map_text(
+    work: Callable[[bytes], Result],
+    blocks: Iterator[bytes],
+    jobs: int,
+    scheduler: str | None,
+    room: int,
+) -> Generator[Result, None, None]:
+    """The same for lines of our own making."""
+    with open_pool(jobs, scheduler) as pool:
+        yield from _mapped(pool, work, _regrouped(b"", blocks, _chunk_size(None, room, pool.width)))
 
 
-def _chunk_size(name: str, room: int, width: int) -> int:
+def other_input(name: str) -> InputError:
+    return InputError(
+        f"{shown(name)}: this is not the input that the interrupted run read; "
+        "give that input, or leave out --resume to start again"
+    )
+
+
+def _mapped(pool: Pool, work: Callable[[Task], Result], tasks: Iterator[Task]) -> Iterator[Result]:
+    first = deque(islice(tasks, 2))
+    if not pool.remote:  # it would queue four tasks a worker; chunks are big, and two are enough
+        pool = pool._replace(width=(pool.width + 1) // 2)
+    apply = pool.map if len(first) > 1 or pool.remote else map  # one chunk needs no process
+    return apply(work, chain((first.popleft() for _ in range(len(first))), tasks))
+
+
+def _chunk_size(size: int | None, room: int, width: int) -> int:
     """As much as there is room for, unless a worker would then get none."""
     limit = min(room // width, _LARGEST_CHUNK)
-    if size := inputs.file_size(name):
+    if size:
         limit = min(limit, max(_WORTH_A_PROCESS, size // width + _SMALLEST_CHUNK))
     return max(_SMALLEST_CHUNK, limit)
 
@@ -101,10 +122,7 @@ def _read_chunks(
         digest.update(block[:left])
         rest, left = block[left:], max(0, left - len(block))
     if digest.hexdigest() != start.digest:
-        raise InputError(
-            f"{place}: this is not the input that the interrupted run read; "
-            "give that input, or leave out --resume to start again"
-        )
+        raise other_input(name)
     position = start
     for text in _regrouped(rest, blocks, size):
         digest.update(text)

@@ -9,6 +9,17 @@ from fractions import Fraction
 
 from cdxtally.apps.corpus import crawls
 from cdxtally.apps.corpus.budget import default_jobs, lean_imports
+from cdxtally.apps.corpus.options import (
+    DEFAULT_PARTS,
+    MEASURES,
+    OCCURRENCES,
+    URL_PARTS,
+    Counting,
+    Job,
+    ListInput,
+    TermsTable,
+    TermsTuning,
+)
 from cdxtally.apps.corpus.selection import SUBSETS, SUCCESSES, Selection
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_include, add_index_arguments
@@ -118,6 +129,7 @@ def _add_normalize(parser: Parser) -> None:
         "cdx-corpus normalize domains.txt normalized-domains.txt",
         normalize,
     )
+    verb.set_defaults(verb="normalize")
     _add_list_arguments(verb, "hosts or URLs", "the domains")
     verb.add_argument(
         "--registered-only",
@@ -130,6 +142,7 @@ def _add_terms(parser: Parser) -> None:
     verb = parser.add_verb(
         "terms",
         "Count the terms in URLs, and write them as CSV with their top domains.",
+        "cdx-corpus terms urls.txt --rank-by domains --show-words --split-case --drop-tracking\n"
         "cdx-corpus terms urls.txt term-frequency.csv --workers 12 --memory 16G",
         terms,
     )
@@ -139,11 +152,32 @@ def _add_terms(parser: Parser) -> None:
 
     result = verb.add_argument_group("what is counted")
     result.add_argument(
+        "--rank-by",
+        choices=MEASURES,
+        default=OCCURRENCES,
+        help="what a term's frequency counts: its occurrences, or the different URLs or domains "
+        "that have it (default: %(default)s)",
+    )
+    result.add_argument(
+        "--parts",
+        type=_parts,
+        action="extend",
+        metavar="LIST",
+        help=f"the parts of a URL that give terms, of {', '.join(URL_PARTS)} "
+        "(default: domain,path,query)",
+    )
+    for flag, text in (
+        ("--show-words", "write each stem as its commonest word: university, not universiti"),
+        ("--split-case", "take ClimateChange as two words"),
+        ("--drop-tracking", "drop campaign tags, click and session ids, and random tokens"),
+    ):
+        result.add_argument(flag, action="store_true", help=text)
+    result.add_argument(
         "--percentage",
         type=_share,
         default="0.8",
         metavar="SHARE",
-        help="write the top terms that make up this share of all occurrences; "
+        help="write the top terms that make up this share of all frequencies; "
         "1 writes every term (default: %(default)s)",
     )
     _add_number(result, "--min-term-length", 3, "drop words and stems that are shorter")
@@ -220,6 +254,13 @@ def _add_number(
     group.add_argument(*flags.split(), type=positive_int, default=default, metavar="N", help=text)
 
 
+def _parts(text: str) -> list[str]:
+    parts = [part.strip().lower() for part in text.split(",")]
+    if unknown := [part for part in parts if part not in URL_PARTS]:
+        raise argparse.ArgumentTypeError(f"'{unknown[0]}' is not one of {', '.join(URL_PARTS)}")
+    return parts
+
+
 def _share(text: str) -> Fraction:
     """Exact, so that 0.8 of 10 occurrences is 8."""
     if found := re.fullmatch(r"(\d+\.?\d*|\.\d+)(%?)", text, re.ASCII):
@@ -241,7 +282,7 @@ def extract(args: argparse.Namespace) -> None:
         strict=args.strict,
     )
     names = crawls.find_files(args, selection)
-    write_values(args, selection, names)
+    write_values(args, _job(args), selection, names)
 
 
 def normalize(args: argparse.Namespace) -> None:
@@ -250,7 +291,7 @@ def normalize(args: argparse.Namespace) -> None:
         from cdxtally.apps.corpus.normalize import write_domains
 
         suffixes.splitter()
-    write_domains(args)
+    write_domains(_job(args), _list_input(args), args.registered_only)
 
 
 def terms(args: argparse.Namespace) -> None:
@@ -261,9 +302,30 @@ def terms(args: argparse.Namespace) -> None:
         raise UsageError("IN and --stopwords cannot both be standard input")
     with lean_imports():
         from cdxtally.apps.corpus.terms import write_terms
+        from cdxtally.apps.corpus.words import load_vocabulary
 
         suffixes.splitter()
-    write_terms(args)
+    vocabulary = load_vocabulary(
+        args.language, args.min_term_length, args.stopwords, args.default_stopwords
+    )
+    write_terms(
+        _job(args),
+        _list_input(args),
+        vocabulary._replace(splits_case=args.split_case, drops_tokens=args.drop_tracking),
+        Counting(
+            args.rank_by, frozenset(args.parts or DEFAULT_PARTS), args.show_words, args.sample_rate
+        ),
+        TermsTable(args.percentage, args.max_domains),
+        TermsTuning(args.flush_threshold, args.batch_size, args.stage1_workers or args.jobs),
+    )
+
+
+def _job(args: argparse.Namespace) -> Job:
+    return Job(**{name: getattr(args, name) for name in Job._fields if name in args})
+
+
+def _list_input(args: argparse.Namespace) -> ListInput:
+    return ListInput(args.input, args.rejects, args.scheduler, args.total_lines)
 
 
 def _settle(args: argparse.Namespace) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from cdxtally import messages
 from cdxtally.apps.corpus import budget, crawls, runs
 from cdxtally.apps.corpus.checkpoint import Checkpoint, fingerprint, open_checkpoint
+from cdxtally.apps.corpus.options import Job
 from cdxtally.apps.corpus.outcomes import Outcomes
 from cdxtally.apps.corpus.selection import Selection
 from cdxtally.apps.corpus.values import Access, looks_like_parquet, read_values
@@ -44,7 +45,9 @@ class Setup(NamedTuple):
     memory: int  # for one worker
 
 
-def write_values(args: argparse.Namespace, selection: Selection, names: list[str]) -> None:
+def write_values(
+    args: argparse.Namespace, job: Job, selection: Selection, names: list[str]
+) -> None:
     is_remote = any(map(is_url, names))
     jobs = args.jobs or (_DOWNLOADS if is_remote else budget.default_jobs(args.memory))
     jobs = min(jobs, len(names))
@@ -65,7 +68,7 @@ def write_values(args: argparse.Namespace, selection: Selection, names: list[str
         "--unique": args.unique,
         "input files": fingerprint(list(map(_version, names))),
     }
-    with open_checkpoint(args, names, settings, 0 if is_remote else memory // 4) as checkpoint:
+    with open_checkpoint(job, names, settings, 0 if is_remote else memory // 4) as checkpoint:
         setup = Setup(selection, access, args.unique, checkpoint.folder, memory // jobs)
         written = write_lines(_blocks(args, names, setup, checkpoint, jobs), args.output)
     checkpoint.outcomes.report(f"{written:,} {'URLs' if selection.wants_urls else 'hosts'} written")

@@ -1,6 +1,5 @@
 """Reads the lines of a list of hosts or URLs, and books those that are neither."""
 
-import argparse
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -9,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 from cdxtally import messages
 from cdxtally.apps.corpus.chunks import Chunk, slices
+from cdxtally.apps.corpus.options import Job, ListInput
 from cdxtally.apps.corpus.outcomes import Outcomes
 from cdxtally.captures.account import SHOWN_REJECTS
 from cdxtally.errors import InputError
@@ -124,10 +124,10 @@ def _is_valid(host: str) -> bool:
 
 
 class Judge:
-    """Applies --strict, --rejects and --stats to a list, as its chunks come back."""
+    """Applies --strict and --rejects to a list, as its chunks come back."""
 
-    def __init__(self, args: argparse.Namespace, total: Outcomes, rejects: BinaryIO | None) -> None:
-        self.args, self.total, self.rejects = args, total, rejects
+    def __init__(self, strict: bool, total: Outcomes, rejects: BinaryIO | None) -> None:
+        self.strict, self.total, self.rejects = strict, total, rejects
 
     def take(self, outcomes: Outcomes, rejects: list[bytes]) -> None:
         self.total.add(outcomes)
@@ -137,21 +137,21 @@ class Judge:
             self.apply_strict()
 
     def apply_strict(self) -> None:
-        if self.args.strict and self.total.first_rejects:
+        if self.strict and self.total.first_rejects:
             fix = "mend the line, or leave out --strict"
             raise InputError(f"{self.total.first_rejects[0]}; {fix}")
 
 
 @contextmanager
-def judging(args: argparse.Namespace, total: Outcomes) -> Iterator[Judge]:
+def judging(job: Job, given: ListInput, total: Outcomes) -> Iterator[Judge]:
     """The whole list is to be read inside the block."""
-    with open_output(args.rejects) if args.rejects else nullcontext() as rejects:
-        judge = Judge(args, total, rejects)
+    with open_output(given.rejects) if given.rejects else nullcontext() as rejects:
+        judge = Judge(job.strict, total, rejects)
         yield judge
     judge.apply_strict()
     if total.rejected and not total.counted:
         raise InputError(
-            f"{shown(args.input)}: no line is a host or a URL ({total.first_rejects[0]}); "
+            f"{shown(given.name)}: no line is a host or a URL ({total.first_rejects[0]}); "
             "give one a line, as cdx-corpus domains and cdx-corpus urls write them"
         )
-    total.write_stats(args.stats)
+    total.write_stats(job.stats)

@@ -1,6 +1,5 @@
 """cdx-corpus normalize: hosts or URLs in, sorted registered domains out."""
 
-import argparse
 from collections import Counter
 from contextlib import closing
 from functools import partial
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from cdxtally import messages
 from cdxtally.apps.corpus import budget, chunks
 from cdxtally.apps.corpus.lists import ListReader, Reading, judging
+from cdxtally.apps.corpus.options import Job, ListInput
 from cdxtally.apps.corpus.outcomes import Outcomes, by_reason
 from cdxtally.execution.sorting import Sorter, unique
 from cdxtally.io.lines import join_lines, split_lines
@@ -31,16 +31,16 @@ class Normalized(NamedTuple):
     rejects: list[bytes]
 
 
-def write_domains(args: argparse.Namespace) -> None:
-    memory = budget.for_data(args.memory, args.jobs)
-    reading = Reading(keep_rejects=bool(args.rejects), bare_words=True)
-    work = partial(normalize_chunk, reading, args.registered_only)
+def write_domains(job: Job, given: ListInput, registered_only: bool) -> None:
+    memory = budget.for_data(job.memory, job.jobs)
+    reading = Reading(keep_rejects=bool(given.rejects), bare_words=True)
+    work = partial(normalize_chunk, reading, registered_only)
     outcomes, unregistered, written = Outcomes(), Counter[str](), 0
-    with open_output(args.output) as out, scratch_folder(args.tmp_dir) as folder:
+    with open_output(job.output) as out, scratch_folder(job.tmp_dir) as folder:
         sorter = Sorter(folder, memory // 3)
         with (
-            judging(args, outcomes) as judge,
-            closing(chunks.map_chunks(work, args, memory // _CHUNKS_IN_MEMORY)) as parts,
+            judging(job, given, outcomes) as judge,
+            closing(chunks.map_chunks(work, given, job.jobs, memory // _CHUNKS_IN_MEMORY)) as parts,
         ):
             for part, _ in parts:
                 judge.take(part.outcomes, part.rejects)
@@ -49,7 +49,7 @@ def write_domains(args: argparse.Namespace) -> None:
         for batch in unique(sorter.sorted()):
             out.write(join_lines(batch))
             written += len(batch)
-    if unregistered and not args.registered_only:
+    if unregistered and not registered_only:
         kept = by_reason("lines have no registered domain", unregistered)
         messages.note(f"{kept}, so their hosts stay as they are; --registered-only drops them")
     outcomes.report(f"{written:,} domains written")

@@ -2,70 +2,101 @@
 
 The result is a sorted run of *postings*. A posting is a term, some of its domains, and the count
 for each, with tabs between the three and spaces inside the two lists. A term may have any number
-of postings, and a domain may come again: they add up.
+of postings, and a domain may come again: they add up. Where the words behind a term are
+counted, they stand among its domains, each after WORD_MARK.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdxtally.apps.corpus import columns, runs
+from cdxtally.apps.corpus import columns, runs, tails
 from cdxtally.apps.corpus.chunks import Chunk
 from cdxtally.apps.corpus.columns import Numbered, Numbers, Texts, numbers_of
 from cdxtally.apps.corpus.lists import ListReader, Reading
+from cdxtally.apps.corpus.options import URLS, Counting
 from cdxtally.apps.corpus.outcomes import Outcomes
-from cdxtally.apps.corpus.sites import sites_of
-from cdxtally.apps.corpus.words import WORD_BYTES, Vocabulary
+from cdxtally.apps.corpus.sites import sites_of, subdomain_of
+from cdxtally.apps.corpus.words import Terms, Vocabulary
 from cdxtally.execution.sorting import merge
 
 WORD_COST = 80  # bytes of memory for a word in a table
-_FRAGMENT = re.compile(rb"#.*")
+WORD_MARK = b"~"  # which no domain has
 _BYTES_PER_WORD = 6
 _MOST_DOMAINS = 1000  # in one posting, so that no line grows with the input
 
 
-class Setup(NamedTuple):
+class CountingSetup(NamedTuple):
     """What every worker is told."""
 
     vocabulary: Vocabulary
+    counting: Counting
     reading: Reading
     most_words: int  # in one table
 
 
 class Counted(NamedTuple):
     run: bytes
-    occurrences: int
     outcomes: Outcomes
     rejects: list[bytes]
 
 
-def count_chunk(setup: Setup, chunk: Chunk) -> Counted:
+def read_chunk(setup: CountingSetup, chunk: Chunk) -> Counted:
+    """The chunk's postings. To rank by URLs it is their keys, which `count_keys` takes later."""
     reader = ListReader(chunk, setup.reading)
-    tables, occurrences = [], 0
-    for names, paths in _tables(reader, setup.most_words):
-        domains, labels = _sites(names)
-        terms, urls = _terms(pc.binary_join_element_wise(labels, paths, b" "), setup.vocabulary)
-        tables.append(_postings(terms, domains._replace(numbers=domains.numbers[urls])))
-        occurrences += len(urls)
-    run = tables[0] if len(tables) == 1 else runs.pack(merge([runs.read(run) for run in tables]))
-    return Counted(run, occurrences, reader.outcomes, reader.rejects)
+    if setup.counting.rank_by == URLS:
+        keys: set[bytes] = set()
+        for lines in reader.batches():
+            keys |= tails.as_keys(lines, setup.counting.parts, setup.vocabulary.drops_tokens)
+        run = runs.pack([sorted(keys)])
+    else:
+        run = _count(setup, reader.batches())
+    return Counted(run, reader.outcomes, reader.rejects)
 
 
-def _tables(reader: ListReader, most_words: int) -> Iterator[tuple[Texts, Texts]]:
+def count_keys(setup: CountingSetup, keys: bytes) -> bytes:
+    return _count(setup, tails.from_keys(keys))
+
+
+def _count(setup: CountingSetup, batches: Iterable[tails.Lines]) -> bytes:
+    tables: list[bytes] = []
+    for names, paths in _tables(batches, setup):
+        domains, labels = _sites(names, setup.counting)
+        tables += _table_runs(pc.binary_join_element_wise(labels, paths, b" "), domains, setup)
+    return tables[0] if len(tables) == 1 else runs.pack(merge([runs.read(run) for run in tables]))
+
+
+def _table_runs(texts: Texts, domains: Numbered, setup: CountingSetup) -> Iterator[bytes]:
+    found, places, urls = _occurrences(texts, setup.vocabulary)
+    stems, numbers = columns.numbered_by_sorting(found.stems)
+    terms = Numbered(stems, numbers[places])
+    if setup.counting.show_words:
+        words, numbers = columns.numbered_by_sorting(found.words)
+        marked = pc.binary_join_element_wise(WORD_MARK, words, b"")
+        yield _postings(terms, Numbered(marked, numbers[places]))
+    if setup.counting.rank_by == URLS and len(stems):  # a term counts once for a URL
+        urls, numbers = np.divmod(np.unique(urls * len(stems) + terms.numbers), len(stems))
+        terms = Numbered(stems, numbers)
+    yield _postings(terms, domains._replace(numbers=domains.numbers[urls]))
+
+
+def _tables(batches: Iterable[tails.Lines], setup: CountingSetup) -> Iterator[tuple[Texts, Texts]]:
     """Hosts, and their paths as words between spaces, as many as may be counted at once."""
     names: list[Texts] = []
     paths: list[Texts] = []
     words = 0
-    for some_hosts, some_paths in reader.batches():
-        text = _FRAGMENT.sub(b"", b"\n".join(some_paths)).translate(WORD_BYTES)
+    for some_hosts, some_tails in batches:
+        text = b"\n".join(some_tails)
+        if setup.vocabulary.drops_tokens:
+            text = tails.without_tracking(text)
+        text = tails.chosen_parts(text, setup.counting.parts).translate(setup.vocabulary.word_bytes)
         names.append(pa.array(some_hosts, pa.binary()))
         paths.append(columns.split(text, b"\n"))
         words += len(text) // _BYTES_PER_WORD + len(some_hosts)
-        if words >= most_words:
+        if words >= setup.most_words:
             yield _drained(names), _drained(paths)
             words = 0
     if names:
@@ -79,10 +110,15 @@ def _drained(pieces: list[Texts]) -> Texts:
     return whole
 
 
-def _sites(names: Texts) -> tuple[Numbered, Texts]:
-    """Each URL's domain and label."""
+def _sites(names: Texts, counting: Counting) -> tuple[Numbered, Texts]:
+    """Each URL's domain, and the words that its host gives."""
     encoded = names.dictionary_encode()
     domains, labels = sites_of(encoded.dictionary)
+    if "domain" not in counting.parts:
+        labels = pa.repeat(b"", len(labels))
+    if "subdomain" in counting.parts:
+        fronts = map(subdomain_of, encoded.dictionary.to_pylist(), domains.to_pylist())
+        labels = pc.binary_join_element_wise(pa.array(fronts, pa.binary()), labels, b" ")
     distinct, numbers = columns.numbered_by_sorting(domains)
     return (
         Numbered(distinct, numbers[numbers_of(encoded.indices)]),
@@ -90,20 +126,18 @@ def _sites(names: Texts) -> tuple[Numbered, Texts]:
     )
 
 
-def _terms(texts: Texts, vocabulary: Vocabulary) -> tuple[Numbered, Numbers]:
-    """Each occurrence's term, and the place in `texts` of its URL."""
+def _occurrences(texts: Texts, vocabulary: Vocabulary) -> tuple[Terms, Numbers, Numbers]:
+    """The terms, and for each occurrence its place among them and that of its URL in `texts`."""
     words = pc.split_pattern(texts, b" ")
     urls, words = pc.list_parent_indices(words), words.flatten()
     # Much of a URL is short or a number. Those go before they cost a place in a hash table.
     is_long = pc.greater_equal(pc.binary_length(words), min(vocabulary.min_length, 3))
     keep = pc.and_not(is_long, pc.ascii_is_decimal(words.view(pa.string())))
     urls, words = urls.filter(keep), words.filter(keep).dictionary_encode()
-    terms, owners = vocabulary.terms(words.dictionary)
-    distinct, numbers = columns.numbered_by_sorting(terms)
-    starts = np.searchsorted(owners, np.arange(len(words.dictionary)))
-    found = columns.grouped(numbers, starts).take(words.indices)
-    urls = urls.take(pc.list_parent_indices(found))
-    return Numbered(distinct, numbers_of(found.flatten())), numbers_of(urls)
+    terms = vocabulary.terms(words.dictionary)
+    starts = np.searchsorted(terms.owners, np.arange(len(words.dictionary)))
+    found = columns.grouped(np.arange(len(terms.owners)), starts).take(words.indices)
+    return terms, numbers_of(found.flatten()), numbers_of(urls.take(pc.list_parent_indices(found)))
 
 
 def _postings(terms: Numbered, domains: Numbered) -> bytes:

@@ -17,9 +17,12 @@ from typing import NamedTuple, TextIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cdxtally.apps.corpus import columns, runs
-from cdxtally.apps.corpus.columns import Numbered, Numbers, numbers_of
+from cdxtally.apps.corpus.columns import Numbered, Numbers, Texts, numbers_of
+from cdxtally.apps.corpus.options import DOMAINS, Counting
+from cdxtally.apps.corpus.postings import WORD_MARK
 from cdxtally.execution import workers
 from cdxtally.execution.sorting import Batch, Sorter, Stream, merge
 from cdxtally.io.outputs import csv_row
@@ -27,9 +30,10 @@ from cdxtally.io.outputs import csv_row
 _CEILING = 2 * 10**13 - 1  # less any frequency, this still has 14 digits
 
 
-class Setup(NamedTuple):
+class RankingSetup(NamedTuple):
     """What every worker is told."""
 
+    counting: Counting
     max_domains: int
     most_terms: int  # in one batch
     most_bytes: int  # of postings in one batch
@@ -40,7 +44,7 @@ class Setup(NamedTuple):
 class _Postings:
     """Deals out a sorted stream of postings in batches that do not divide a term."""
 
-    def __init__(self, stream: Stream, setup: Setup) -> None:
+    def __init__(self, stream: Stream, setup: RankingSetup) -> None:
         self.stream, self.setup = filter(None, stream), setup
         self.lines: Batch = []
 
@@ -72,18 +76,20 @@ class _Postings:
         return taken
 
 
-def rank_range(setup: Setup, spans: list[runs.Span]) -> Sorter:
-    """The ranked lines of one range of terms."""
-    ranked = Sorter(setup.folder, setup.memory)
+def rank_range(setup: RankingSetup, spans: list[runs.Span]) -> tuple[Sorter, int]:
+    """The ranked lines of one range of terms, and the sum of their frequencies."""
+    ranked, total = Sorter(setup.folder, setup.memory), 0
     postings = _Postings(merge([runs.read(*span) for span in spans]), setup)
     while postings.fill():
         if lines := postings.whole_terms():
-            ranked.add(_rank_batch(lines, setup.max_domains))
+            lines, frequency = _rank_batch(lines, setup)
         else:
             term = _term_of(postings.lines[0])
-            ranked.add([_rank_big_term(term, postings.first_term(), setup)])
+            lines, frequency = _rank_big_term(term, postings.first_term(), setup)
+        ranked.add(lines)
+        total += frequency
     workers.report_progress(sum(span.end - span.start for span in spans))
-    return ranked
+    return ranked, total
 
 
 def _term_of(posting: bytes) -> bytes:
@@ -96,6 +102,18 @@ class _Totals(NamedTuple):
     terms: Numbered
     domains: Numbered
     counts: Numbers
+
+    def only(self, keep: NDArray[np.bool_]) -> "_Totals":
+        terms, domains = (one._replace(numbers=one.numbers[keep]) for one in self[:2])
+        return _Totals(terms, domains, self.counts[keep])
+
+    def top(self, most: int) -> tuple[Texts, Numbers]:
+        """Each term's domains with the highest counts, and where each term's start."""
+        terms = self.terms.numbers
+        order = np.lexsort((-self.counts, terms))  # stable, so equal domains stay in order
+        top = order[columns.places_in_groups(terms) < most]
+        starts = columns.group_starts(terms[top])
+        return self.domains.distinct.take(self.domains.numbers[top]), starts
 
 
 def _added_up(postings: Batch) -> _Totals:
@@ -113,42 +131,53 @@ def _added_up(postings: Batch) -> _Totals:
     return _Totals(Numbered(terms.dictionary, term), Numbered(distinct, domain), totals)
 
 
-def _rank_batch(postings: Batch, max_domains: int) -> Batch:
-    terms, domains, counts = _added_up(postings)
-    frequencies = np.add.reduceat(counts, columns.group_starts(terms.numbers))
-    order = np.lexsort((-counts, terms.numbers))  # stable, so equal domains stay in order
-    top = order[columns.places_in_groups(terms.numbers) < max_domains]
-    lists = columns.joined(
-        domains.distinct.take(domains.numbers[top]), columns.group_starts(terms.numbers[top]), b","
-    )
+def _rank_batch(postings: Batch, setup: RankingSetup) -> tuple[Batch, int]:
+    totals = _added_up(postings)
+    names = totals.terms.distinct
+    if setup.counting.show_words:
+        is_word = np.asarray(pc.starts_with(totals.domains.distinct, WORD_MARK))
+        is_word = is_word[totals.domains.numbers]
+        names = pc.replace_substring(totals.only(is_word).top(1)[0], WORD_MARK, b"")
+        totals = totals.only(~is_word)
+    counts = np.ones_like(totals.counts) if setup.counting.rank_by == DOMAINS else totals.counts
+    frequencies = np.add.reduceat(counts, columns.group_starts(totals.terms.numbers))
+    lists = columns.joined(*totals.top(setup.max_domains), b",")
     complements = columns.as_texts(_CEILING - frequencies)
-    lines = pc.binary_join_element_wise(complements, terms.distinct, lists, b"\t")
-    return list(lines.to_numpy(False))
+    lines = pc.binary_join_element_wise(complements, names, lists, b"\t")
+    return list(lines.to_numpy(False)), int(frequencies.sum())
 
 
-def _rank_big_term(term: bytes, postings: Stream, setup: Setup) -> bytes:
+def _rank_big_term(term: bytes, postings: Stream, setup: RankingSetup) -> tuple[Batch, int]:
     """In a whole crawl, a common term has more domains than memory holds."""
     sorter, frequency = Sorter(setup.folder, setup.memory), 0
+    words: list[tuple[int, bytes]] = []
     for batch in postings:
         _, domains, counts = _added_up(batch)
-        frequency += int(counts.sum())
         lines = pc.binary_join_element_wise(domains.distinct, columns.as_texts(counts), b" ")
         sorter.add(list(lines.to_numpy(False)))
-    entries = map(bytes.split, chain.from_iterable(sorter.sorted()))
-    totals = (
-        (-sum(int(count) for _, count in same), domain)
-        for domain, same in groupby(entries, itemgetter(0))
-    )
-    top = [domain for _, domain in heapq.nsmallest(setup.max_domains, totals)]
+
+    def totals() -> Iterator[tuple[int, bytes]]:
+        nonlocal frequency
+        entries = map(bytes.split, chain.from_iterable(sorter.sorted()))
+        for name, same in groupby(entries, itemgetter(0)):
+            total = sum(int(count) for _, count in same)
+            if name.startswith(WORD_MARK):
+                words.append((-total, name.removeprefix(WORD_MARK)))
+            else:
+                frequency += 1 if setup.counting.rank_by == DOMAINS else total
+                yield -total, name
+
+    top = [domain for _, domain in heapq.nsmallest(setup.max_domains, totals())]
     for run in sorter.runs:
         os.unlink(run)
-    return b"%d\t%b\t%b" % (_CEILING - frequency, term, b",".join(top))
+    shown = min(words)[1] if words else term
+    return [b"%d\t%b\t%b" % (_CEILING - frequency, shown, b",".join(top))], frequency
 
 
-def write_csv(out: TextIO, ranked: Stream, occurrences: int, share: Fraction) -> int:
-    """Write terms until they make up `share` of the occurrences. Returns how many."""
+def write_csv(out: TextIO, ranked: Stream, total: int, share: Fraction) -> int:
+    """Write terms until they make up `share` of all frequencies. Returns how many."""
     out.write(csv_row(["term", "frequency", "domains"]))
-    left, written = ceil(occurrences * share), 0
+    left, written = ceil(total * share), 0
     for line in chain.from_iterable(ranked):
         if left <= 0:
             break

@@ -24,11 +24,19 @@ def site_of(ascii_host: bytes) -> tuple[bytes, bytes]:
         return host.encode(), b""
     labels = host.split(".")
     domain_start, label_place = _places(host)
-    words = labels[label_place].encode()
-    if words.startswith(b"xn--"):
+    return ".".join(labels[domain_start:]).encode(), _label_words(labels[label_place].encode())
+
+
+def subdomain_of(ascii_host: bytes, domain: bytes) -> bytes:
+    """The labels before the domain, as words between spaces."""
+    return b" ".join(map(_label_words, ascii_host.lower().removesuffix(domain).split(b".")))
+
+
+def _label_words(label: bytes) -> bytes:
+    if label.startswith(b"xn--"):
         with suppress(UnicodeError):
-            words = words[4:].decode("punycode").encode()
-    return ".".join(labels[domain_start:]).encode(), words.translate(WORD_BYTES)
+            label = label[4:].decode("punycode").encode()
+    return label.translate(WORD_BYTES)
 
 
 def sites_of(ascii_hosts: Texts) -> tuple[Texts, Texts]:

@@ -1,6 +1,5 @@
 """cdx-corpus terms: count chunks of URLs, merge the runs, rank the terms, write the CSV."""
 
-import argparse
 from contextlib import closing
 from functools import partial
 
@@ -9,9 +8,20 @@ from cdxtally.apps.corpus import budget, chunks, postings, ranking, runs
 from cdxtally.apps.corpus.checkpoint import Checkpoint, fingerprint, open_checkpoint
 from cdxtally.apps.corpus.chunks import Position
 from cdxtally.apps.corpus.lists import Reading, judging
-from cdxtally.apps.corpus.words import Vocabulary, load_vocabulary
-from cdxtally.execution.sorting import Sorter
+from cdxtally.apps.corpus.options import (
+    DEFAULT_PARTS,
+    URLS,
+    Counting,
+    Job,
+    ListInput,
+    TermsTable,
+    TermsTuning,
+)
+from cdxtally.apps.corpus.postings import CountingSetup
+from cdxtally.apps.corpus.words import Vocabulary
+from cdxtally.execution.sorting import Sorter, merge, unique
 from cdxtally.execution.workers import open_pool
+from cdxtally.io.lines import join_lines
 from cdxtally.io.outputs import open_text_output
 from cdxtally.urls import suffixes
 
@@ -24,62 +34,88 @@ _RANGES_PER_WORKER = 4
 _SMALLEST_RANGE = 1 << 20
 
 
-def write_terms(args: argparse.Namespace) -> None:
-    vocabulary = load_vocabulary(
-        args.language, args.min_term_length, args.stopwords, args.default_stopwords
-    )
-    settings = {
-        "--language": vocabulary.language,
-        "--min-term-length": vocabulary.min_length,
-        "--sample-rate": args.sample_rate,
-        "stop words": fingerprint(sorted(vocabulary.stop_words)),
-        "public suffix list": suffixes.list_version(),
-    }
-    memory = budget.for_data(args.memory, max(args.jobs, args.stage1_workers or 0))
-    held = 0 if args.flush_threshold else int(memory * _HELD_SHARE)
+def write_terms(
+    job: Job,
+    urls: ListInput,
+    vocabulary: Vocabulary,
+    counting: Counting,
+    table: TermsTable,
+    tuning: TermsTuning,
+) -> None:
+    memory = budget.for_data(job.memory, max(job.jobs, tuning.ranking_jobs))
+    held = 0 if tuning.flush_threshold else int(memory * _HELD_SHARE)
+    # Counting the words behind the stems takes a second table.
+    share = memory // (2 if counting.show_words else 1)
+    most_words = int(share // job.jobs * _TABLE_SHARE) // postings.WORD_COST + 1
+    reading = Reading(counting.sample_rate, keep_rejects=bool(urls.rejects))
+    setup = CountingSetup(vocabulary, counting, reading, tuning.flush_threshold or most_words)
     with (
-        open_checkpoint(args, [args.input], settings, held) as checkpoint,
-        open_text_output(args.output) as out,
+        open_checkpoint(job, [urls.name], _settings(vocabulary, counting), held) as checkpoint,
+        open_text_output(job.output) as out,
     ):
-        _count(args, vocabulary, checkpoint, memory)
-        ranked = _rank(args, checkpoint, memory)
-        occurrences = checkpoint.progress.get("occurrences", 0)
-        written = ranking.write_csv(out, ranked.sorted(), occurrences, args.percentage)
+        _read(job, urls, setup, checkpoint, share // _CHUNKS_IN_MEMORY)
+        if counting.rank_by == URLS and not checkpoint.progress.get("keys counted"):
+            _count_keys(job, urls, setup, checkpoint, share)
+        ranked, total = _rank(counting, table, tuning, checkpoint, memory)
+        written = ranking.write_csv(out, ranked.sorted(), total, table.share)
     checkpoint.outcomes.report(f"{written:,} terms written")
 
 
-def _count(
-    args: argparse.Namespace, vocabulary: Vocabulary, checkpoint: Checkpoint, memory: int
+def _settings(vocabulary: Vocabulary, counting: Counting) -> dict[str, object]:
+    """All that shapes the runs. What the first format lacks is None while it has its default."""
+    return {
+        "--language": vocabulary.language,
+        "--min-term-length": vocabulary.min_length,
+        "--sample-rate": counting.sample_rate,
+        "stop words": fingerprint(sorted(vocabulary.stop_words)),
+        "public suffix list": suffixes.list_version(),
+        "--rank-by": counting.rank_by == URLS or None,  # the other two rank the same postings
+        "--parts": None if counting.parts == DEFAULT_PARTS else sorted(counting.parts),
+        "--show-words": counting.show_words or None,
+        "--split-case": vocabulary.splits_case or None,
+        "--drop-tracking": vocabulary.drops_tokens or None,
+    }
+
+
+def _read(
+    job: Job, urls: ListInput, setup: CountingSetup, checkpoint: Checkpoint, room: int
 ) -> None:
-    share = memory // args.jobs
-    setup = postings.Setup(
-        vocabulary,
-        Reading(args.sample_rate, keep_rejects=bool(args.rejects)),
-        most_words=args.flush_threshold or int(share * _TABLE_SHARE) // postings.WORD_COST + 1,
-    )
     start = Position(*checkpoint.progress.get("position", chunks.START))
-    occurrences = checkpoint.progress.get("occurrences", 0)
-    count = partial(postings.count_chunk, setup)
-    results = chunks.map_chunks(count, args, memory // _CHUNKS_IN_MEMORY, start)
-    with judging(args, checkpoint.outcomes) as judge, closing(results):
+    results = chunks.map_chunks(partial(postings.read_chunk, setup), urls, job.jobs, room, start)
+    with judging(job, urls, checkpoint.outcomes) as judge, closing(results):
         for counted, end in results:
+            if checkpoint.progress.get("keys counted"):
+                raise chunks.other_input(urls.name)
             judge.take(counted.outcomes, counted.rejects)
-            occurrences += counted.occurrences
-            checkpoint.add(counted.run, {"position": end, "occurrences": occurrences})
+            checkpoint.add(counted.run, {"position": end})
 
 
-def _rank(args: argparse.Namespace, checkpoint: Checkpoint, memory: int) -> Sorter:
-    total = sum(map(runs.size, checkpoint.runs))
-    jobs = min(args.stage1_workers or args.jobs, total // _SMALLEST_RANGE + 1)
+def _count_keys(
+    job: Job, urls: ListInput, setup: CountingSetup, checkpoint: Checkpoint, memory: int
+) -> None:
+    """Replace the runs of URLs by the postings of the distinct ones."""
+    checkpoint.shrink(runs.fan_in(memory // 8), job.jobs)
+    keys = map(join_lines, unique(merge([runs.read(run) for run in checkpoint.runs])))
+    count, room = partial(postings.count_keys, setup), memory // _CHUNKS_IN_MEMORY
+    with closing(chunks.map_text(count, keys, job.jobs, urls.scheduler, room)) as counted:
+        checkpoint.replace(counted, checkpoint.progress | {"keys counted": True})
+
+
+def _rank(
+    counting: Counting, table: TermsTable, tuning: TermsTuning, checkpoint: Checkpoint, memory: int
+) -> tuple[Sorter, int]:
+    size = sum(map(runs.size, checkpoint.runs))
+    jobs = min(tuning.ranking_jobs, size // _SMALLEST_RANGE + 1)
     share = memory // jobs
     checkpoint.shrink(runs.fan_in(share // 2), jobs)
     most_bytes = min(share // _BATCHES_IN_MEMORY + 1, _LARGEST_BATCH)
-    setup = ranking.Setup(
-        args.max_domains, args.batch_size, most_bytes, checkpoint.folder, memory=share // 12
+    setup = ranking.RankingSetup(
+        counting, table.max_domains, tuning.batch_size, most_bytes, checkpoint.folder, share // 12
     )
     ranges = runs.key_ranges(checkpoint.runs, jobs * _RANGES_PER_WORKER)
-    ranked = Sorter(checkpoint.folder, memory // 8)
-    with messages.progress(total) as advance, open_pool(jobs, None, advance) as pool:
-        for some in pool.map(partial(ranking.rank_range, setup), ranges):
+    ranked, total = Sorter(checkpoint.folder, memory // 8), 0
+    with messages.progress(size) as advance, open_pool(jobs, None, advance) as pool:
+        for some, frequency in pool.map(partial(ranking.rank_range, setup), ranges):
             ranked.absorb(some)
-    return ranked
+            total += frequency
+    return ranked, total

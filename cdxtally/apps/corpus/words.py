@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
+from numpy.typing import NDArray
 
 from cdxtally import messages
 from cdxtally.apps.corpus.columns import Numbers, Texts, numbers_of
@@ -34,14 +35,27 @@ _LANGUAGE_CODES = {
 }
 _LIST_OF_STEMMER = {"porter": "english", "dutch_porter": "dutch"}
 
-# For `bytes.translate`: lower case, and a space for each ASCII character that ends a word.
+# For `bytes.translate`: a space for each ASCII character that ends a word, and then lower case.
 # Escapes and other bytes stay, so that they are decoded once a word and not once a URL.
-WORD_BYTES = bytes(
+CASED_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "%\n" else ord(" ")
-    for byte in bytes(range(256)).lower()
+    for byte in range(256)
 )
+WORD_BYTES = CASED_BYTES.lower()
 # Numbers and sizes, `www2`, serial numbers, and digests. `covid19` and `euro2024` are words.
 _NOT_A_WORD = r"^(?:\p{Nd}|ww|[0-9a-f]{32,}$)|[0-9]{5}"
+# `climate|Change`, `NASA|Mission` and `Covid19|Response`, but not `URLs`.
+_HUMPS = (r"(\p{Ll})(\p{Lu})", r"([\p{Lu}\p{Nd}])(\p{Lu}\p{Ll}{2})")
+# Random text changes between digits, capitals and small letters at about every other character.
+_SWITCHES = ("[0-9][A-Za-z]", "[A-Za-z][0-9]", "[a-z][A-Z]")
+_READABLE = "[a-z]{7}"  # as in `h1n1vaccine`
+_SHORTEST_TOKEN, _TOKEN_SWITCHES = 8, 0.3  # for each character
+
+
+class Terms(NamedTuple):
+    stems: Texts
+    words: Texts  # as they were before stemming
+    owners: Numbers  # the place of the given word that each comes from; they ascend
 
 
 class Vocabulary(NamedTuple):
@@ -50,28 +64,46 @@ class Vocabulary(NamedTuple):
     language: str
     min_length: int
     stop_words: frozenset[str]
+    splits_case: bool = False
+    drops_tokens: bool = False
 
-    def terms(self, words: Texts) -> tuple[Texts, Numbers]:
-        """The terms of words as WORD_BYTES leaves them, and the place of each term's word.
+    @property
+    def word_bytes(self) -> bytes:
+        """The table by which text is to be cut into words."""
+        return CASED_BYTES if self.splits_case or self.drops_tokens else WORD_BYTES
 
-        A word may give none, or like `red%20wine` several. The places ascend.
-        """
-        terms, places = [pa.array([], pa.binary())], [np.empty(0, np.int64)]
-        for start in range(0, len(words), _AT_ONCE):
-            some, owners = self._some_terms(words.slice(start, _AT_ONCE))
-            terms.append(some)
-            places.append(owners + start)
-        return pa.concat_arrays(terms), np.concatenate(places)
+    def terms(self, words: Texts) -> Terms:
+        """The terms of words. A word may give none, or like `red%20wine` several."""
+        starts = range(0, len(words) or 1, _AT_ONCE)
+        some = (self._some_terms(words.slice(start, _AT_ONCE), start) for start in starts)
+        stems, forms, owners = zip(*some, strict=True)
+        return Terms(pa.concat_arrays(stems), pa.concat_arrays(forms), np.concatenate(owners))
 
-    def _some_terms(self, words: Texts) -> tuple[Texts, Numbers]:
-        parts, owners = _parts(words)
+    def _some_terms(self, words: Texts, start: int) -> Terms:
+        places = np.arange(len(words))
+        if self.word_bytes is CASED_BYTES:
+            words, places = self._by_case(words)
+        parts, owners = _parts(words, keeps_case=False)
         keep = pc.and_not(self._may_be_term(parts), pc.match_substring_regex(parts, _NOT_A_WORD))
-        parts, owners = parts.filter(keep), owners[np.asarray(keep)]
+        parts, owners = parts.filter(keep), places[owners[np.asarray(keep)]]
         stems = _stemmed(self.language, parts)
-        keep = self._may_be_term(stems)
-        stems, owners = stems.filter(keep), owners[np.asarray(keep)]
-        order = np.argsort(owners, kind="stable")
-        return stems.take(order).view(pa.binary()), owners[order]
+        kept = np.flatnonzero(self._may_be_term(stems))
+        order = kept[np.argsort(owners[kept], kind="stable")]
+        stems, parts = (texts.take(order).view(pa.binary()) for texts in (stems, parts))
+        return Terms(stems, parts, owners[order] + start)
+
+    def _by_case(self, words: Texts) -> tuple[Texts, Numbers]:
+        """The steps that need the capitals. Gives words as WORD_BYTES would, and their places."""
+        parts, owners = _parts(words, keeps_case=True)
+        if self.drops_tokens:
+            keep = ~_are_tokens(parts)
+            parts, owners = parts.filter(keep), owners[keep]
+        if self.splits_case:
+            for hump in _HUMPS:
+                parts = pc.replace_substring_regex(parts, hump, r"\1 \2")
+            lists = pc.split_pattern(parts, " ")
+            parts, owners = lists.flatten(), owners[numbers_of(pc.list_parent_indices(lists))]
+        return pc.ascii_lower(parts).view(pa.binary()), owners
 
     def _may_be_term(self, words: Any) -> Any:
         is_long = pc.greater_equal(pc.utf8_length(words), min(self.min_length, 1 << 31))
@@ -111,11 +143,19 @@ def _stemmed(language: str, words: Any) -> Any:
     return pa.array(stems, pa.binary()).view(pa.string())
 
 
-def _parts(words: Texts) -> tuple[Any, Numbers]:
+def _are_tokens(words: Any) -> NDArray[np.bool_]:
+    lengths = numbers_of(pc.utf8_length(words))
+    switches = sum(numbers_of(pc.count_substring_regex(words, kind)) for kind in _SWITCHES)
+    is_random = (lengths >= _SHORTEST_TOKEN) & (switches >= _TOKEN_SWITCHES * lengths)
+    return is_random & ~np.asarray(pc.match_substring_regex(words, _READABLE), bool)
+
+
+def _parts(words: Texts, keeps_case: bool) -> tuple[Any, Numbers]:
     """Words decoded and split again, as Arrow strings, and the place of each part's word."""
     is_plain = pc.ascii_is_alnum(words.view(pa.string()))  # most are
     plain, others = np.flatnonzero(is_plain), np.flatnonzero(pc.invert(is_plain))
-    decoded = [_split(_decoded(word)) for word in words.take(others).to_pylist()]
+    table = CASED_BYTES if keeps_case else WORD_BYTES
+    decoded = [_split(_decoded(word, table), keeps_case) for word in words.take(others).to_pylist()]
     lists = pa.array(decoded, pa.list_(pa.string()))
     return (
         pa.concat_arrays([words.take(plain).view(pa.string()), lists.flatten()]),
@@ -137,10 +177,10 @@ def _read_stop_words(name: str) -> Iterator[str]:
         yield from _split(_as_text(line.partition("#")[0].encode(errors="surrogateescape")))
 
 
-def _decoded(word: bytes) -> str:
+def _decoded(word: bytes, table: bytes) -> str:
     # Twice, because a URL inside a query has its escapes escaped.
     data = unquote_to_bytes(unquote_to_bytes(word))
-    return " ".join(map(_as_text, data.translate(WORD_BYTES).split()))
+    return " ".join(map(_as_text, data.translate(table).split()))
 
 
 def _as_text(data: bytes) -> str:
@@ -164,7 +204,7 @@ class _WordCharacters(dict[int, int]):
 _WORD_CHARACTERS = _WordCharacters()
 
 
-def _split(text: str) -> list[str]:
+def _split(text: str, keeps_case: bool = False) -> list[str]:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.replace("\xad", "")).replace("İ", "i")
-    return text.lower().translate(_WORD_CHARACTERS).split()
+    return (text if keeps_case else text.lower()).translate(_WORD_CHARACTERS).split()
