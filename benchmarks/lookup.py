@@ -1,215 +1,186 @@
 #!/usr/bin/env python3
-"""cdx-lookup on a store of --rows captures, and on one a tenth of that size.
+"""cdx-lookup against its peers, on one made-up index.
 
-A quarter of the captures are of one domain, half of them on its many subdomains. The peer for
-a build is a plain SQLite table with one index, filled by a Python loop.
+`build` races DuckDB, which copies the index to Parquet. The CDX server races pywb, from the
+virtual environment in CDXTALLY_PYWB, on queries for one URL. Every answer is checked.
 """
 
 import argparse
-import http.client
 import json
+import os
 import random
-import re
-import sqlite3
+import shutil
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode
 
-from measure import Cost, installed, measure
-
-from cdxtally.io.inputs import read_chunks
-from cdxtally.io.outputs import open_output
+from measure import Command, Cost, installed, measure
 
 LOOKUP = installed("cdx-lookup")
-GROUP = 100  # captures of one small domain, or of one folder of the huge domain
-SUFFIXES = ("com", "org", "de", "co.uk")
-FILES = 4
-BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567" * 8  # a letter for each random byte
-QUERIES, CLIENTS = 500, 32
+QUERIES, CLIENTS, ROUNDS = 500, 32, 3
+TO_PARQUET = """
+import sys, duckdb
+duckdb.read_csv(
+    sys.argv[1], sep=" ", header=False, skiprows=1, quotechar="", escapechar="", auto_detect=False,
+    columns={f"c{number}": "VARCHAR" for number in range(11)},
+).write_parquet(sys.argv[2], compression="zstd")
+"""
 
 
-def group_urls(group: int) -> list[tuple[str, str]]:
-    """Host and path of each capture."""
-    if group % 4:
-        host = f"www.site{group}.{SUFFIXES[group // 4 % 4]}"
-        return [(host, f"/articles/{page}/index.html") for page in range(GROUP)]
-    return [
-        (f"user{group + page}.huge.com" if page % 2 else "www.huge.com", f"/d{group}/{page}.html")
-        for page in range(GROUP)
-    ]
+class Case(NamedTuple):
+    url: str
+    timestamps: list[str]
 
 
-def write_index(path: Path, groups: range, cdxj: bool) -> None:
-    chance = random.Random(groups.start)
-    order = list(groups)
-    chance.shuffle(order)
-    with open_output(str(path)) as file:
-        for group in order:
-            lines = []
-            digests = chance.randbytes(32 * GROUP).translate(BASE32).decode()
-            for page, (host, rest) in enumerate(group_urls(group)):
-                key = f"{','.join(host.removeprefix('www.').split('.')[::-1])}){rest}"
-                start = f"{key} 202403{1 + page % 28:02}12{group % 60:02}{page % 60:02}"
-                url, digest = f"https://{host}{rest}", digests[32 * page : 32 * page + 32]
-                length, offset = 500 + chance.getrandbits(15), chance.getrandbits(30)
-                name = f"crawl-{chance.getrandbits(11):05}.warc.gz"
-                lines.append(
-                    f'{start} {{"url": "{url}", "mime": "text/html", "status": "200", '
-                    f'"digest": "{digest}", "length": "{length}", "offset": "{offset}", '
-                    f'"filename": "{name}"}}\n'
-                    if cdxj
-                    else f"{start} {url} text/html 200 {digest} - - {length} {offset} {name}\n"
-                )
-            file.write("".join(lines).encode())
+class Server(NamedTuple):
+    port: int
+    route: str
+    pid: int
+
+    def connect(self) -> "closing[HTTPConnection]":
+        return closing(HTTPConnection("127.0.0.1", self.port, timeout=120))
 
 
-def make_indexes(folder: Path, rows: int, cdxj: bool = False) -> Path:
-    folder.mkdir()
-    with ProcessPoolExecutor() as pool:
-        paths = [folder / f"{number}.cdx{'j' * cdxj}.zst" for number in range(FILES)]
-        groups = rows // GROUP
-        shares = [range(groups * n // FILES, groups * (n + 1) // FILES) for n in range(FILES)]
-        list(pool.map(write_index, paths, shares, [cdxj] * FILES))
-    return folder
+def race_builds(index: Path, store: Path) -> None:
+    parquet = store.with_suffix(".parquet")
+    ours: list[Cost] = []
+    peers: list[Cost] = []
+    for _ in range(ROUNDS):
+        shutil.rmtree(store, ignore_errors=True)
+        ours.append(measure([LOOKUP, "build", store, "--crawl", "a", "--quiet", index]))
+        peers.append(measure([sys.executable, "-c", TO_PARQUET, index, parquet]))
+    print(f"{'':<20}{'seconds':>9}{'CPU s':>9}{'peak MB':>9}{'disk MB':>9}")
+    for title, cost, files in (
+        ("cdx-lookup build", min(ours), store.iterdir()),
+        ("DuckDB to Parquet", min(peers), [parquet]),
+    ):
+        size = sum(path.stat().st_size for path in files) / 1e6
+        print(f"{title:<20}{cost.wall:>9.2f}{cost.cpu:>9.2f}{cost.peak:>9.0f}{size:>9.0f}")
+    print(f"build, speed over DuckDB: {min(peers).wall / min(ours).wall:.2f}\n", flush=True)
 
 
-def build(store: Path, indexes: Path, rows: int, *flags: str) -> Cost:
-    cost = measure([LOOKUP, "build", store, "--crawl", "a", "--quiet", *flags, indexes])
-    crawl = json.loads((store / "catalog.json").read_text())["crawls"]["a"]
-    if sum(crawl["segments"].values()) != rows:
-        sys.exit(f"{store} does not hold {rows} captures")
-    return cost
-
-
-def plain_table(database: str, indexes: str) -> None:
-    def records() -> Iterator[list[str]]:
-        for path in sorted(Path(indexes).iterdir()):
-            rest = b""
-            for chunk in read_chunks(str(path)):
-                whole, _, rest = (rest + chunk).rpartition(b"\n")
-                yield from (line.split(" ") for line in whole.decode().splitlines())
-
-    with closing(sqlite3.connect(database)) as table:
-        table.executescript("PRAGMA journal_mode = OFF; CREATE TABLE cdx (N,b,a,m,s,k,r,f,l,V,g)")
-        table.executemany("INSERT INTO cdx VALUES (?,?,?,?,?,?,?,?,?,?,?)", records())
-        table.execute("CREATE INDEX by_key ON cdx (N)")
-        table.commit()
+def pick_cases(index: Path) -> list[Case]:
+    """The URL after each of some random places in the index, with the times of its captures."""
+    chance, cases = random.Random(1), []
+    with index.open("rb") as file:
+        for _ in range(QUERIES):
+            file.seek(chance.randrange(int(0.99 * index.stat().st_size)))
+            file.readline()
+            runs = groupby((line.decode().split(" ") for line in file), lambda fields: fields[0])
+            next(runs)  # it may have begun before
+            captures = list(next(runs)[1])
+            cases.append(Case(captures[0][2], sorted({fields[1] for fields in captures})))
+    return cases
 
 
 @contextmanager
-def serving(store: Path) -> Iterator[int]:
-    command = [LOOKUP, "serve", str(store), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+def serving(command: Command, route: str, folder: Path) -> Iterator[Server]:
+    """`command` ends with the flag for the port."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    offline = os.environ | {"TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": ""}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*command, str(port)], cwd=folder, env=offline, **quiet) as child:
         try:
-            yield int(re.findall(r":(\d+)/", server.stderr.readline())[0])
+            while child.poll() is None and not listens(port):
+                time.sleep(0.1)
+            yield Server(port, route, child.pid)
         finally:
-            server.terminate()
+            child.terminate()
 
 
-def ask(connection: http.client.HTTPConnection, group: int) -> float:
-    """The seconds that a query for one group takes, with all metadata. Its answer is checked."""
-    captures = group_urls(group)
-    domain = captures[0][0] if group % 4 else f"huge.com/d{group}/"
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def ask(server: Server, connection: HTTPConnection, case: Case) -> float:
     start = time.perf_counter()
-    connection.request("GET", "/query_domain?" + urlencode({"domain": domain, "full": ""}))
+    connection.request("GET", f"{server.route}?{urlencode({'url': case.url, 'output': 'json'})}")
     body = connection.getresponse().read()
     seconds = time.perf_counter() - start
-    if set(json.loads(body)["data"]) != {f"https://{host}{rest}" for host, rest in captures}:
-        sys.exit(f"wrong answer for {domain}")
+    if sorted({json.loads(line).get("timestamp") for line in body.splitlines()}) != case.timestamps:
+        sys.exit(f"wrong answer for {case.url} from {server.route}: {body[:200]!r}")
     return seconds
 
 
-def pick(chance: random.Random, rows: int, huge: bool) -> int:
-    return 4 * chance.randrange(rows // GROUP // 4) + (0 if huge else chance.randint(1, 3))
+def race_queries(ours: Server, pywb: Server, cases: list[Case]) -> None:
+    """They take turns, so that noise hits them alike.
+
+    Each query has a new connection. On a kept one, pywb's replies wait 40 ms for a delayed ACK.
+    """
+    times: dict[Server, list[float]] = {ours: [], pywb: []}
+    for case in cases:
+        for server, seconds in times.items():
+            with server.connect() as connection:
+                seconds.append(ask(server, connection, case))
+    mine, theirs = (1000 * statistics.median(seconds) for seconds in times.values())
+    print(f"one URL, median: {mine:.2f} ms, and pywb {theirs:.2f} ms")
+    print(f"one URL, speed over pywb: {theirs / mine:.2f}")
 
 
-def latencies(ports: dict[int, int], huge: bool) -> list[float]:
-    """The 95th percentile in ms for each store. They take turns, so noise hits them alike."""
-    chance = random.Random(1)
-    times: dict[int, list[float]] = {rows: [] for rows in ports}
-    with ExitStack() as stack:
-        connections = {
-            rows: stack.enter_context(closing(http.client.HTTPConnection("127.0.0.1", port)))
-            for rows, port in ports.items()
-        }
-        for _ in range(QUERIES):
-            for rows, connection in connections.items():
-                times[rows].append(ask(connection, pick(chance, rows, huge)))
-    return [1000 * statistics.quantiles(seconds, n=20)[-1] for seconds in times.values()]
-
-
-def crowd(port: int, rows: int, each: int = 50) -> float:
-    """Queries a second. Any error or wrong answer ends the benchmark."""
-
+def crowd(server: Server, cases: list[Case], each: int = 100) -> None:
     def client(seed: int) -> None:
-        chance = random.Random(seed)
-        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-            for number in range(each):
-                ask(connection, pick(chance, rows, huge=number % 2 == 0))
+        with server.connect() as connection:
+            for case in random.Random(seed).choices(cases, k=each):
+                ask(server, connection, case)
 
     start = time.perf_counter()
     with ThreadPoolExecutor(CLIENTS) as pool:
         list(pool.map(client, range(CLIENTS)))
-    return CLIENTS * each / (time.perf_counter() - start)
+    rate = CLIENTS * each / (time.perf_counter() - start)
+    print(f"{CLIENTS} clients: no error, {rate:,.0f} queries a second")
 
 
-def show_build(title: str, rows: int, cost: Cost, result: Path) -> None:
-    size = sum(path.stat().st_size for path in [result, *result.glob("*")] if path.is_file())
-    print(
-        f"{title:<26}{rows:>12,}{rows / cost.wall:>10,.0f}{rows / cost.cpu:>14,.0f}"
-        f"{cost.peak:>9.0f}{size / rows:>11.0f}",
-        flush=True,
-    )
+def long_replies(server: Server, captures: int) -> None:
+    def client(_: int) -> None:
+        with server.connect() as connection:
+            connection.request("GET", f"{server.route}?url=*&limit={captures}")
+            if sum(1 for _ in connection.getresponse()) != captures:
+                sys.exit("a long reply was cut short")
 
-
-def time_builds(folder: Path, small: int, large: int) -> dict[int, Path]:
-    print(f"{'build':<26}{'rows':>12}{'rows/s':>10}{'rows/CPU s':>14}{'peak MB':>9}  bytes/row")
-    indexes = make_indexes(folder / "cdx", small)
-    table = folder / "peer.sqlite"
-    peer = measure([sys.executable, __file__, "--peer", table, indexes])
-    show_build("CDX, plain SQLite table", small, peer, table)
-    table.unlink()
-    cases = [
-        ("CDX, one job", small, indexes, ["-j", "1"]),
-        ("CDXJ", small, make_indexes(folder / "cdxj", small, cdxj=True), []),
-        ("CDX", small, indexes, []),
-        ("CDX", large, make_indexes(folder / "large", large), []),
-    ]
-    stores, costs = {}, []
-    for number, (title, rows, source, flags) in enumerate(cases):
-        stores[rows] = folder / f"store{number}"
-        costs.append(build(stores[rows], source, rows, "--tmp-dir", str(folder), *flags))
-        show_build(title, rows, costs[-1], stores[rows])
-    print(f"speed against the plain table: {peer.wall / costs[2].wall:.2f}x\n")
-    return stores
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(client, range(8)))
+    peak = Path(f"/proc/{server.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+    print(f"8 replies of {captures:,} captures at once: the server's peak is {int(peak) >> 10} MB")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000, help="default: %(default)s")
-    parser.add_argument("--tmp-dir", help="needs 400 bytes a row")
-    parser.add_argument("--peer", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--rows", type=int, default=1_500_000, help="default: %(default)s")
+    parser.add_argument("--index", type=Path, help="a sorted CDX file of 11 fields to use instead")
+    parser.add_argument("--tmp-dir", help="needs 500 bytes a row")
     args = parser.parse_args()
-    if args.peer:
-        plain_table(*args.peer)
-        return
-    small = max(4, args.rows // 10 // GROUP) * GROUP
-    large = 10 * small
-    with tempfile.TemporaryDirectory(dir=args.tmp_dir) as folder, ExitStack() as stack:
-        stores = time_builds(Path(folder), small, large)
-        ports = {rows: stack.enter_context(serving(store)) for rows, store in stores.items()}
-        print(f"{'100 results, p95 in ms':<30}{small:>12,}{large:>12,}   ratio")
-        for title, huge in (("a whole domain", False), ("a path in the huge domain", True)):
-            few, many = latencies(ports, huge)
-            print(f"{title:<30}{few:>12.2f}{many:>12.2f}{many / few:>8.2f}")
-        print(f"{CLIENTS} clients: no error, {crowd(ports[large], large):,.0f} queries/s")
+    pywb = Path(os.environ.get("CDXTALLY_PYWB", "")).absolute() / "bin/wayback"
+    if not pywb.is_file():
+        sys.exit("CDXTALLY_PYWB must name a virtual environment with pywb")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=args.tmp_dir)))
+        index, store = folder / "collections/a/indexes/index.cdx", folder / "store"
+        index.parent.mkdir(parents=True)
+        if args.index:
+            index.symlink_to(args.index.absolute())
+        else:
+            generator = Path(__file__).with_name("indexes.py")
+            measure([sys.executable, generator, "cdx", str(args.rows), "50"], index)
+        race_builds(index, store)
+        cases = pick_cases(index)
+        ours = stack.enter_context(serving([LOOKUP, "serve", store, "--port"], "/cdx", folder))
+        with serving([pywb, "-b", "127.0.0.1", "-p"], "/a/cdx", folder) as peer:
+            race_queries(ours, peer, cases)
+        crowd(ours, cases)
+        long_replies(ours, min(args.rows, 100_000))
 
 
 if __name__ == "__main__":

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from werkzeug.datastructures import MultiDict
-
 from cdxtally.apps.lookup import dates, listing
 from cdxtally.apps.lookup.listing import Entry
 from cdxtally.apps.lookup.search import BadQuery
@@ -68,21 +66,23 @@ class CdxQuery(NamedTuple):
         return bool(self.closest or self.reverse or self.limit < 0)
 
 
-def parse_query(args: "MultiDict[str, str]", wayback: bool) -> CdxQuery:
-    _check_names(args)
+def parse_query(given: dict[str, list[str]], wayback: bool) -> CdxQuery:
+    _check_names(given)
+    args = {name: values[0] for name, values in given.items()}
     if not args.get("url", "").strip():
         raise BadQuery("the parameter 'url' is missing; add url=example.com/*")
     sort = _one_of(args, "sort", "regular", "reverse", "closest")
     fields = args.get("fl") or args.get("fields") or ""
     resume_key = args.get("resumeKey")
+    filters, collapses = (filter(None, given.get(name, ())) for name in _REPEATABLE)
     query = CdxQuery(
         url=args["url"],
         match_type=args.get("matchType", ""),
         crawl=args.get("crawl", ""),
         start=_date(args, "from"),
         end=_date(args, "to"),
-        filters=[cdx_fields.parse_filter(text, wayback) for text in args.getlist("filter") if text],
-        collapses=[cdx_fields.parse_collapse(text) for text in args.getlist("collapse") if text],
+        filters=[cdx_fields.parse_filter(text, wayback) for text in filters],
+        collapses=[cdx_fields.parse_collapse(text) for text in collapses],
         closest=_closest(args),
         reverse=sort == "reverse" or _is_on(args, "reverse"),
         # Clients repeat `offset` with each resume key, though it is spent.
@@ -103,9 +103,9 @@ def parse_query(args: "MultiDict[str, str]", wayback: bool) -> CdxQuery:
     return query
 
 
-def _check_names(args: "MultiDict[str, str]") -> None:
+def _check_names(given: dict[str, list[str]]) -> None:
     """A misspelt `from` must not pass for all dates."""
-    for name, values in args.lists():
+    for name, values in given.items():
         if name not in PARAMETERS and name not in _IGNORED:
             raise BadQuery(f"unknown parameter {excerpt(name)}; see /openapi.json")
         if len(values) > _MOST_REPEATS:
@@ -114,18 +114,18 @@ def _check_names(args: "MultiDict[str, str]") -> None:
             raise BadQuery(f"'{name}' has several values; give one")
 
 
-def _one_of(args: "MultiDict[str, str]", name: str, *choices: str) -> str:
+def _one_of(args: dict[str, str], name: str, *choices: str) -> str:
     """The first is the default."""
     if (value := args.get(name, "").lower() or choices[0]) not in choices:
         raise BadQuery(f"{name} is {excerpt(value)}; give one of {', '.join(choices)}")
     return value
 
 
-def _is_on(args: "MultiDict[str, str]", name: str) -> bool:
+def _is_on(args: dict[str, str], name: str) -> bool:
     return _one_of(args, name, "false", "true", "0", "1") in ("true", "1")
 
 
-def _number(args: "MultiDict[str, str]", name: str, signed: bool = False) -> int | None:
+def _number(args: dict[str, str], name: str, signed: bool = False) -> int | None:
     if not (text := args.get(name)):
         return None
     if not re.fullmatch("[0-9]{1,15}", text.removeprefix("-") if signed else text):
@@ -133,14 +133,15 @@ def _number(args: "MultiDict[str, str]", name: str, signed: bool = False) -> int
     return int(text)
 
 
-def _date(args: "MultiDict[str, str]", name: str) -> str:
-    digits = re.sub("[-T: ]|Z$", "", text := args.get(name, ""))
-    if text and not re.fullmatch("[0-9]{1,17}", digits):
+def _date(args: dict[str, str], name: str) -> str:
+    if not (text := args.get(name)):
+        return ""
+    if not re.fullmatch("[0-9]{1,17}", digits := re.sub("[-T: ]|Z$", "", text)):
         raise BadQuery(f"{name} is {excerpt(text)}; give a date such as 2020 or 20200331120000")
     return digits[:14]
 
 
-def _closest(args: "MultiDict[str, str]") -> str:
+def _closest(args: dict[str, str]) -> str:
     if args.get("closest") == "now":
         return dates.now()
     if (digits := _date(args, "closest")) and not dates.moment(digits):

@@ -24,7 +24,8 @@ _TEXT = "text/plain; charset=utf-8"
 
 def answer(store: Store, seconds: float, wayback: bool) -> Response:
     try:
-        return _answer(store.snapshot(), parse_query(request.args, wayback), seconds, wayback)
+        query = parse_query(request.args.to_dict(flat=False), wayback)
+        return _answer(store.snapshot(), query, seconds, wayback)
     except BadQuery as error:
         # To a client that is paging, 400 says that it has had all the pages.
         return replies.refusal(422 if request.args.get("page", "").isdigit() else 400, str(error))
