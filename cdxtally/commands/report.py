@@ -1,7 +1,9 @@
 """cdx-report: summaries in, a page of charts or a short text out."""
 
 import argparse
+import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from cdxtally import messages
 from cdxtally.cli import options
@@ -9,11 +11,22 @@ from cdxtally.cli.runner import Parser, run
 from cdxtally.cli.url_flags import add_tld
 from cdxtally.commands import summary_flags as flags
 from cdxtally.compare.scope import scope_from
+from cdxtally.errors import UsageError
+from cdxtally.execution.sorting import Sorter
+from cdxtally.io import compression
 from cdxtally.io.outputs import open_text_output
+from cdxtally.io.scratch import scratch_folder
 from cdxtally.names import STDIN
-from cdxtally.report import terminal
-from cdxtally.report.findings import gather, sort_inputs
-from cdxtally.urls import suffixes
+from cdxtally.report import limits, terminal
+from cdxtally.report.display.words import readable
+from cdxtally.report.findings import ReportOptions, gather
+from cdxtally.report.inputs import sort_inputs
+
+_OTHER_FORMATS = {
+    "csv tsv xls xlsx ods": "each chart on the page has a CSV, and summary2csv writes all rows",
+    "json jsonl ndjson parquet xml": "for rows of data there is cdx-export",
+    "pdf png jpg jpeg svg doc docx odt md": "open the page in a browser, and print it to a file",
+}
 
 
 def make_parser() -> Parser:
@@ -23,7 +36,8 @@ def make_parser() -> Parser:
         "The first archive is yours: gaps are what it lacks. Add each archive's sketch\n"
         "(from cdx-sketch) to compare URLs as well.",
         "cdx-report archive.summary\n"
-        "cdx-report ours=a.summary cc=b.summary ours=a.sketch cc=b.sketch -o report.html",
+        "cdx-report ours=a.summary cc=b.summary ours=a.sketch cc=b.sketch -o report.html\n"
+        "cdx-report ours=a.summary cc=b.summary --out-dir site",
     )
     parser.add_argument(
         "files",
@@ -31,15 +45,25 @@ def make_parser() -> Parser:
         metavar="[LABEL=]FILE",
         help="one summary for each archive, and perhaps their sketches (default: standard input)",
     )
-    parser.add_argument(
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
         "-o",
         "--output",
         metavar="FILE",
-        help="write a self-contained HTML page here, or with - to standard output "
-        "(default: print a short text)",
+        help="write a self-contained HTML page here, or with - to standard output; "
+        "a .txt file gets the short text (default: print that text)",
+    )
+    where.add_argument(
+        "--out-dir",
+        metavar="DIR",
+        help="write the page here as index.html, with a search over every domain",
     )
     parser.add_argument("--title", metavar="TEXT", help="the report's heading")
-    flags.add_host_rule(parser, None, "none for one archive, lvl2 for several")
+    flags.add_host_rule(
+        parser,
+        None,
+        "as they are, but lvl2 for several unless by suffix list",
+    )
     add_tld(parser)
     options.add_dates(parser)
     options.add_jobs(parser)
@@ -48,22 +72,45 @@ def make_parser() -> Parser:
 
 
 def write_report(args: argparse.Namespace) -> None:
-    scope = scope_from(args)
+    chosen = ReportOptions(args.aggregatehosts, scope_from(args), args.jobs, args.memory)
+    is_page = args.out_dir is not None or _names_a_page(args.output)
     summaries, sketches = sort_inputs(args.files or [STDIN])
-    if args.output:  # a missing library must show before the reading, which may take minutes
-        from cdxtally.report.page import render
-    else:
-        render = terminal.render
-    with open_text_output(args.output) as out:
-        findings = gather(
-            summaries, sketches, args.aggregatehosts, scope, args.jobs, args.memory, args.tmp_dir
-        )
-        for caveat in findings.caveats:
-            messages.warn(caveat)
-        if suffix := findings.lumped_suffix:
-            advice = suffixes.shared_row_warning(suffix)
-            messages.warn(f"{advice}, if cdx-summarize is given it too", once="suffix")
-        out.write(render(findings, messages.printable(args.title or findings.title)))
+    if is_page:  # a missing library must show before the reading, which may take minutes
+        from cdxtally.report.display import page
+        from cdxtally.report.document import as_document
+    with ExitStack() as stack:
+        folder = stack.enter_context(scratch_folder(args.tmp_dir))
+        if args.out_dir is None:
+            out = stack.enter_context(open_text_output(args.output))
+        else:
+            from cdxtally.report.search import site
+
+            draft = stack.enter_context(site.drafting_site(args.out_dir))
+        findings = gather(summaries, sketches, chosen, folder)
+        title, notes = readable(args.title or findings.title), limits.in_brief(findings)
+        if is_page or not out.isatty():  # or else they would stand on the screen twice
+            for note in notes:
+                messages.warn(note)
+        if args.out_dir is not None:
+            sorter = Sorter(folder, args.memory // 4)
+            site.write_site(draft, as_document(findings, title), findings, sorter)
+        elif is_page:
+            out.write(page.render(as_document(findings, title)))
+        else:
+            out.write(terminal.render(findings, title, notes))
+
+
+def _names_a_page(output: str | None) -> bool:
+    """A name that promises another format is refused."""
+    if output is None:
+        return False
+    stem, ending = os.path.splitext(output.lower())
+    if ending in compression.ENDINGS:
+        ending = os.path.splitext(stem)[1]
+    for endings, advice in _OTHER_FORMATS.items():
+        if ending[1:] in endings.split():
+            raise UsageError(f"{output}: the report is a page (.html) or a text (.txt); {advice}")
+    return ending != ".txt"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

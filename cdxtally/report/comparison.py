@@ -2,24 +2,22 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, islice
-from operator import itemgetter
+from itertools import compress, count
 from typing import NamedTuple
 
 from cdxtally.compare.estimates import Estimate
-from cdxtally.compare.gaps import MISSING, Gap, Holding
 from cdxtally.compare.pairs import Pair, find_pairs
-from cdxtally.execution.sorting import Stream, merge, read_run
-from cdxtally.report.profiles import TOP, Runs
+from cdxtally.execution.sorting import merge
+from cdxtally.report.loading import Loaded
 from cdxtally.summary import cells
-from cdxtally.summary.regions import count_regions
+from cdxtally.summary.columns import sum_by
+from cdxtally.summary.joining import Joined, join
 from cdxtally.urls import hosts
 
-_BATCHES_AT_ONCE = 16
-
-_Held = list[list[bytes]]  # the fields of one domain's lines in the `Runs.by_domain`
+MOST_GAPS = 1000
+_NO_HOST = hosts.UNKNOWN_HOST.encode()
 
 
 class YearOverlap(NamedTuple):
@@ -31,12 +29,20 @@ class YearOverlap(NamedTuple):
     by_holders: list[int]  # held by one archive, by two, and so on
 
 
+class TopGap(NamedTuple):
+    domain: str
+    holders: int
+    captures: int  # in all its holders
+    holdings: dict[int, tuple[int, int]]  # by a holder's position: its captures and its last year
+
+
 @dataclass
 class Comparison:
     regions: list[Estimate]  # of domains, over all years, largest first; these are exact
     pairs: list[Pair]
     years: dict[int, YearOverlap]
-    top_gaps: list[Gap]
+    top_gaps: list[TopGap]
+    doubtful: int  # domains that count as missing, but may be inside a row of ours
 
     @property
     def domains(self) -> int:
@@ -51,60 +57,62 @@ class Comparison:
         return sum(region.members for region in self.regions if region.archives == (archive,))
 
 
-def compare(runs: Sequence[Runs], our_suffixes: set[str]) -> Comparison:
-    """A domain under one of `our_suffixes` may be in that row of ours, so it is no top gap."""
-    counts: Counter[tuple[bytes, ...]] = Counter()
-    lacked = _lacked(merge([read_run(run.by_domain) for run in runs]), counts)
-    certain = (held for held in lacked if not _may_be_ours(held[0][0].decode(), our_suffixes))
-    # Domains come in order and nlargest is stable, so ties go by name, as in cdx-gaps.
-    top_gaps = [_gap(held, len(runs)) for held in heapq.nlargest(TOP, certain, key=_rank)]
-    regions = [
-        Estimate(tuple(map(int, positions)), None, count, count, count)
-        for positions, count in counts.items()
-    ]
-    years = _by_year(cells.folded(merge([read_run(run.by_year) for run in runs])), len(runs))
-    return Comparison(largest_first(regions), find_pairs(regions, len(runs)), years, top_gaps)
+def compare(archives: Sequence[Loaded]) -> Comparison:
+    """A domain that may be inside a shared row of ours, such as `co.uk`, is no top gap."""
+    counts: Counter[tuple[int, ...]] = Counter()
+    yearly: Counter[tuple[int, bool, int]] = Counter()  # by year, "in ours" and holders
+    gaps = _Gaps(archives[0].lumped)
+    for batch in cells.folded(merge([archive.sorter.sorted() for archive in archives])):
+        for rows in join([batch], len(archives), 1):
+            for (held,), (domains,) in sum_by([rows.holder_ids], []).items():
+                counts[rows.holder_sets[held]] += domains
+            gaps.add(rows)
+        for rows in join([batch], len(archives), 0, by_period=True):
+            for (at, held), (domains,) in sum_by([rows.period_ids, rows.holder_ids], []).items():
+                holders = rows.holder_sets[held]
+                yearly[int(rows.periods[at]), holders[0] == 0, len(holders)] += domains
+    regions = [Estimate(holders, None, size, size, size) for holders, size in counts.items()]
+    pairs, years = find_pairs(regions, len(archives)), _by_year(yearly, len(archives))
+    return Comparison(largest_first(regions), pairs, years, gaps.ranked(), gaps.doubtful)
 
 
 def largest_first(regions: Sequence[Estimate]) -> list[Estimate]:
     return sorted(regions, key=lambda region: (-region.members, region.archives))
 
 
-def _lacked(stream: Stream, counts: Counter[tuple[bytes, ...]]) -> Iterator[_Held]:
-    """The domains that ours lacks. On the way, `counts` learns every domain's holders."""
-    position = itemgetter(1)
-    for _, lines in groupby(map(bytes.split, chain.from_iterable(stream)), itemgetter(0)):
-        held = list(lines)
-        holders = tuple(map(position, held))
-        counts[holders] += 1
-        if int(holders[0]) != 0:
-            yield held
+class _Gaps:
+    """Keeps the domains that ours lacks and that rank highest, as cdx-gaps ranks them."""
+
+    def __init__(self, our_suffixes: frozenset[str]) -> None:
+        self.doubtful = 0
+        self._below_ours = tuple(f".{suffix}".encode() for suffix in our_suffixes)
+        self._best: list[TopGap] = []
+        self._least = 0, 0  # the holders and captures that a newcomer must beat
+
+    def add(self, rows: Joined) -> None:
+        sets, captures = rows.holder_sets, [counters[0] for counters in rows.counters]
+        is_lacked = [holders[0] != 0 for holders in sets]
+        for row in compress(count(), map(is_lacked.__getitem__, rows.holder_ids)):
+            host, holders = rows.hosts[row], sets[rows.holder_ids[row]]
+            if host.endswith(self._below_ours) or host == _NO_HOST:
+                self.doubtful += 1
+                continue
+            total = 0
+            for archive in holders:
+                total += captures[archive][row]
+            if (len(holders), total) > self._least:
+                holdings = {at: (captures[at][row], rows.last[at][row]) for at in holders}
+                self._best.append(TopGap(host.decode(), len(holders), total, holdings))
+        if len(self._best) > 2 * MOST_GAPS:
+            self._best = self.ranked()
+            self._least = self._best[-1].holders, self._best[-1].captures
+
+    def ranked(self) -> list[TopGap]:
+        """Domains come in order and nlargest is stable, so ties go by name."""
+        return heapq.nlargest(MOST_GAPS, self._best, key=lambda gap: (gap.holders, gap.captures))
 
 
-def _may_be_ours(domain: str, our_suffixes: set[str]) -> bool:
-    if domain == hosts.UNKNOWN_HOST:
-        return True
-    return bool(our_suffixes) and hosts.second_level(domain) in our_suffixes
-
-
-def _rank(held: _Held) -> tuple[int, int]:
-    return len(held), sum([int(fields[2]) for fields in held])
-
-
-def _gap(held: _Held, archives: int) -> Gap:
-    holdings: list[Holding | None] = [None] * archives
-    for _, position, captures, last_year in held:
-        holdings[int(position)] = Holding(int(captures), int(last_year))
-    return Gap(held[0][0].decode(), MISSING, tuple(holdings))
-
-
-def _by_year(stream: Iterator[list[bytes]], archives: int) -> dict[int, YearOverlap]:
-    """Regions are boiled down as they come, since many archives have very many of them."""
-    counts: Counter[tuple[int, bool, int]] = Counter()  # by year, "in ours" and holders
-    while regions := count_regions(islice(stream, _BATCHES_AT_ONCE), archives):
-        for region in regions:
-            key = int(region.period or 0), region.archives[0] == 0, len(region.archives)
-            counts[key] += region.hosts
+def _by_year(counts: Counter[tuple[int, bool, int]], archives: int) -> dict[int, YearOverlap]:
     seen = [year for year, _, _ in counts]
     overlaps = {}
     for year in range(min(seen, default=1), max(seen, default=0) + 1):

@@ -1,58 +1,37 @@
-"""One pass over an archive's summary, for everything that the report says about that archive."""
+"""Everything that the report says about one archive, from one pass over its cells."""
 
 import heapq
-import re
-import time
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from operator import itemgetter
+from itertools import chain, compress
+from operator import sub
 from typing import NamedTuple
 
-from cdxtally.captures.rules import FIRST_YEAR
-from cdxtally.compare.host_overlap import narrowed
-from cdxtally.compare.labels import Archive
-from cdxtally.compare.scope import Scope
 from cdxtally.errors import InputError
-from cdxtally.execution import workers
 from cdxtally.execution.sorting import Batch, Sorter
-from cdxtally.export.tables import top_level_domain
-from cdxtally.io.outputs import writing
-from cdxtally.io.scratch import new_path
 from cdxtally.names import shown
+from cdxtally.report.display import units
+from cdxtally.report.inputs import Summary
+from cdxtally.report.loading import Loaded
+from cdxtally.report.sizes import COUNTERS, UNSIZED, Amount, amount_of, unsized_columns
 from cdxtally.summary import cells
-from cdxtally.summary.merging import Source, by_host_rule, merge_sources
-from cdxtally.summary.parsing import YEARLY, Periods
-from cdxtally.urls import suffixes
-from cdxtally.urls.hosts import is_address
-from mime_counter import KEYS, MimeCounter
+from cdxtally.summary.columns import CellColumns, Numbers, as_columns, encode, sum_by, take
+from cdxtally.summary.host_rules import HostSurvey
+from cdxtally.summary.joining import join
 
 TOP = 15
 NO_TLD = "(none)"
 
-# The totals come first, so that reading them does not split the other 24 counters.
-_KEYS = ("n_total", "s_total", *(key for key in KEYS if not key.endswith("_total")))
-_PENDING_CELLS = 50_000
+_SUMS = (*COUNTERS, *UNSIZED)
 _TOO_LARGE = 10**30  # beyond any archive, and well within what a chart can scale
-_NOT_TWO_LABELS = re.compile(rb"\n(?![a-z0-9_-]++\.[a-z0-9_-]++ )")
-
-_Change = Callable[[Batch], Batch]
-_Host = tuple[bytes, int, int]  # with its captures and bytes
-
-
-class Domain(NamedTuple):
-    name: str
-    captures: int
-    size: int
 
 
 class Tld(NamedTuple):
     name: str
     domains: int
-    captures: int
-    size: int
+    amount: Amount
 
 
 class Turnover(NamedTuple):
@@ -70,181 +49,175 @@ class Turnover(NamedTuple):
 
 @dataclass
 class Profile:
-    archive: Archive
-    counters: dict[int, MimeCounter]  # for every year from the first to the last
+    summary: Summary
+    survey: HostSurvey
+    counters: dict[int, Counter[str]]  # for every year from the first to the last
     turnover: dict[int, Turnover]
-    top_domains: list[Domain]  # this and the next are for ours only
+    top_domains: dict[str, Amount]  # this and the next two are for ours only
     top_tlds: list[Tld]
-    bare_suffixes: set[str]  # rows such as `co.uk`, which may stand for many sites
-    has_long_hosts: bool  # some row has three labels or more
+    tlds: int
     misdated: int  # captures that are left out, since no web archive has such a year
+    lumped: frozenset[str]  # rows such as `co.uk`, which stand for every domain below them
 
     @property
     def label(self) -> str:
-        return self.archive.label
+        return self.summary.label
 
     @property
     def years(self) -> list[int]:
         return list(self.counters)
 
     @property
-    def total(self) -> MimeCounter:
-        return sum(self.counters.values(), MimeCounter())
+    def total(self) -> Counter[str]:
+        return sum(self.counters.values(), Counter())
 
     @property
     def domains(self) -> int:
         return sum(year.new for year in self.turnover.values())
 
+    def amount(self, kind: str = "total", year: int | None = None) -> Amount:
+        return amount_of(self.total if year is None else self.counters[year], kind)
 
-class Runs(NamedTuple):
-    """Sorted files with the little that a comparison needs of an archive."""
+    def accounted(self, outcome: str) -> int | None:
+        """The index lines that the description gives under a name such as `rejected`."""
+        description = self.summary.description
+        told = (description.account or {}).get(outcome) if description else None
+        if isinstance(told, dict):
+            return sum(number for number in told.values() if isinstance(number, int))
+        return told if isinstance(told, int) else None
 
-    by_year: str  # host year:position captures bytes
-    by_domain: str  # host position captures last_year
+    @property
+    def filtered(self) -> int:
+        description = self.summary.description
+        left_out = (description.account or {}).get("left_out") if description else None
+        return left_out.get("filter", 0) if isinstance(left_out, dict) else 0
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the summary is known to lack a part of its archive."""
+        description = self.summary.description
+        return bool(self.filtered or (description and description.failed_inputs))
+
+    @property
+    def described_unsized(self) -> int:
+        return self.accounted("size_unknown") or 0
+
+    @property
+    def hidden_unsized(self) -> bool:
+        """Whether the description knows of captures without a size that the rows do not show."""
+        return self.described_unsized > self.amount().unsized
+
+    @property
+    def has_all_sizes(self) -> bool:
+        return not (self.amount().unsized or self.hidden_unsized)
+
+    @property
+    def has_revisits(self) -> bool:
+        description = self.summary.description
+        return description is not None and "revisit" in (description.include or ())
 
 
-class Job(NamedTuple):
-    archive: Archive
-    position: int | None  # among several archives; None if it stands alone
-    host_rule: str
-    scope: Scope
-    memory: int
-    folder: str
+def https_share(counter: Mapping[str, int]) -> float | None:
+    """The share of HTTPS among the captures whose scheme is known."""
+    return units.ratio(counter["n_https"], counter["n_https"] + counter["n_http"])
 
 
-def read_profile(job: Job) -> tuple[Profile, Runs | None]:
-    """A worker's task."""
-    [source] = narrowed([Source(job.archive.name, Periods(YEARLY), _KEYS)], job.scope)
-    source = source._replace(change=_under_rule(job.host_rule, source.change))
-    stream = merge_sources([source], Sorter(job.folder, job.memory), False, workers.report_progress)
-    tally = _Tally(job)
-    if job.position is None:
-        for batch in stream:
-            tally.add(batch)
-        return tally.profile(), None
-    runs = Runs(new_path(job.folder, ".run"), new_path(job.folder, ".run"))
-    with ExitStack() as stack:
-        files = [stack.enter_context(writing(run, f"{run} (see --tmp-dir)")) for run in runs]
-        for batch in stream:
-            for file, lines in zip(files, tally.add(batch), strict=True):
-                file.write(b"".join(lines))
-    return tally.profile(), runs
-
-
-def _under_rule(host_rule: str, narrow: _Change | None) -> _Change:
-    rename = by_host_rule(host_rule)
-
-    def change(batch: Batch) -> Batch:
-        batch = narrow(batch) if narrow else batch
-        # Most summaries have two labels already, and one search is much cheaper than renaming.
-        if host_rule == "lvl2" and not _NOT_TWO_LABELS.search(b"\n".join([b"", *batch])):
-            return batch
-        return rename(batch) if rename else batch
-
-    return change
+def read_profile(archive: Loaded) -> Profile:
+    tally = _Tally(Sorter(archive.sorter.folder, 1 << 20), has_tops=archive.position == 0)
+    for batch in filter(None, archive.sorter.sorted()):
+        tally.add(batch)
+    tally.end_host()
+    if any(counter.total() > _TOO_LARGE for counter in tally.counters.values()):
+        place = shown(archive.summary.name)
+        raise InputError(f"{place}: a counter is too large to be true; make the file again")
+    years = range(min(tally.counters, default=1), max(tally.counters, default=0) + 1)
+    return Profile(
+        archive.summary,
+        archive.survey,
+        {year: tally.counters[year] for year in years},
+        {year: _turnover(tally.steps, year) for year in years},
+        dict(tally.top),
+        heapq.nlargest(TOP, tally.all_tlds(), key=lambda tld: tld.domains),
+        sum(1 for _ in tally.all_tlds()),
+        archive.misdated,
+        archive.lumped,
+    )
 
 
 class _Tally:
-    """Adds up folded cells. What is pending is settled in bulk, which C does for the counters."""
+    """Adds up one archive's sorted cells.
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._plausible = {b"%d" % year for year in range(FIRST_YEAR, time.gmtime().tm_year + 2)}
-        self._pending_hosts: list[_Host] = []
-        # By a domain's previous year (empty if it has none) and its present one.
-        self._pending_cells: defaultdict[tuple[bytes, bytes], Batch] = defaultdict(list)
-        self._steps: Counter[tuple[int, int]] = Counter()
-        self._counters: defaultdict[int, MimeCounter] = defaultdict(MimeCounter)
-        self._top: list[_Host] = []
-        self._tlds = Sorter(job.folder, 1 << 20)  # junk hosts can bring any number of them
-        self._bare_suffixes: set[str] = set()
-        self._has_long_hosts = False
-        self._misdated = 0
+    They are not folded first, since a month or a subdomain without sizes would no longer show.
+    """
 
-    def add(self, batch: Batch) -> tuple[Batch, Batch]:
-        """Count a batch that splits no host, and return its lines for each of `Runs`."""
-        position, plausible, pending = self._job.position, self._plausible, self._pending_cells
-        by_year: Batch = []
-        by_domain: Batch = []
-        host, last_year, captures, size = b"", b"", 0, 0
+    def __init__(self, tlds: Sorter, has_tops: bool) -> None:
+        self.counters: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self.steps: Counter[tuple[int, int]] = Counter()  # a domain's previous year, or 0, and this
+        self.top: list[tuple[str, Amount]] = []
+        self._tlds = tlds  # a sorter, since junk hosts can bring any number of them
+        self._has_tops = has_tops
+        # The last cell so far, whose host may go on in the next batch.
+        self._host, self._year = b"", 0
+        self._host_sums: Counter[str] = Counter()
 
-        def end_host() -> None:
-            self._pending_hosts.append((host, captures, size))
-            if position is not None:
-                by_domain.append(b"%b %02d %d %b\n" % (host, position, captures, last_year))
+    def add(self, batch: Batch) -> None:
+        found = as_columns(batch)
+        columns = [*found.counters, *unsized_columns(found.counters)]
+        years = [int(period[:4]) for period in found.periods]
+        for (period,), (_, *sums) in sum_by([found.period_ids], columns).items():
+            self.counters[years[period]].update(dict(zip(_SUMS, sums, strict=True)))
+        if found.hosts[0] != self._host:
+            self.end_host()
+        self._add_steps(found, years)
+        if self._has_tops:
+            self._add_tlds(found, columns)
+            self._add_top(batch, found, columns)
+        self._host, self._year = found.hosts[-1], years[found.period_ids[-1]]
 
-        for cell in batch:
-            name, year, n_total, s_total, _ = cell.split(b" ", 4)
-            if year not in plausible or n_total == b"0":
-                self._misdated += int(n_total)
-                continue
-            if name != host:
-                if host:
-                    end_host()
-                host, last_year, captures, size = name, b"", 0, 0
-            pending[last_year, year].append(cell[len(name) :])
-            last_year = year
-            captures += int(n_total)
-            size += int(s_total)
-            if position is not None:
-                by_year.append(b"%b %b:%d %b %b\n" % (name, year, position, n_total, s_total))
-        if host:
-            end_host()
-        if sum(map(len, pending.values())) > _PENDING_CELLS:
-            self._settle()
-        return by_year, by_domain
+    def end_host(self) -> None:
+        """Hosts come in order and nlargest is stable, so ties go by name."""
+        if self._host_sums:
+            self.top.append((self._host.decode(), amount_of(self._host_sums)))
+            self.top = heapq.nlargest(TOP, self.top, key=lambda item: item[1].captures)
+        self._host, self._year, self._host_sums = b"", 0, Counter()
 
-    def _settle(self) -> None:
-        for (previous, year), hostless in self._pending_cells.items():
-            self._steps[int(previous or 0), int(year)] += len(hostless)
-            [folded] = cells.fold(hostless)
-            sums = dict(zip(_KEYS, map(int, folded.split()[1:]), strict=True))
-            self._counters[int(year)] += MimeCounter(sums[key] for key in KEYS)
-        self._pending_cells.clear()
-        hosts, self._pending_hosts = self._pending_hosts, []
-        names = [host.decode() for host, _, _ in hosts]
-        self._bare_suffixes.update(filter(suffixes.is_shared_row, names))
-        if not self._has_long_hosts:
-            long_names = (name for name in names if name.count(".") > 1)
-            self._has_long_hosts = not all(map(is_address, long_names))
-        if self._job.position in (None, 0):
-            # Hosts come in order and nlargest is stable, so ties go by name.
-            self._top = heapq.nlargest(TOP, self._top + hosts, key=itemgetter(1))
-            self._tlds.add(_tld_cells(names, hosts))
+    def _add_steps(self, found: CellColumns, years: Sequence[int]) -> None:
+        periods, hosts = found.period_ids, found.host_ids
+        steps = Counter({(self._year, years[periods[0]]): 1})
+        is_first = list(map(sub, hosts[1:], hosts))
+        for (first, before, now), (count,) in sum_by(
+            [is_first, periods[:-1], periods[1:]], []
+        ).items():
+            steps[0 if first else years[before], years[now]] += count
+        self.steps.update({step: count for step, count in steps.items() if step[0] != step[1]})
 
-    def _all_tlds(self) -> Iterator[Tld]:
+    def _add_top(self, batch: Batch, found: CellColumns, columns: Sequence[Numbers]) -> None:
+        captures = list(chain.from_iterable(part.counters[0][0] for part in join([batch], 1, 1)))
+        least = self.top[-1][1].captures if len(self.top) == TOP else 0
+        positions = range(len(captures))
+        larger = compress(positions, map(least.__lt__, captures)) if max(captures) > least else ()
+        # The first and the last host may have more cells in other batches.
+        for host in sorted({0, *heapq.nlargest(TOP, larger, captures.__getitem__), positions[-1]}):
+            if host:
+                self.end_host()
+            rows = slice(bisect_left(found.host_ids, host), bisect_right(found.host_ids, host))
+            self._host = found.hosts[host]
+            self._host_sums.update(dict(zip(_SUMS, [sum(c[rows]) for c in columns], strict=True)))
+
+    def _add_tlds(self, found: CellColumns, columns: Sequence[Numbers]) -> None:
+        endings, ids = encode([host[host.rfind(b".") :] for host in found.hosts])
+        domains, lines = Counter(ids[1:] if self._host else ids), []
+        for (at,), (_, *sums) in sum_by([take(ids, found.host_ids)], columns).items():
+            dot, name = endings[at][:1], endings[at][1:]
+            name = name if dot == b"." and name and not name.isdigit() else NO_TLD.encode()
+            amount = amount_of(dict(zip(_SUMS, sums, strict=True)))
+            lines.append(b"%b 0 %d %d %d %d" % (name, domains[at], *amount))
+        self._tlds.add(lines)
+
+    def all_tlds(self) -> Iterator[Tld]:
         for cell in chain.from_iterable(cells.folded(self._tlds.sorted())):
-            name, _, *numbers = cell.decode().split(" ")
-            yield Tld(name, *map(int, numbers))
-
-    def profile(self) -> Profile:
-        self._settle()
-        if any(max(counter.values) > _TOO_LARGE for counter in self._counters.values()):
-            place = shown(self._job.archive.name)
-            raise InputError(f"{place}: a counter is too large to be true; make the file again")
-        years = range(min(self._counters, default=1), max(self._counters, default=0) + 1)
-        return Profile(
-            self._job.archive,
-            {year: self._counters[year] for year in years},
-            {year: _turnover(self._steps, year) for year in years},
-            [Domain(host.decode(), captures, size) for host, captures, size in self._top],
-            heapq.nlargest(TOP, self._all_tlds(), key=lambda tld: tld.domains),
-            self._bare_suffixes,
-            self._has_long_hosts,
-            self._misdated,
-        )
-
-
-def _tld_cells(names: list[str], hosts: list[_Host]) -> Batch:
-    """Cells of each TLD's domains, captures and bytes."""
-    groups: defaultdict[str | None, list[_Host]] = defaultdict(list)
-    for tld, host in zip(map(top_level_domain, names), hosts, strict=True):
-        groups[tld].append(host)
-    lines = []
-    for tld, group in groups.items():
-        _, captures, sizes = zip(*group, strict=True)
-        lines.append(f"{tld or NO_TLD} 0 {len(group)} {sum(captures)} {sum(sizes)}".encode())
-    return lines
+            name, _, domains, *amount = cell.decode().split(" ")
+            yield Tld(name, int(domains), Amount(*map(int, amount)))
 
 
 def _turnover(steps: Counter[tuple[int, int]], year: int) -> Turnover:

@@ -13,8 +13,9 @@ from cdxtally.report.display.panels import Document
 from cdxtally.report.display.sheets import Sheet
 
 # The widths, in em, at which the style sheet can change a panel's layout.
-_WIDTHS = range(16, 76, 4)
+_WIDTHS = range(8, 76, 4)
 _DIGIT, _CELL_PADDING, _TEXT_COLUMN = 0.6, 1.0, 8.0
+_LONG_WORD = 12  # letters; a title may break inside a longer one
 _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 _RIGHT_TO_LEFT_RUN = re.compile(rf"[{_RIGHT_TO_LEFT}](?:[^A-Za-z,:;]*[{_RIGHT_TO_LEFT}])?")
 
@@ -44,7 +45,7 @@ def templates(*packages: str) -> jinja2.Environment:
         table_width=_table_width,
         label_width=_label_width,
     )
-    environment.globals.update(version=__version__, widths=_WIDTHS)
+    environment.globals.update(version=__version__, widths=_WIDTHS, long_word=_LONG_WORD)
     return environment
 
 
@@ -64,18 +65,19 @@ def _table_width(sheet: Sheet) -> int:
     """What a table needs so that no number breaks. In less room, each row becomes a block."""
     width, rows = 0.0, sheet.shown_rows
     for at, column in enumerate(sheet.shown_columns):
-        unbroken = [*(column.title or "").split(), *(row[at] for row in rows)]
+        title_words = (word[:_LONG_WORD] for word in (column.title or "").split())
+        unbroken = [*title_words, *(row[at] for row in rows)]
         longest = _DIGIT * max(map(len, unbroken), default=0)
         width += _CELL_PADDING + (min(longest, _TEXT_COLUMN) if column.unit.is_text else longest)
     return _width_step(0.9 * width)  # a table's type is that much smaller than its panel's
 
 
-def _label_width(periods: Sequence[object], from_end: int, beside: float) -> int:
+def _label_width(periods: Sequence[object], from_end: int) -> int:
     """What a period's label needs. Each time that the room halves, every second label goes."""
     if not from_end:
         return 0
     every = from_end & -from_end  # the highest power of two that divides it
-    return _width_step(beside + len(periods) / every * (len(str(periods[-1])) + 1) / 2)
+    return _width_step(len(periods) / every * (len(str(periods[-1])) + 1) / 2)
 
 
 def _width_step(em: float) -> int:

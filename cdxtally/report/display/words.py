@@ -44,6 +44,10 @@ def _label_in_letters(label: str) -> str:
     return letters if is_faithful and readable(letters) == letters else label
 
 
+def endings(hosts: Iterable[str]) -> str:
+    return ", ".join(host_name(f".{host}") for host in hosts)
+
+
 def listed(names: Iterable[object], most: int = 4) -> str:
     """`a, b and c`, or beyond `most` names, `a, b, c and 5 more`."""
     texts = list(map(str, names))

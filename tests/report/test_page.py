@@ -1,14 +1,11 @@
 """The command cdx-report, and its page in a real browser."""
 
-import csv
-import re
 import sys
-from urllib.parse import unquote
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-from tests.support import ROOT, chromium, run
+from tests.report.making import LONG_NAMES, Page, many_archives
+from tests.support import ROOT, run
 
 ONE = [
     "captures-per-year",
@@ -27,12 +24,30 @@ URLS = ["url-upset", "url-overlap-per-year", "digest-overlap-per-year"]
 SIDE_BY_SIDE = ["captures-by-archive", "domains-by-archive", "media-by-archive"]
 ROW = '{} {{"2020": {{"n_html": 1, "n_https": 1, "n_total": 1, "s_html": 9, "s_total": 9}}}}\n'
 
-# Text that leaves its chart is cut off, so no box may stick out by more than a pixel or two.
-CUT_OFF = """() => [...document.querySelectorAll("svg text")].filter(text => {
-    const box = text.getBoundingClientRect(), chart = text.closest("svg").getBoundingClientRect();
-    return box.left < chart.left - 2 || box.right > chart.right + 2
-        || box.top < chart.top - 2 || box.bottom > chart.bottom + 2;
-}).map(text => text.textContent)"""
+# Each piece of text that leaves its panel or the screen, lies on another, or must be scrolled to.
+FAULTS = """() => {
+    const faults = [], width = document.documentElement.clientWidth;
+    if (document.documentElement.scrollWidth > width) faults.push("the page scrolls sideways");
+    for (const figure of document.querySelectorAll("figure, .headlines li")) {
+        const frame = figure.getBoundingClientRect(), lines = new Map();
+        const texts = document.createTreeWalker(figure, NodeFilter.SHOW_TEXT);
+        const range = document.createRange();
+        while (texts.nextNode()) {
+            const node = texts.currentNode;
+            range.selectNodeContents(node);
+            for (const {left, right, top} of node.data.trim() ? range.getClientRects() : []) {
+                const at = Math.round(top / 6), line = lines.get(at) ?? [];
+                const meets = it => it.node !== node && left < it.right - 1 && it.left < right - 1;
+                if (left < frame.left || right > frame.right || line.some(meets))
+                    faults.push(`${figure.id}: ${node.data}`);
+                lines.set(at, [...line, {node, left, right}]);
+            }
+        }
+    }
+    return faults;
+}"""
+OPEN_ALL = "document.querySelectorAll('details').forEach(each => each.open = true)"
+A4 = 703  # pixels inside the margins
 
 
 @pytest.fixture(scope="module")
@@ -46,14 +61,13 @@ def examples(tmp_path_factory):
 
 
 @pytest.fixture
-def visit():
+def visit(chromium_browser):
     """Opens a file, and afterwards checks that it neither complained nor fetched anything."""
     noise = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium(), timeout=120_000)
+    with chromium_browser.new_context() as context:
 
         def opened(path):
-            page = browser.new_page()
+            page = context.new_page()
             page.set_default_timeout(120_000)
             page.on("console", lambda message: noise.append(message.text))
             page.on("pageerror", noise.append)
@@ -65,13 +79,8 @@ def visit():
     assert noise == []
 
 
-def downloads(html):
-    links = re.findall(r'download="(.*?)\.csv" href="data:[^,]*,(.*?)"', html)
-    return {name: list(csv.reader(unquote(data).splitlines())) for name, data in links}
-
-
 def charts(page):
-    return page.eval_on_selector_all("figure:has(svg path)", "all => all.map(each => each.id)")
+    return page.eval_on_selector_all("figure:has(x-fill, .t7)", "all => all.map(each => each.id)")
 
 
 def test_three_archives_in_a_browser(examples, tmp_path, visit):
@@ -88,23 +97,61 @@ def test_three_archives_in_a_browser(examples, tmp_path, visit):
         assert figure.locator("a[download]").is_visible()
     assert page.locator("#overlap strong").all_inner_texts() == ["52", "62%", "4", "20", "24"]
     assert page.locator("#top-gaps td").first.inner_text() == "craft-market.test"
-    assert page.evaluate(CUT_OFF) == []
+    assert page.evaluate(FAULTS) == []
     ids = page.eval_on_selector_all("[id]", "all => all.map(each => each.id)")
     assert len(ids) == len(set(ids))
-    assert set(re.findall(r'(?:href="|url\()#([^")]*)', page.content())) <= set(ids)
+    headers = " ".join(page.locator("th").all_text_contents())
+    assert "_" not in headers
+    assert page.locator("#pairs tbody tr").first.locator("td").all_text_contents() == [
+        *("national", "crawl", "32", "39", "24", "51.1%", "75.0%", "61.5%")
+    ]
+    assert page.locator("#url-upset th").all_text_contents() == ["Held by", "URLs"]
 
     with page.expect_download() as started:
         page.click("#pairs a[download]")
     assert started.value.suggested_filename == "pairs.csv"
     assert started.value.path().read_text().splitlines()[:2] == [
-        "a,b,domains_a,domains_b,shared,jaccard,a_in_b,b_in_a",
+        "\ufeffa,b,domains_a,domains_b,shared,jaccard,a_in_b,b_in_a",
         "national,crawl,32,39,24,0.5106,0.75,0.6154",
     ]
 
+    assert page.locator("table:visible").count() == 2
+    page.click("#pairs summary")
+    assert page.locator("table:visible").count() == 3
     page.emulate_media(media="print")
-    page.set_viewport_size({"width": 703, "height": 1000})  # A4 inside its margins
-    assert page.evaluate("document.documentElement.scrollWidth") <= 703
+    assert page.locator("table:visible").count() == page.locator("figure").count() == 21
     assert not page.locator("#pairs a[download]").is_visible()
+
+
+def test_bars_are_as_long_as_their_values(examples, visit):
+    run("cdx-report", "national.summary", "-o", "one.html", cwd=examples)
+    page = visit(examples / "one.html")
+
+    def lengths(selector, side):
+        return [each.bounding_box()[side] for each in page.locator(selector).all()]
+
+    assert page.locator("#captures-per-year .ticks span").first.text_content() == "100"
+    [full] = lengths("#captures-per-year .field", "height")
+    drawn = [
+        100 * height / full for height in lengths("#captures-per-year .columns x-fill", "height")
+    ]
+    assert drawn == pytest.approx([47, 57, 65, 83, 80, 84, 88, 87], abs=0.2)
+    first, second, *_ = lengths("#top-domains .bar x-fill", "width")
+    assert second / first == pytest.approx(72 / 82, abs=0.005)
+
+
+@pytest.mark.parametrize("count", [1, 3, 16])
+def test_nothing_is_cut_off_on_a_desk_a_phone_or_paper(tmp_path, visit, count):
+    run("cdx-report", *many_archives(tmp_path, count), "-o", tmp_path / "r.html")
+    page = visit(tmp_path / "r.html")
+    page.evaluate(OPEN_ALL)
+    for media, width in (("screen", 1200), ("screen", 390), ("print", A4)):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate(FAULTS) == [], width
+    for chart in ["upset", "pairs", *SIDE_BY_SIDE] if count > 1 else []:
+        text = page.inner_text(f"#{chart} .chart")
+        assert all(name in text for name in LONG_NAMES[:count]), chart
 
 
 def test_outside_text_stays_text(tmp_path, visit):
@@ -120,21 +167,21 @@ def test_outside_text_stays_text(tmp_path, visit):
 
     assert page.locator("h1").all_inner_texts() == ["<u>title</u>"]
     assert page.locator("main b, i, u").count() == 0
-    assert {hosts[0], hosts[2]} <= set(page.locator("#top-domains text").all_text_contents())
-    assert labels[0] in page.locator("#captures-by-archive text").all_text_contents()
-    assert page.evaluate(CUT_OFF) == []
-    tables = downloads((tmp_path / "r.html").read_text())
-    assert ["'=1+1.test", "1", "9"] in tables["top-domains"]
+    assert {hosts[0], hosts[2]} <= set(page.locator("#top-domains .name").all_text_contents())
+    assert labels[0] in page.locator("#captures-by-archive .legend span").all_text_contents()
+    assert page.evaluate(FAULTS) == []
+    tables = Page(tmp_path, *words, *options).downloads
+    assert ["'=1+1.test", "1", "9", "'=1+1.test"] in tables["top-domains"]
+    assert ["xn--r8jz45g.test", "1", "9", "例え.test"] in tables["top-domains"]
     assert tables["archives"][2][0] == "'@日本語 $a$ \\x1b"
     assert "\x1b" not in run("cdx-report", *words, cwd=tmp_path).out
 
 
 def test_one_archive_gives_the_same_page_every_time(examples):
     summary = (examples / "national.summary").read_text()
-    html = run("cdx-report", "-o", "-", stdin=summary).out
-    backwards = "".join(summary.splitlines(keepends=True)[::-1])
-    assert run("cdx-report", "-o", "-", stdin=backwards).out == html
-    tables = downloads(html)
+    page = Page(None, stdin=summary)
+    assert Page(None, stdin="".join(summary.splitlines(keepends=True)[::-1])).html == page.html
+    tables = page.downloads
     assert list(tables) == ONE
     assert tables["captures-per-year"][:2] == [["year", "captures"], ["2017", "47"]]
     assert tables["domains-per-year"][0] == ["year", "domains", "new", "returned", "kept", "lost"]
@@ -147,9 +194,11 @@ def test_the_most_archives_stay_small_and_add_up(tmp_path):
         years = "".join(f'"{year}": {{"n_total": {year}}}, ' for year in range(1996, 2020, 6))
         rows = (ROW.format(f"d{number}.test").replace("{", "{" + years, 1) for number in numbers)
         (tmp_path / f"{archive:02}").write_text("".join(rows))
-    html = run("cdx-report", *sorted(tmp_path.iterdir()), "-o", "-").out
-    assert len(html) < 1_500_000
-    regions = downloads(html)["upset"][1:]
+    page = Page(None, *sorted(tmp_path.iterdir()))
+    assert len(page.html) < 1_500_000
+    assert "The CSV has the 1,023 largest groups" in page.text("upset")
+    assert "The CSV has only the first 1,000 of 1,499" in page.text("top-gaps")
+    regions = page.downloads["upset"][1:]
     assert len(regions) == 1024
     assert sum(int(region[0]) for region in regions) == 2999
 
@@ -174,16 +223,16 @@ def test_the_most_archives_stay_small_and_add_up(tmp_path):
 def test_what_cannot_be_shown_is_left_out(tmp_path, files, panels, caveat):
     for name in files:
         (tmp_path / name).write_text('a.test {"2020": {"n_total": 1}}\n' * (name == "bare"))
-    done = run("cdx-report", *files, "-o", "-", cwd=tmp_path)
-    assert list(downloads(done.out)) == panels
-    assert caveat in done.out
-    assert all(caveat in line or "no captures" in line for line in done.err.splitlines())
+    page = Page(tmp_path, *files)
+    assert list(page.downloads) == panels
+    assert caveat in page.text()
+    assert all(caveat in line or "no captures" in line for line in page.err.splitlines())
     assert caveat in run("cdx-report", *files, cwd=tmp_path).err
 
 
 def test_a_plain_install_prints_the_text_and_names_the_extra_for_the_page(examples):
     script = (
-        "import sys; sys.modules.update(dict.fromkeys(['matplotlib', 'jinja2', 'numpy', "
+        "import sys; sys.modules.update(dict.fromkeys(['jinja2', 'numpy', "
         "'datasketches'])); from cdxtally.commands.report import main; sys.exit(main())"
     )
     command = [sys.executable, "-c", script, "national.summary"]
@@ -205,6 +254,11 @@ def test_a_plain_install_prints_the_text_and_names_the_extra_for_the_page(exampl
         ("national.sketch crawl.sketch", 2, "give a summary"),
         ("national.summary national.sketch", 2, "one sketch"),
         (" ".join(f"{n}=crawl.summary" for n in range(17)), 2, "up to 16 archives"),
+        ("crawl.summary -o x.csv", 2, "summary2csv"),
+        ("crawl.summary -o x.JSON.gz", 2, "cdx-export"),
+        ("crawl.summary -o x.pdf", 2, "print it"),
+        ("crawl.summary --out-dir national.summary", 2, "not a folder"),
+        ("crawl.summary --out-dir site -o x.html", 2, "not allowed with"),
         ("crawl.summary -o crawl.summary", 2, "both an input and an output"),
     ],
 )

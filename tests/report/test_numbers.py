@@ -2,53 +2,49 @@
 
 import csv
 import json
-import random
 import re
+from array import array
 from collections import Counter
+from itertools import chain
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cdxtally import native
-from cdxtally.compare.labels import Archive
-from cdxtally.compare.scope import Scope
-from cdxtally.report import charts, findings, profiles, units
-from cdxtally.report.findings import gather, sort_inputs
-from cdxtally.report.url_panels import url_section
+from cdxtally.compare.scope import EVERYTHING, Scope
+from cdxtally.execution import sorting
+from cdxtally.report import comparison as comparing
+from cdxtally.report import findings, limits, profiles
+from cdxtally.report.findings import ReportOptions
+from cdxtally.report.inputs import Summary, sort_inputs
+from cdxtally.report.sections.urls import url_section
+from cdxtally.report.sizes import COUNTERS, where_zero
 from mime_counter import MimeCounter
+from tests.report.making import made_up, save, summary
 from tests.support import run
 
 
-def made_up(seed, domains=300):
-    """Counters by host and year. Few distinct counts make for many ties."""
-    chance, rows = random.Random(seed), {}
-    for number in chance.sample(range(2 * domains), domains):
-        years = rows[f"d{number}.{['test', 'example', 'invalid'][number % 3]}"] = {}
-        for year in chance.sample([2010, 2011, 2012, 2014, 2015], chance.randint(1, 4)):
-            years[year] = MimeCounter()
-            for media_type in chance.sample(["text/html", "image/gif", "font/ttf", None], 2):
-                years[year].add(media_type, chance.choice(["http", "https"]), chance.randrange(99))
-    return rows
+@pytest.fixture
+def gather(tmp_path):
+    def gathered(archives, sketches=(), host_rule=None, scope=EVERYTHING, **options):
+        chosen = ReportOptions(host_rule, scope, **options)
+        return findings.gather(archives, sketches, chosen, str(tmp_path / "scratch"))
+
+    return gathered
 
 
 def saved(path, rows):
-    lines = (
-        f"{host} {json.dumps({year: each.as_dict() for year, each in years.items()})}\n"
-        for host, years in rows.items()
-    )
-    path.write_text("".join(lines))
-    return Archive(path.name, str(path))
+    return Summary(path.name, str(save(path, rows)))
 
 
 def archive(path, text):
-    """From lines of `host period captures`."""
-    rows = map(str.split, text.split(","))
-    path.write_text("".join(f'{host} {{"{at}": {{"n_total": {n}}}}}\n' for host, at, n in rows))
-    return Archive(path.name, str(path))
+    path.write_text(summary(text))
+    return Summary(path.name, str(path))
 
 
 @pytest.mark.parametrize("engine", ["native", "python"])
-def test_a_profile_equals_plain_sums(tmp_path, monkeypatch, engine):
-    monkeypatch.setattr(profiles, "_PENDING_CELLS", 50)
+def test_a_profile_equals_plain_sums(tmp_path, monkeypatch, gather, engine):
     if engine == "python":
         monkeypatch.setattr(native, "load", lambda: None)
     rows = made_up(1, domains=2000)
@@ -59,23 +55,27 @@ def test_a_profile_equals_plain_sums(tmp_path, monkeypatch, engine):
     seen, before = set(), set()
     for year in profile.years:
         held = {host for host in rows if year in rows[host]}
-        assert profile.counters[year] == sum((rows[host][year] for host in held), MimeCounter())
+        total = sum((rows[host][year] for host in held), MimeCounter())
+        assert all(profile.counters[year][key] == total[key] for key in COUNTERS)
         kinds = held - seen, held & seen - before, held & before, before - held
         assert profile.turnover[year] == tuple(map(len, kinds))
         seen, before = seen | held, held
 
     totals = {host: sum(rows[host].values(), MimeCounter()) for host in rows}
     top = sorted(rows, key=lambda host: (-totals[host]["n_total"], host))[: profiles.TOP]
-    assert profile.top_domains == [(h, totals[h]["n_total"], totals[h]["s_total"]) for h in top]
+    assert list(profile.top_domains.items()) == [
+        (host, (totals[host]["n_total"], totals[host]["s_total"], 0)) for host in top
+    ]
     assert len(profile.top_tlds) == 3
     for tld in profile.top_tlds:
         under = [total for host, total in totals.items() if host.endswith(tld.name)]
         total = sum(under, MimeCounter())
-        assert tld[1:] == (len(under), total["n_total"], total["s_total"])
+        assert tld[1:] == (len(under), (total["n_total"], total["s_total"], 0))
 
 
 @pytest.mark.parametrize(("count", "jobs"), [(2, 1), (3, 2), (12, 1)])
-def test_a_comparison_equals_overlap_and_cdx_gaps(tmp_path, monkeypatch, count, jobs):
+def test_a_comparison_equals_overlap_and_cdx_gaps(tmp_path, monkeypatch, gather, count, jobs):
+    monkeypatch.setattr(comparing, "MOST_GAPS", 40)
     monkeypatch.setattr(findings, "_PARALLEL_FROM", 0)
     held = [made_up(seed) for seed in range(count)]
     names = [str(position) for position in range(count)]
@@ -87,13 +87,12 @@ def test_a_comparison_equals_overlap_and_cdx_gaps(tmp_path, monkeypatch, count, 
 
     gaps = list(csv.DictReader(run("cdx-gaps", *names, cwd=tmp_path).out.splitlines()))
     assert comparison.missing == len(gaps)
-    assert [(gap.domain, *gap.holdings[1]) for gap in comparison.top_gaps if gap.holdings[1]] == [
-        (gap["domain"], int(gap["1_captures"]), int(gap["1_last_year"]))
-        for gap in gaps[: profiles.TOP]
-        if gap["1_last_year"]
-    ]
-    assert [gap.domain for gap in comparison.top_gaps] == [
-        gap["domain"] for gap in gaps[: profiles.TOP]
+    assert [(gap.domain, gap.holdings.get(1)) for gap in comparison.top_gaps] == [
+        (
+            gap["domain"],
+            (int(gap["1_captures"]), int(year)) if (year := gap["1_last_year"]) else None,
+        )
+        for gap in gaps[:40]
     ]
 
     assert list(comparison.years) == list(range(2010, 2016))
@@ -105,46 +104,47 @@ def test_a_comparison_equals_overlap_and_cdx_gaps(tmp_path, monkeypatch, count, 
         assert overlap.by_holders == [holders[number + 1] for number in range(count)]
 
 
-def test_several_archives_come_under_one_host_rule(tmp_path):
+def test_several_archives_come_under_one_host_rule(tmp_path, gather):
     ours = archive(tmp_path / "a", "x.site.test 2020 1, y.site.test 2020 2, Other.test 2020 1")
     other = archive(tmp_path / "b", "site.test 202003 1, other.test 202004 1")
     assert gather([ours]).profiles[0].domains == 3
     together = gather([ours, other])
     assert (together.comparison.domains, together.comparison.missing) == (2, 0)
-    assert together.profiles[0].top_domains[0] == ("site.test", 3, 0)
+    assert together.profiles[0].top_domains["site.test"] == (3, 30, 0)
 
 
 @pytest.mark.parametrize("rule", [None, "publicsuffixlist"])
-def test_a_domain_that_a_bare_suffix_may_hold_is_no_top_gap(tmp_path, rule):
+def test_a_domain_that_a_bare_suffix_may_hold_is_no_top_gap(tmp_path, gather, rule):
     ours = archive(tmp_path / "a", "co.uk 2020 5")
     other = archive(tmp_path / "b", "site.co.uk 2020 9, b.test 2020 1")
     found = gather([ours, other], host_rule=rule)
     assert [gap.domain for gap in found.comparison.top_gaps] == ["b.test"]
-    assert found.lumped_suffix == "co.uk"
+    assert found.profiles[0].lumped == {"co.uk"}
+    assert found.comparison.doubtful == (rule is not None)
 
 
-def test_scope(tmp_path):
+def test_scope(tmp_path, gather):
     text = "a.test 202002 1, a.test 202003 2, a.test 202101 4, a.test 202201 8, b.example 202005 16"
     found = gather([archive(tmp_path / "a", text)], scope=Scope(("test",), "202003", "2021"))
     assert found.profiles[0].total["n_total"] == 6
     assert found.coverage == "Captures under .test from 2020 to 2021"
-    assert any("starts with 2020-03" in caveat for caveat in found.caveats)
+    assert any("starts with 2020-03" in caveat for caveat in limits.in_brief(found))
 
 
-def test_junk_years_are_left_out_and_owned_up_to(tmp_path):
+def test_junk_years_are_left_out_and_owned_up_to(tmp_path, gather):
     text = "a.test 1970 2, a.test 2020 1, b.test 9999 3, c.test 2019 0"
     found = gather([archive(tmp_path / "a", text)])
     assert (found.years, found.profiles[0].domains) == ([2020], 1)
-    assert any("left out: 5 captures" in caveat for caveat in found.caveats)
+    assert any("left out: 5 captures" in caveat for caveat in limits.in_brief(found))
 
 
-def test_addresses_and_bare_names_have_no_tld(tmp_path):
+def test_addresses_and_bare_names_have_no_tld(tmp_path, gather):
     text = "192.0.2.1 2020 1, 2001:db8::1 2020 1, localhost 2020 1, a.test 2020 9"
     [profile] = gather([archive(tmp_path / "a", text)]).profiles
-    assert profile.top_tlds == [("(none)", 3, 3, 0), ("test", 1, 9, 0)]
+    assert profile.top_tlds == [("(none)", 3, (3, 30, 0)), ("test", 1, (9, 90, 0))]
 
 
-def test_estimated_url_overlap_brackets_the_truth(tmp_path):
+def test_estimated_url_overlap_brackets_the_truth(tmp_path, gather):
     for name, numbers in (("a", range(150_000)), ("b", range(100_000, 160_000))):
         index = "".join(
             f"test,a)/{n} 20200101000000 http://a.test/{n} text/html 200 - 1\n" for n in numbers
@@ -155,17 +155,16 @@ def test_estimated_url_overlap_brackets_the_truth(tmp_path):
         [*map(str, sorted(tmp_path.glob("*.sketch"))), f"ours={ours.name}"]
     )
     found = gather(summaries, sketches)
-    assert "a: its sketch covers only .test" in found.caveats
+    assert "a: its sketch covers only .test" in limits.in_brief(found)
     urls = found.urls
     assert urls.labels == ["ours", "a"]
     for side, truth in zip(urls.urls[2020], (10_000, 50_000, 100_000), strict=True):
         assert side.low < side.high
         assert side.estimate == pytest.approx(truth, rel=0.02)
-    with charts.house_style():
-        upset, by_year = url_section(urls).panels  # there are no digests to compare
+    upset, by_year = url_section(urls).panels  # there are no digests to compare
     assert re.search(r"about [0-9]+,[0-9]00 URLs, is held by a alone", upset.finding)
-    assert upset.numbers.titles == ["urls", "low", "high", "in_ours", "in_a"]
-    assert "95% bounds" in by_year.reading
+    assert upset.numbers.as_csv().startswith("urls,low,high,in_ours,in_a\n")
+    assert "95% bounds" in by_year.limits[0]
 
 
 def test_labels_are_short_unless_that_makes_them_alike(tmp_path, monkeypatch):
@@ -178,19 +177,30 @@ def test_labels_are_short_unless_that_makes_them_alike(tmp_path, monkeypatch):
     assert [each.label for each in summaries] == [*names[:2], "b", "k=v", "c.summary"]
 
 
-@pytest.mark.parametrize(
-    ("show", "value", "text"),
-    [
-        (units.size, 999, "999 B"),
-        (units.size, 999_600, "1 MB"),
-        (units.size, 1_234_000_000_000, "1.23 TB"),
-        (units.count, 999_999, "999,999"),
-        (units.count, 999_999_999, "1 billion"),
-        (units.short_count, 12_345, "12.3k"),
-        (units.percent, 0.0001, "<1%"),
-        (units.percent, 0.9999, ">99%"),
-        (units.percent, 1, "100%"),
-    ],
-)
-def test_units(show, value, text):
-    assert show(value) == text
+@pytest.mark.parametrize("size", [1, 2, 3, 7])
+def test_a_host_may_go_on_in_the_next_batch(tmp_path, monkeypatch, gather, size):
+    rows = {f"h{n % 7}.{host}": years for n, (host, years) in enumerate(made_up(1, 60).items())}
+    rows |= {f"other.{host}": years for host, years in made_up(2, 60, most=9).items()}
+    ours = saved(tmp_path / "a", rows)
+    whole = gather([ours], host_rule="lvl2").profiles
+
+    def in_pieces(sorter):
+        lines = list(chain.from_iterable(at_once(sorter)))
+        return (lines[at : at + size] for at in range(0, len(lines), size))
+
+    at_once = sorting.Sorter.sorted
+    monkeypatch.setattr(sorting.Sorter, "sorted", in_pieces)
+    assert gather([ours], host_rule="lvl2").profiles == whole
+
+
+@given(st.lists(st.tuples(st.integers(0, 2**64 - 1), st.sampled_from([0, 1, 1 << 32, 1 << 63]))))
+def test_where_zero_equals_its_twin(pairs):
+    values, tests = [value for value, _ in pairs], [test for _, test in pairs]
+    views = (memoryview(array("Q", column)) for column in (values, tests))
+    assert list(where_zero(*views)) == where_zero(values, tests)
+
+
+def test_sums_beyond_64_bits_are_exact(tmp_path, gather):
+    ours = archive(tmp_path / "a", f"a.test 2020 {2**64} 0, a.test 2021 {2**63}, b.test 2021 1")
+    found = gather([ours, ours._replace(label="b")])
+    assert found.profiles[1].amount() == (2**64 + 2**63 + 1, 10 * (2**63 + 1), 2**64)
