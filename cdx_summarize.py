@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from cdxtally.captures.finding import find_indexes
-from cdxtally.captures.layouts import FORMATS
+from cdxtally.captures.formats.columns import FORMATS
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_index_arguments
 from cdxtally.cli.runner import Parser, run

@@ -1,37 +1,5 @@
 """The boundary between Python and C. Every function here has a Python twin that defines it."""
 
-from collections.abc import Callable
-
-class Scanner:
-    """Counts index lines into cells, asking Python once for each distinct answer."""
-
-    def __new__(
-        cls,
-        groups: int,
-        first_bytes: bytes,  # for each byte: may a line that C takes start with it?
-        # (the URL's start, type, status) -> the outcome, then the groups that it counts in
-        ask_verdict: Callable[[bytes, bytes, bytes | None], bytes],
-        # (the key up to its first slash, None), and after a None, (that, the URL's authority)
-        ask_row: Callable[[bytes, bytes | None], bytes | None],
-        ask_period: Callable[[bytes], bytes | None],  # YYYYMM
-        /,
-    ) -> Scanner: ...
-    def configure(
-        self,
-        delimiter: int,
-        layouts: list[tuple[bytes, *tuple[int, ...]]],  # the shapes, then each field's column
-        members: list[tuple[bytes, int]],  # JSON names, each with its field
-        /,
-    ) -> None:
-        """The fields are key, date, URL, type, status and size."""
-
-    def scan(self, block: memoryview, start: int, /) -> tuple[int, int, int]:
-        """The number of lines taken, and where the line that it declined starts and ends."""
-
-    def memory(self) -> int: ...
-    def drain(self) -> tuple[list[bytes], tuple[int, ...], int]:
-        """The cells, the lines by outcome, and the unknown sizes. It then starts afresh."""
-
 def parse_summary(
     block: bytes | memoryview,
     start: int,

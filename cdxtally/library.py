@@ -2,9 +2,9 @@
 
 from cdxtally.captures.account import Account as Account
 from cdxtally.captures.capture import Capture as Capture
-from cdxtally.captures.reader import Counted as Counted
-from cdxtally.captures.reader import counted_captures as counted_captures
-from cdxtally.captures.reader import read_captures as read_captures
+from cdxtally.captures.iterating import Counted as Counted
+from cdxtally.captures.iterating import counted_captures as counted_captures
+from cdxtally.captures.iterating import read_captures as read_captures
 from cdxtally.errors import CdxtallyError as CdxtallyError
 from cdxtally.errors import InputError as InputError
 from cdxtally.summary.regions import Region as Region

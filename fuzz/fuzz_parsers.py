@@ -16,11 +16,11 @@ with atheris.instrument_imports(include=["cdxtally", "mime_counter"]):
 
     cdxtally.__path__.insert(0, sys.argv.pop(1))  # the instrumented extension
     from cdxtally import native
-    from cdxtally.captures import arrays, repair  # noqa: F401 (otherwise loaded late, unwatched)
+    from cdxtally.captures.formats import arrays, repair  # noqa: F401 (otherwise loaded late, unwatched)
     from cdxtally.errors import InputError
     from cdxtally.io import inputs
     from tests import twins
-    from tests.index.test_native import COUNTINGS, ODD_LINES
+    from tests.captures.test_native import COUNTINGS, ODD_LINES
     from tests.samples import Sample
 
 

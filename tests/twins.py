@@ -5,17 +5,24 @@ from unittest import mock
 
 from cdxtally import messages, native
 from cdxtally.captures.account import Account
-from cdxtally.captures.containers import Opening, text_section
-from cdxtally.captures.reader import IndexReader
-from cdxtally.captures.scanner import Counting, Scanner
+from cdxtally.captures.capture import Record
+from cdxtally.captures.containers import Opened, Opening, open_sections
+from cdxtally.captures.formats.parser import LineParser
+from cdxtally.captures.judging import Judge, Wants
+from cdxtally.captures.reading import PartReader
+from cdxtally.captures.rules import OUTCOMES
+from cdxtally.captures.splitting import Gatherer
 from cdxtally.errors import InputError
 from cdxtally.io import lines
 from cdxtally.summary import cells
 from cdxtally.summary.parsing import Periods
 from cdxtally.summary.summary_file import SummaryParser, format_rows
+from cdxtally.summary.tally import Options, Tally
 from cdxtally.summary.totals_file import TotalsParser
+from cdxtally.urls.hosts import HOST_RULES
 
-DEFAULTS = Counting()
+DEFAULTS = Options()
+COLUMNS = (*Record._fields[:-1], "line", "host", "url_key", "digest_key")
 
 
 def in_python():
@@ -24,10 +31,25 @@ def in_python():
 
 def scan(chunks, counting=DEFAULTS, memory=1 << 20):
     """The cells and the account of index text."""
-    account = Account()
-    reader = IndexReader([text_section("x", chunks, Opening())], account)
-    found = chain.from_iterable(Scanner(reader, counting).cells(memory))
-    return cells.fold(sorted(found)), account
+    with Tally(counting._replace(memory=memory, jobs=1)) as tally:
+        tally.add_stream("x", chunks)
+        return list(chain.from_iterable(tally.cells())), tally.account
+
+
+def every_field(chunks):
+    """All that sinks can learn of each line."""
+    account, rows = Account(), []
+    judge = Judge(Wants(frozenset(OUTCOMES), all_count=True, others=True))
+    reader = PartReader(LineParser(others=True), judge, account, Gatherer())
+    try:
+        for batch in reader.batches(open_sections(Opened("x", chunks), Opening())):
+            columns = [getattr(batch, name) for name in COLUMNS]
+            columns += [batch.domains(rule) for rule in HOST_RULES]
+            coded = batch.kind.each(), batch.month.each(), batch.outcomes, batch.line_numbers()
+            rows += zip(*columns, *coded, strict=True)
+    except InputError as error:
+        return str(error)
+    return rows
 
 
 def index_outcome(chunks, counting=DEFAULTS, memory=1 << 20):

@@ -1,16 +1,21 @@
 """The account of a run: what became of every line."""
 
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from cdxtally import messages
-from cdxtally.captures.rules import COUNTED, LEFT_OUT, REJECTED
+from cdxtally.captures.rules import COUNTED, LEFT_OUT, OUTCOMES, REJECTED
 
 SHOWN_REJECTS = 5
+_LISTED_IF_ANY = ("unwritten", "filter")
 _CAUSES = {
     "malformed": "its fields cannot be located",
     "bad_date": "its year or month is out of range",
     "no_host": "neither key nor URL names a host",
 }
+
+
+class Writable(Protocol):
+    def write(self, data: bytes, /) -> object: ...
 
 
 class Reject(NamedTuple):
@@ -29,12 +34,13 @@ class Account:
 
     def __init__(self, strict: bool = False) -> None:
         self.strict = strict  # a reader stops at the first reject
-        self.outcomes = dict.fromkeys((COUNTED, *LEFT_OUT, *REJECTED), 0)
+        self.outcomes = dict.fromkeys(OUTCOMES, 0)
         self.size_unknown = 0
-        self.fast = 0  # lines that the native scanner took
+        self.fast = 0  # lines that C took
         self.first_rejects: list[Reject] = []
         self.warnings: dict[str, str] = {}  # by kind, so that each appears once
-        self.rejects_file: BinaryIO | None = None  # gets every reject
+        self.rejects_file: Writable | None = None  # gets every reject
+        self.failed: list[str] = []  # the inputs that `keep_going` left out
 
     @property
     def read(self) -> int:
@@ -65,13 +71,18 @@ class Account:
         for reject in other.first_rejects[: SHOWN_REJECTS - len(self.first_rejects)]:
             self.first_rejects.append(reject._replace(number=reject.number + lines_before))
         self.warnings = other.warnings | self.warnings
+        self.failed += other.failed
 
     def as_dict(self) -> dict[str, Any]:
         """What --stats writes."""
         return {
             "read": self.read,
             "counted": self.counted,
-            "left_out": {reason: self.outcomes[reason] for reason in LEFT_OUT},
+            "left_out": {
+                reason: self.outcomes[reason]
+                for reason in LEFT_OUT
+                if self.outcomes[reason] or reason not in _LISTED_IF_ANY
+            },
             "rejected": {reason: self.outcomes[reason] for reason in REJECTED},
             "size_unknown": self.size_unknown,
             "fast_path": self.fast / self.read if self.read else 0.0,
@@ -98,6 +109,9 @@ class Account:
 
     def report(self) -> None:
         """End a command: the warnings, then the closing line."""
+        if self.failed:
+            failed = messages.some(len(self.failed), "input")
+            messages.warn(f"the result leaves out {failed} that failed")
         self.warn()
         if count := self.outcomes["no_status"]:
             hint = "--include no_status counts them"

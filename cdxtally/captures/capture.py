@@ -28,5 +28,24 @@ class Capture(NamedTuple):
         return whole_number(self.length)
 
 
+class Record(NamedTuple):
+    """All that a line says: the fields of a Capture, and those that only a converter needs."""
+
+    key: str
+    timestamp: str
+    url: str
+    mime: str
+    status: str | None
+    digest: str
+    length: str
+    offset: str
+    filename: str
+    redirect: str = "-"
+    flags: str = "-"  # for robots: the `M` column
+    method: str = "-"
+    others: str = ""  # JSON members that we do not know, as written, each after a comma and a space
+    unwritten: bool = False  # a crawler fetched it and did not store it
+
+
 def whole_number(text: str) -> int | None:
     return int(text) if text.isdigit() and text.isascii() and len(text) < _DIGIT_LIMIT else None

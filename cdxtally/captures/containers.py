@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, BinaryIO, NamedTuple, cast
 
-from cdxtally.captures import kinds
+from cdxtally.captures import refusals
 from cdxtally.errors import InputError
 from cdxtally.io import compression, inputs
 from cdxtally.io.lines import as_utf8
@@ -19,7 +19,7 @@ HEAD = 4096
 class Opening(NamedTuple):
     """What the user says about the input. By default all of it is found from the content."""
 
-    format: str | None = None  # one of layouts.FORMATS
+    format: str | None = None  # one of columns.FORMATS
     encoding: str | None = None
     gzip: bool | None = None
     tmp_dir: str | None = None
@@ -27,6 +27,16 @@ class Opening(NamedTuple):
     def on_this_machine(self) -> "Opening":
         """For a cluster's worker, which may lack the folder that the client named."""
         return self if self.tmp_dir and os.path.isdir(self.tmp_dir) else self._replace(tmp_dir=None)
+
+
+class Opened(NamedTuple):
+    """An input that is being read already, such as a pipe that was looked into."""
+
+    place: str  # its name in messages
+    chunks: Iterable[bytes]  # compressed or not
+
+
+Input = str | Opened  # a path, a URL or `-`
 
 
 class Section(NamedTuple):
@@ -42,19 +52,23 @@ def is_array(head: bytes) -> bool:
 
 
 def open_sections(
-    name: str, opening: Opening, advance: Callable[[int], object] | None = None
+    source: Input, opening: Opening, advance: Callable[[int], object] | None = None
 ) -> Iterator[Section]:
-    place = shown(name)
-    if is_url(name) and place.lower().endswith((".wacz", ".parquet")):
+    if isinstance(source, Opened):
+        name, (place, stored) = None, source
+    else:
+        name, place = source, shown(source)
+        stored = inputs.stored_chunks(name, advance=advance)
+    if name and is_url(name) and place.lower().endswith((".wacz", ".parquet")):
         # Fetch the parts that are needed, and not the whole.
         with inputs.open_seekable(name) as file:
             if (head := file.read(4)).startswith((*ZIP, PARQUET)):
                 yield from _package(place, head, file, opening)
                 return
-    head, chunks = inputs.peek(inputs.stored_chunks(name, advance=advance), 10, until=b"\n")
+    head, chunks = inputs.peek(stored, 10, until=b"\n")
     if opening.gzip and head and compression.detect(head) != "gzip":
         raise InputError(f"{place}: not gzip data; leave out --gz")
-    if head.startswith((*ZIP, PARQUET)) and inputs.file_size(name):
+    if name and head.startswith((*ZIP, PARQUET)) and inputs.file_size(name):
         with inputs.open_seekable(name) as file:
             yield from _package(place, head, file, opening)
         return
@@ -69,10 +83,10 @@ def open_sections(
 
 def text_section(place: str, chunks: Iterable[bytes], opening: Opening) -> Section:
     head, chunks = inputs.peek(as_utf8(place, chunks, opening.encoding), HEAD)
-    if what := kinds.certainly_other(head):
-        raise InputError(kinds.refusal(place, what))
+    if what := refusals.certainly_other(head):
+        raise InputError(refusals.refusal(place, what))
     if is_array(head):
-        from cdxtally.captures import arrays
+        from cdxtally.captures.formats import arrays
 
         chunks = arrays.as_lines(place, chunks)
     return Section(place, chunks)
@@ -80,7 +94,7 @@ def text_section(place: str, chunks: Iterable[bytes], opening: Opening) -> Secti
 
 def _package(place: str, head: bytes, file: BinaryIO, opening: Opening) -> Iterator[Section]:
     if head.startswith(PARQUET):
-        from cdxtally.captures import parquet
+        from cdxtally.captures.formats import parquet
 
         yield Section(place, parquet.as_lines(place, file))
         return
@@ -90,7 +104,7 @@ def _package(place: str, head: bytes, file: BinaryIO, opening: Opening) -> Itera
         members = [member for member in package.infolist() if holds_captures(member.filename)]
         if not members:
             what = "a ZIP file with no indexes/ folder; unpack it, or give a WACZ package"
-            raise InputError(kinds.refusal(place, what))
+            raise InputError(refusals.refusal(place, what))
         for member in members:
             inner = f"{place}!{member.filename}"
             with package.open(member) as stored:

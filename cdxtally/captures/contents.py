@@ -3,7 +3,7 @@
 import re
 
 from cdxtally.captures import containers
-from cdxtally.captures.layouts import parse_legend
+from cdxtally.captures.formats.columns import parse_legend
 from cdxtally.io import inputs
 
 SKETCH_MAGIC = b"cdxtally-sketch\0"

@@ -1,5 +1,31 @@
 """Timestamps and periods, as strings of digits."""
 
+import re
+import time
+from functools import cache
+
+FIRST_YEAR = 1991
+
+
+@cache
+def valid_years() -> range:
+    """From the first year of the web to next year."""
+    return range(FIRST_YEAR, time.gmtime().tm_year + 2)
+
+
+def from_iso(timestamp: str) -> str:
+    """ISO 8601 as digits. Anything else stays as it is."""
+    if timestamp[4:5] != "-":
+        return timestamp
+    return re.sub(r"[-T: ]", "", timestamp)[:14].rstrip("Z")
+
+
+def from_unix(timestamp: str) -> str:
+    """Ten digits that start with no valid year are Unix seconds, as wpull writes them."""
+    if not re.fullmatch("[0-9]{10}", timestamp) or int(timestamp[:4]) in valid_years():
+        return timestamp
+    return time.strftime("%Y%m%d%H%M%S", time.gmtime(int(timestamp)))
+
 
 def within(digits: str, start: str | None, end: str | None) -> bool:
     """Whether a timestamp or period touches the span. Both ends are inclusive."""

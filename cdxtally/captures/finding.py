@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from cdxtally import messages
-from cdxtally.captures import containers, kinds
-from cdxtally.captures.layouts import parse_legend
-from cdxtally.captures.parser import Incomplete, LineParser, Malformed
+from cdxtally.captures import containers, refusals
+from cdxtally.captures.formats.parser import starts_as_index
 from cdxtally.errors import CdxtallyError, InputError, explain
 from cdxtally.io import guard, inputs, lines
 from cdxtally.names import STDIN
@@ -111,11 +110,11 @@ def _is_index(path: str) -> bool:
         return not re.search(r"(?i)\.w?arc(\.gz)?$", name)
     if head.startswith(containers.ZIP):
         return _is_package(path)
-    if kinds.certainly_other(head):
+    if refusals.certainly_other(head):
         return False
     if containers.is_array(head):
         return b'"timestamp"' in head[: containers.HEAD]
-    return any(map(_is_index_line, head[:_SNIFFED].decode(errors="replace").split("\n")[:20]))
+    return starts_as_index(head)
 
 
 def _is_package(path: str) -> bool:
@@ -126,12 +125,3 @@ def _is_package(path: str) -> bool:
             return any(map(containers.holds_captures, package.namelist()))
     except zipfile.BadZipFile:
         return False
-
-
-def _is_index_line(line: str) -> bool:
-    try:
-        return bool(parse_legend(line.rstrip("\r")) or LineParser().parse(line, 1))
-    except Malformed:
-        return False
-    except Incomplete:
-        return True

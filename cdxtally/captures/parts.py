@@ -1,12 +1,14 @@
 """Cuts a big index into parts that workers can read on their own."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import pairwise
 from typing import BinaryIO, NamedTuple
 
-from cdxtally.captures import containers, kinds
-from cdxtally.captures.containers import Opening
-from cdxtally.captures.layouts import Layout, parse_legend
+from cdxtally.captures import containers, refusals
+from cdxtally.captures.containers import Input, Opened, Opening, Section
+from cdxtally.captures.formats.columns import Layout, parse_legend
+from cdxtally.captures.formats.parser import starts_as_index
 from cdxtally.errors import InputError
 from cdxtally.io import compression, inputs
 from cdxtally.io.lines import wide_encoding
@@ -26,31 +28,48 @@ class Part(NamedTuple):
     # must compare it with the legend that the part before ended on.
     legend: Layout | None = None
     gzipped: bool = False
+    stamp: inputs.Stamp | None = None  # of the file when it was cut
+    opened: Opened | None = None
 
 
-def split(name: str, size: int, count: int, opening: Opening) -> list[Part]:
+def whole(source: Input) -> Part:
+    return Part(source.place, opened=source) if isinstance(source, Opened) else Part(source)
+
+
+def sections(
+    part: Part, opening: Opening, advance: Callable[[int], object] | None = None
+) -> Iterable[Section]:
+    if part.end is None:
+        return containers.open_sections(part.opened or part.name, opening, advance)
+    chunks = inputs.stored_chunks(part.name, part.start, part.end, advance)
+    if part.gzipped:
+        chunks = compression.decompress(part.name, "gzip", chunks)
+    return [Section(part.name, chunks)]
+
+
+def split(name: str, stamp: inputs.Stamp, count: int, opening: Opening) -> list[Part]:
     """Up to `count` parts of a regular file: plain text, or gzip with many members."""
-    whole = [Part(name)]
+    uncut, size = [Part(name)], stamp.size
     if count < 2 or opening.encoding or opening.gzip is not None:
-        return whole
-    with inputs.open_seekable(name) as file:
+        return uncut
+    with inputs.open_seekable(name, stamp) as file:
         head = file.read(_TEXT_WINDOW)
         if gzipped := compression.detect(head) == "gzip":
             with suppress(InputError):  # reading it for real will say what is wrong
                 head = next(compression.decompress(name, "gzip", [head]), head)
-        if not _is_plain_text(head):
-            return whole
+        if not (_is_plain_text(head) and starts_as_index(head)):
+            return uncut
         find = _member_end if gzipped else _line_end
         cuts: set[int] = set()
         for number in range(1, count):
             if (cut := find(file, size * number // count)) and cut < size:
                 cuts.add(cut)
             elif not cuts:
-                return whole
+                return uncut
     lines = head.decode(errors="replace").split("\n", 20)[:-1]
     legend = next(filter(None, (parse_legend(line.rstrip("\r")) for line in lines)), None)
     edges = pairwise([0, *sorted(cuts), size])
-    return [Part(name, start, end, legend if start else None, gzipped) for start, end in edges]
+    return [Part(name, at, end, legend if at else None, gzipped, stamp) for at, end in edges]
 
 
 def _is_plain_text(head: bytes) -> bool:
@@ -59,7 +78,7 @@ def _is_plain_text(head: bytes) -> bool:
         or head.startswith((*containers.ZIP, containers.PARQUET))
         or wide_encoding(head)
         or containers.is_array(head)
-        or kinds.certainly_other(head)
+        or refusals.certainly_other(head)
     )
 
 

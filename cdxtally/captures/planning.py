@@ -1,10 +1,11 @@
 """Cuts the reading of many indexes into tasks of about equal size."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 
 from cdxtally.captures import parts
-from cdxtally.captures.containers import Opening
+from cdxtally.captures.containers import Input, Opened, Opening
 from cdxtally.captures.parts import Part
 from cdxtally.errors import InputError
 from cdxtally.io import inputs
@@ -15,8 +16,10 @@ LARGEST_TASK = 1 << 30
 _FILE_COST = 200 << 10  # opening a file takes as long as scanning this much
 
 
-def is_shareable(name: str) -> bool:
+def is_shareable(name: Input) -> bool:
     """Whether another process can read this input. A pipe is ours alone."""
+    if isinstance(name, Opened):
+        return False
     try:
         return is_url(name) or inputs.file_size(name) is not None
     except InputError:
@@ -36,7 +39,7 @@ def plan(
     names: Sequence[str], width: int, opening: Opening, largest: int = LARGEST_TASK
 ) -> list[tuple[Part, ...]]:
     """For each task, one part of a big file or a bundle of whole ones."""
-    weights = [weight(name) for name in names]
+    weights = list(map(weight, names))
     # More tasks than workers, so that none waits long for the last.
     target = min(largest, max(SMALLEST_TASK, sum(weights) // (2 * width)))
     tasks: list[tuple[Part, ...]] = []
@@ -44,9 +47,9 @@ def plan(
     load = 0
     for name, work in zip(names, weights, strict=True):
         pieces = [Part(name)]
-        if width > 1 and work > target and (size := inputs.file_size(name)):
+        if width > 1 and work > target and (stamp := inputs.take_stamp(name)):
             with suppress(InputError):
-                pieces = parts.split(name, size, round(work / target), opening)
+                pieces = parts.split(name, stamp, round(work / target), opening)
         if bundle and (len(pieces) > 1 or load + work > target // 2):
             tasks.append(tuple(bundle))
             bundle, load = [], 0
@@ -56,3 +59,9 @@ def plan(
             bundle += pieces
             load += work
     return [*tasks, tuple(bundle)] if bundle else tasks
+
+
+def stored_size(part: Part) -> int:
+    if part.end is not None:
+        return part.end - part.start
+    return os.path.getsize(part.name) if os.path.isfile(part.name) else 0

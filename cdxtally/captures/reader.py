@@ -1,43 +1,25 @@
 """Reads an index: its lines, its captures, and the captures that count."""
 
-import os
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
-from cdxtally.captures import kinds, rules
+from cdxtally.captures import refusals, rules
 from cdxtally.captures.account import Account, Reject
 from cdxtally.captures.capture import Capture
 from cdxtally.captures.containers import HEAD, Opening, Section, open_sections
-from cdxtally.captures.layouts import Layout
-from cdxtally.captures.parser import Incomplete, LineParser, Malformed
+from cdxtally.captures.formats.columns import Layout
+from cdxtally.captures.formats.parser import Incomplete, LineParser, Malformed
 from cdxtally.captures.parts import Part
+from cdxtally.captures.reading import LineError as LineError
+from cdxtally.captures.reading import StrictError
 from cdxtally.errors import InputError
 from cdxtally.io import compression, inputs, lines
-from cdxtally.names import Name
 from cdxtally.urls.hosts import capture_host, key_host
 
 AS_FOUND = Opening()
 _MEMO_LIMIT = 10_000
 _PATIENCE = 20_000  # lines at the start, none of them a record
-
-
-class LineError(InputError):
-    """An input failed at a line. In a part, the number counts from the part's start."""
-
-    def __init__(self, place: str, number: int, cause: str) -> None:
-        super().__init__(place, number, cause)
-
-    def __str__(self) -> str:
-        return "{}:{}: {}".format(*self.args)
-
-    def shifted(self, lines_before: int) -> "LineError":
-        place, number, cause = self.args
-        return type(self)(place, number + lines_before, cause)
-
-
-class StrictError(LineError):
-    """A line was rejected under --strict."""
 
 
 class Counted(NamedTuple):
@@ -84,15 +66,15 @@ class IndexReader:
             except lines.LineTooLong:
                 raise LineError(self.place, self.number + 1, lines.TOO_LONG) from None
             if is_member and not self.has_records and self.account.rejected > rejected_before:
-                raise InputError(kinds.refusal(place, kinds.likely_other(self.head)))
+                raise InputError(refusals.refusal(place, refusals.likely_other(self.head)))
             if self.parser.ignored_legend:
                 warning = f"{self.place}: --format overrides a legend that says otherwise"
                 self.account.warnings.setdefault("legend", warning)
 
     def _refuse_if_recognised(self) -> None:
         """Rejecting each line of a huge file that was given by mistake would take hours."""
-        if what := kinds.likely_other(self.head):
-            raise InputError(kinds.refusal(self.place, what))
+        if what := refusals.likely_other(self.head):
+            raise InputError(refusals.refusal(self.place, what))
 
     def parse(self, text: str) -> Iterator[Capture]:
         """The captures in some whole lines."""
@@ -110,7 +92,7 @@ class IndexReader:
             else:
                 if capture:
                     self.has_records = True
-                    yield capture
+                    yield Capture(*capture[:9])
 
     def reject(self, reason: str) -> None:
         self.account.reject(self.place, self.number, reason, self.line.rstrip("\r"))
@@ -130,7 +112,7 @@ class IndexReader:
     def counted(self, include: Collection[str] = ()) -> Iterator[Counted]:
         """The captures that a summary counts. Every line is booked under its outcome."""
         months, outcomes = rules.valid_months(), self.account.outcomes
-        verdict = lru_cache(_MEMO_LIMIT)(partial(rules.verdict, include=include))
+        verdict = lru_cache(_MEMO_LIMIT)(lambda *kind: rules.verdict(rules.Kind(*kind), include))
         host_of_key = lru_cache(_MEMO_LIMIT)(key_host)
         for capture in self.captures():
             key, timestamp, url, mime, status = capture[:5]
@@ -169,7 +151,7 @@ def part_sections(
 def close_input(account: Account, place: str, head: bytes, open_line: int | None) -> None:
     """Judge a whole input by its account. `open_line` is its last line, if that has no newline."""
     if account.read and account.read == account.outcomes["malformed"]:
-        raise InputError(kinds.refusal(place, kinds.likely_other(head)))
+        raise InputError(refusals.refusal(place, refusals.likely_other(head)))
     if open_line:
         account.warnings.setdefault(
             "cut", f"{place}:{open_line}: the last line has no newline; the file may be cut off"
@@ -179,53 +161,3 @@ def close_input(account: Account, place: str, head: bytes, open_line: int | None
 def refused_by_strict(reject: Reject) -> StrictError:
     cause = f"{reject.cause}; mend the line, or leave out --strict"
     return StrictError(reject.place, reject.number, cause)
-
-
-def read_captures(
-    name: Name,
-    account: Account | None = None,
-    opening: Opening = AS_FOUND,
-    advance: Callable[[int], object] | None = None,
-) -> Iterator[Capture]:
-    """Every capture of a path, URL or `-`, whatever its status or date.
-
-    `account` gets them as counted, and the malformed lines as rejected. Without an account,
-    rejects are reported as warnings. A damaged input raises InputError.
-    """
-    for reader in _whole_input(name, account, opening, advance):
-        outcomes = reader.account.outcomes
-        for capture in reader.captures():
-            outcomes[rules.COUNTED] += 1
-            yield capture
-
-
-def counted_captures(
-    name: Name,
-    account: Account | None = None,
-    include: Collection[str] = (),
-    opening: Opening = AS_FOUND,
-    advance: Callable[[int], object] | None = None,
-) -> Iterator[Counted]:
-    """Like `read_captures`, but only the captures that a summary counts, with host and month."""
-    for reader in _whole_input(name, account, opening, advance):
-        yield from reader.counted(include)
-
-
-def _whole_input(
-    name: Name,
-    account: Account | None,
-    opening: Opening,
-    advance: Callable[[int], object] | None,
-) -> Iterator[IndexReader]:
-    """One reader, whose account is judged and handed on once the caller has used it."""
-    own = Account(strict=bool(account and account.strict))
-    own.rejects_file = account.rejects_file if account else None
-    reader = IndexReader(open_sections(os.fspath(name), opening, advance), own, opening.format)
-    try:
-        yield reader
-        reader.close()
-    finally:  # also when the caller stops early
-        if account:
-            account.add(own)
-    if account is None:
-        own.warn()

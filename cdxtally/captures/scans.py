@@ -10,7 +10,7 @@ from cdxtally import messages
 from cdxtally.captures import planning, reader
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import Opening
-from cdxtally.captures.layouts import Layout
+from cdxtally.captures.formats.columns import Layout
 from cdxtally.captures.parts import Part
 from cdxtally.errors import InputError
 from cdxtally.execution.workers import Pool, open_pool

@@ -8,7 +8,7 @@ from itertools import chain
 
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import Section
-from cdxtally.compare.digests import canonical_digest
+from cdxtally.captures.digests import canonical_digest
 from cdxtally.compare.estimates import Estimate, archives_in, kinds_to_compare
 from cdxtally.compare.scanning import Indexes, Reading, Record, scan_indexes
 from cdxtally.compare.sketches import URL

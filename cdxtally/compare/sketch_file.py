@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
 from cdxtally.captures import contents
-from cdxtally.compare.digests import ALGORITHMS
+from cdxtally.captures.digests import ALGORITHMS
 from cdxtally.compare.sketches import URL, Samples, Sketch, load
 from cdxtally.errors import InputError
 from cdxtally.io import inputs

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from cdxtally.captures.account import Account
-from cdxtally.compare.digests import NO_DIGEST, canonical_digest
+from cdxtally.captures.digests import NO_DIGEST, canonical_digest
 from cdxtally.compare.scanning import Indexes, Reading, Record, scan_indexes
 from cdxtally.errors import require
 from cdxtally.urls.keys import url_key

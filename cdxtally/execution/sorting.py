@@ -1,8 +1,8 @@
 """The one external sort: lines of bytes, in byte order, in bounded memory.
 
-Lines carry no newline, and travel in batches, so that the work per line stays inside
-`list.sort`, `bytes.split` and `bytes.join`. A *stream* is an iterable of batches whose lines
-are in order throughout. A *run* is a stream in a file.
+Lines carry no newline, and travel in columns, so that the work per line stays inside kernels.
+A *stream* is an iterable of columns whose lines are in order throughout. A *run* is a stream in
+a file.
 """
 
 import os
@@ -10,16 +10,21 @@ import resource
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
-from cdxtally.io.lines import split_lines
+from cdxtally.execution.workspace import ScratchFile
 from cdxtally.io.outputs import writing
 from cdxtally.io.scratch import new_path
+from cdxtally.native.columns import Column, lines_of, merge_sorted, sort, take, to_list
+from cdxtally.native.texts import changes, render
 
+Columns = Iterable[Column]
+# The same as lists, for code that handles each line in Python.
 Batch = list[bytes]
 Stream = Iterable[Batch]
 
-LINE_OVERHEAD = 56  # a bytes object's header and padding, and its slot in a list
+LINE_OVERHEAD = 56  # a line's place in its column, and the sort's notes on it
 _BATCH_LINES = 2048
 _RUN_CHUNK = 128 << 10
+_CARRIED = 256 << 10  # so little goes to another process sooner as it is than in a file
 
 
 def fan_in() -> int:
@@ -28,45 +33,44 @@ def fan_in() -> int:
     return 64 if limit == resource.RLIM_INFINITY else max(2, min(64, (limit - 16) // 2))
 
 
-def batches(lines: Batch) -> Iterator[Batch]:
+def batches(lines: Column) -> Iterator[Column]:
     return (lines[at : at + _BATCH_LINES] for at in range(0, len(lines), _BATCH_LINES))
 
 
-def merge(streams: Sequence[Stream]) -> Iterator[Batch]:
+def merge(streams: Sequence[Columns]) -> Iterator[Column]:
     """Several streams as one. Repeated lines are all kept."""
-    sources: list[Iterator[Batch]] = [filter(None, stream) for stream in streams]
-    heads = [(batch, source) for source in sources if (batch := next(source, None))]
+    sources: list[Iterator[Column]] = [filter(None, stream) for stream in streams]
+    heads = [(lines, source) for source in sources if (lines := next(source, None))]
     while len(heads) > 1:
         # No line that is still unread can sort before this one.
-        safe = min(batch[-1] for batch, _ in heads)
-        merged: Batch = []
-        waiting = []
-        for batch, source in heads:
-            cut = bisect_right(batch, safe)
-            merged += batch[:cut]
-            if rest := (batch[cut:] if cut else batch) or next(source, []):
+        safe = min(lines[-1] for lines, _ in heads)
+        ready, waiting = [], []
+        for lines, source in heads:
+            if cut := 0 if lines[0] > safe else bisect_right(lines, safe):
+                ready.append(lines[:cut])
+            if rest := (lines[cut:] if cut else lines) or next(source, ()):
                 waiting.append((rest, source))
         heads = waiting
-        merged.sort()
-        yield merged
-    for batch, source in heads:
-        yield batch
+        while len(ready) > 1:
+            ready.append(merge_sorted(ready.pop(0), ready.pop(0)))
+        yield ready[0]
+    for lines, source in heads:
+        yield lines
         yield from source
 
 
-def write_run(folder: str, stream: Stream) -> str:
-    path = new_path(folder, ".run")
+def write_run(folder: str, stream: Columns) -> str:
+    path = ScratchFile(new_path(folder, ".run"))
     with writing(path, f"{path} (see --tmp-dir)", "x") as file:
-        for batch in filter(None, stream):
-            file.write(b"\n".join(batch))
-            file.write(b"\n")
+        for lines in filter(None, stream):
+            file.write(render([lines, b"\n"]))
     return path
 
 
-def read_run(path: str) -> Iterator[Batch]:
+def read_run(path: str) -> Iterator[Column]:
     with open(path, "rb") as file:
         while block := file.read(_RUN_CHUNK):
-            yield split_lines(block + file.readline())
+            yield lines_of([block + file.readline()])
 
 
 class Sorter:
@@ -75,12 +79,17 @@ class Sorter:
     def __init__(self, folder: str, memory: int) -> None:
         self.folder, self.memory = folder, memory
         self.runs: list[str] = []
-        self._lines: Batch = []
+        self._blocks: list[bytes] = []
         self._size = 0
 
-    def add(self, lines: Batch) -> None:
-        self._lines += lines
-        self._size += sum(map(len, lines)) + LINE_OVERHEAD * len(lines)
+    def add(self, lines: Column) -> None:
+        if lines:
+            self.add_block(render([lines, b"\n"]), len(lines))
+
+    def add_block(self, block: bytes, count: int) -> None:
+        """Add `count` lines that are rendered already, each with its newline."""
+        self._blocks.append(block)
+        self._size += len(block) + LINE_OVERHEAD * count
         if self._size > self.memory:
             self.spill()
 
@@ -91,22 +100,27 @@ class Sorter:
     def absorb(self, other: "Sorter") -> None:
         """Take over the lines and runs of another sorter."""
         self.runs += other.runs
-        self._lines += other._lines
+        self._blocks += other._blocks
         self._size += other._size
-        other.runs, other._lines, other._size = [], [], 0
+        other.runs, other._blocks, other._size = [], [], 0
         if self._size > self.memory:
             self.spill()
 
     def spill(self) -> list[str]:
         """Move what is in memory to disk, and return all the runs."""
-        if self._lines:
-            self._lines.sort()
-            self.runs.append(write_run(self.folder, batches(self._lines)))
-            self._lines, self._size = [], 0
+        if self._blocks:
+            self.runs.append(write_run(self.folder, batches(sort(lines_of(self._blocks)))))
+            self._blocks, self._size = [], 0
         return self.runs
 
-    def sorted(self, *others: Stream) -> Iterator[Batch]:
-        """All the lines so far, merged with any other streams. May be called again."""
+    def for_transport(self) -> "Sorter":
+        """This sorter, small enough to be a worker's result. The worker so does the sorting."""
+        if self._size > _CARRIED:
+            self.spill()
+        return self
+
+    def streams(self) -> list[Columns]:
+        """All the lines so far, as few enough streams to merge. May be called again."""
         most = fan_in()
         while len(self.runs) > most:
             count = min(most, len(self.runs) - most + 1)
@@ -114,14 +128,21 @@ class Sorter:
             self.runs.append(write_run(self.folder, merge([read_run(run) for run in oldest])))
             for run in oldest:
                 os.unlink(run)
-        self._lines.sort()
-        return merge([batches(self._lines), *map(read_run, self.runs), *others])
+        return [batches(sort(lines_of(self._blocks))), *map(read_run, self.runs)]
+
+    def columns(self, *others: Columns) -> Iterator[Column]:
+        """All the lines so far in order, merged with any other streams."""
+        return merge([*self.streams(), *others])
+
+    def sorted(self, *others: Columns) -> Iterator[Batch]:
+        """`columns`, for a caller that handles each line in Python."""
+        return map(to_list, self.columns(*others))
 
 
-def unique(stream: Stream) -> Iterator[Batch]:
+def unique(stream: Columns) -> Iterator[Column]:
     """A stream without its repeated lines."""
     previous = None
-    for batch in filter(None, stream):
-        lines = list(dict.fromkeys(batch))
-        yield lines[1:] if lines[0] == previous else lines
-        previous = lines[-1]
+    for lines in filter(None, stream):
+        distinct = take(lines, changes(lines))
+        yield distinct[1:] if distinct[0] == previous else distinct
+        previous = distinct[-1]

@@ -1,8 +1,12 @@
-"""Loads the optional C extension."""
+"""The kernels: steps over whole batches, in C where the extension is built."""
 
 import os
-from functools import cache
+from collections.abc import Callable
+from functools import cache, wraps
 from types import ModuleType
+from typing import Any, TypeVar, cast
+
+Twin = TypeVar("Twin", bound=Callable[..., Any])
 
 
 @cache
@@ -15,3 +19,15 @@ def load() -> ModuleType | None:
     except ImportError:
         return None
     return extension
+
+
+def kernel(twin: Twin) -> Twin:
+    """Call the C function or type of the same name in its place. The twin defines what both do."""
+    name = twin.__name__
+
+    @wraps(twin, updated=())
+    def call(*args: Any) -> Any:
+        extension = load()
+        return (getattr(extension, name) if extension else twin)(*args)
+
+    return cast(Twin, call)

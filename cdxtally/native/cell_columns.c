@@ -61,7 +61,7 @@ PyObject *cell_columns(PyObject *Py_UNUSED(module), PyObject *args) {
     Dictionary periods = {{.value_words = 1}, PyList_New(0)};
     PyObject *hosts = PyList_New(0), *numbers = new_columns(2 + width, size, &row);
     bool fits = periods.texts && hosts && numbers;
-    Cell cell, before;
+    Cell cell, before = {0};
     for (Py_ssize_t i = 0; fits && i < size; i++, row++, before = cell) {
         if (!(fits = cell_at(cells, i, &cell))) break;
         if (!i || !equal(cell.host, before.host)) fits = append_span(hosts, cell.host), host_count++;

@@ -36,7 +36,7 @@ PyObject *sift_hosts(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *result = Py_BuildValue("[][][][]");
     if (!result || !PyArg_ParseTuple(result, "OOOO", &odd, &long_hosts, &whole, &endings))
         return give_up(result);
-    Cell cell, before;
+    Cell cell, before = {0};
     for (Py_ssize_t i = 0, size = PyList_Size(cells); i < size; i++, before = cell) {
         if (!cell_at(cells, i, &cell)) return give_up(result);
         if (i && equal(cell.host, before.host)) continue;
@@ -93,7 +93,7 @@ PyObject *relabel_cells(PyObject *Py_UNUSED(module), PyObject *args) {
                           &PyTuple_Type, &under, &cut, &PyDict_Type, &periods) ||
         !(result = PyList_New(0)))
         return NULL;
-    Cell cell, before;
+    Cell cell, before = {0};
     Span host = {0};
     for (Py_ssize_t i = 0, size = PyList_Size(cells); i < size; i++, before = cell) {
         if (!cell_at(cells, i, &cell)) return give_up(result);

@@ -1,165 +1,166 @@
-/* Locates the fields of one index line, in columns or in JSON, or declines the line. */
+/* Locates the fields of one index line, or declines it. formats/parser.py defines this. */
 #ifndef CDXTALLY_FIELDS_H
 #define CDXTALLY_FIELDS_H
 
-#include "marks.h"
+#include "json_line.h"
 
-enum { KEY, DATE, URL, MIME, STATUS, SIZE, FIELD_COUNT };
-#define COLUMN_LIMIT 32
-#define LAYOUT_LIMIT 16
-#define MEMBER_LIMIT 32
-#define NAME_LIMIT 24
-#define QUOTE_LIMIT 128
+#include <time.h>
 
-typedef struct {
-    int width, column[FIELD_COUNT]; /* -1: no such column */
-    uint32_t checked; /* a bit for each column whose shape is not "." */
-    char shape[COLUMN_LIMIT];
-} Layout;
-
-typedef struct {
-    char name[NAME_LIMIT];
-    uint64_t start; /* its first word */
-    int field;
-} Member;
-
-typedef struct {
-    char delimiter;
-    int layout_count, member_count;
-    Layout layouts[LAYOUT_LIMIT];
-    Member members[MEMBER_LIMIT];
-    uint32_t members_by_size[NAME_LIMIT]; /* a bit for each member whose name is that long */
-} Dialect;
-
-/* Stands for a missing field. It is padded, so that whole words may be read from it. */
-static const char DASH_TEXT[24] = "-";
-static const Span DASH = {DASH_TEXT, 1};
-
-HOT bool is_escape(const char *at, const char *end) {
-    if (end - at < 6) return false;
-    if (at[1] != 'u') return memchr("\"\\/bfnrt", at[1], 8);
-    for (int i = 2; i < 6; i++)
-        if (!is_digit(at[i]) && (unsigned char)((at[i] | 32) - 'a') > 5) return false;
-    return true;
+HOT bool all_between(Span text, uint8_t first, uint8_t last) {
+    for (size_t i = 0; i < text.size; i++)
+        if ((uint8_t)(text.at[i] - first) > last - first) return false;
+    return text.size > 0;
 }
 
-/* The field that a member's name stands for, or FIELD_COUNT. */
-HOT int field_named(const Dialect *dialect, Span name, const char *end) {
-    uint32_t members = name.size < NAME_LIMIT ? dialect->members_by_size[name.size] : 0;
-    for (; members; members &= members - 1) {
-        const Member *member = &dialect->members[__builtin_ctz(members)];
-        if (word_of(name, end) == member->start &&
-            (name.size <= 8 || same(name.at, member->name, name.size)))
-            return member->field;
-    }
-    return FIELD_COUNT;
-}
-
-/* A flat JSON object of strings and whole numbers that ends the line. Returns the next line. */
-HOT const char *json_fields(const Dialect *dialect, const char *at, const char *end,
-                                      Span *field) {
-    const char *after[QUOTE_LIMIT + CUT_SLACK], **last = after, *stop = at;
-    uint64_t escaped = 0; /* a bit for each string */
-    while ((stop = find_cuts(stop, end, '"', '\\', &last, after + QUOTE_LIMIT)) && *stop == '\\') {
-        if (!is_escape(stop, end) || last - after >= QUOTE_LIMIT) return NULL;
-        escaped |= (uint64_t)1 << (last - after) / 2;
-        stop += 2;
-    }
-    if (!stop || !dialect->member_count || last - after >= QUOTE_LIMIT) return NULL;
-    for (int i = 0; i < FIELD_COUNT; i++) field[i] = DASH;
-    /* What lies between the strings is checked byte by byte, and `stop` ends every check. */
-    unsigned seen = 0;
-    const char **quote = after;
-    do {
-        at += 1 + (at[1] == ' ');
-        if (last - quote < 2 || quote[1] != at + 1 || *quote[2] != ':' || escaped & 1) return NULL;
-        int named = field_named(dialect, span(quote[1], quote[2] - 1), end);
-        Span value;
-        at = quote[2] + 1 + (quote[2][1] == ' ');
-        if (*at == '"') {
-            if (last - quote < 4 || (escaped & 2 && named < FIELD_COUNT)) return NULL;
-            value = span(quote[3], quote[4] - 1);
-            at = quote[4], quote += 4, escaped >>= 2;
-        } else {
-            value = span(at, skip_digits(at, end));
-            if (!value.size || (*at == '0' && value.size > 1)) return NULL;
-            at += value.size, quote += 2, escaped >>= 1;
-        }
-        if (named == FIELD_COUNT) continue;
-        if (seen >> named & 1) return NULL;
-        seen |= 1u << named;
-        field[named] = value;
-    } while (*at == ',');
-    return *at == '}' && at + 1 == stop ? after_line_end(stop, end) : NULL;
+/* Lower-case letters and a slash, as a media type starts. */
+HOT bool starts_as_type(Span text) {
+    size_t letters = 0;
+    while (letters < text.size && (unsigned char)(text.at[letters] - 'a') < 26) letters++;
+    return letters && letters < text.size && text.at[letters] == '/';
 }
 
 /* The shapes are described beside the layouts, in Python. */
-HOT bool has_shape(Span text, const char *end, char shape) {
-    bool dash = text.size == 1 && *text.at == '-';
-    if (shape == 'f') {
-        for (size_t i = 0; i < text.size; i++)
-            if ((unsigned char)(text.at[i] - 'A') > 25) return dash;
-        return text.size > 0;
-    }
-    bool only_digits = skip_digits(text.at, end) >= text.at + text.size;
+HOT bool has_shape(Span text, char shape) {
+    if (shape == 'i') return STARTS(text, "<urn:");
+    if (shape == 'f') return is_dash(text) || all_between(text, 'A', 'Z');
+    bool only_digits = all_digits(text);
     switch (shape) {
-    case 'u': {
-        size_t letters = 0;
-        while (letters < text.size && (unsigned char)(text.at[letters] - 'a') < 26) letters++;
-        return !(text.size && only_digits) && !(letters && letters < text.size && text.at[letters] == '/');
-    }
+    case 'u': return !(text.size && only_digits) && !starts_as_type(text);
     case 'd': return text.size && only_digits;
-    case 'n': return dash || (text.size && only_digits);
+    case 'n': return is_dash(text) || (text.size && only_digits);
     case 'x': return !only_digits;
-    case 'w': return !only_digits && !dash;
+    case 'w': return !only_digits && !is_dash(text);
     default: return false;
     }
 }
 
 /* `start` holds where each column starts, and one past the last column's end. */
-HOT bool column_fields(const Dialect *dialect, const char **start, int width,
-                                 const char *end, Span *field) {
-    for (int i = 0; i < dialect->layout_count; i++) {
-        const Layout *layout = &dialect->layouts[i];
-        if (layout->width != width) continue;
-        uint32_t unchecked = layout->checked;
-        for (; unchecked; unchecked &= unchecked - 1) {
-            int at = __builtin_ctz(unchecked);
-            if (!has_shape(span(start[at], start[at + 1] - 1), end, layout->shape[at])) break;
-        }
-        if (unchecked) continue;
-        for (int j = 0; j < FIELD_COUNT; j++) {
-            int column = layout->column[j];
-            field[j] = column < 0 ? DASH : span(start[column], start[column + 1] - 1);
-        }
-        if (layout->column[STATUS] < 0) field[STATUS] = (Span){NULL, 0};
-        return true;
+HOT Span token(const char **start, int at) { return span(start[at], start[at + 1] - 1); }
+
+HOT bool fill_fields(const Layout *layout, const char **start, Span *field) {
+    for (uint32_t unchecked = layout->checked; unchecked;) {
+        int at = 31 - __builtin_clz(unchecked); /* layouts differ most at their ends */
+        if (!has_shape(token(start, at), layout->shape[at])) return false;
+        unchecked ^= 1u << at;
+    }
+    for (int i = 0; i < METHOD; i++) field[i] = layout->column[i] < 0 ? DASH : token(start, layout->column[i]);
+    if (layout->column[STATUS] < 0) field[STATUS].at = NULL;
+    field[METHOD] = DASH;
+    field[OTHERS] = (Span){BLANK, 0};
+    return true;
+}
+
+HOT bool column_fields(const Dialect *dialect, const char **start, int width, Span *field) {
+    for (int i = 0; i < dialect->layout_count; i++)
+        if (dialect->layouts[i].width == width && fill_fields(&dialect->layouts[i], start, field)) return true;
+    return false;
+}
+
+HOT bool is_type_and_status(Span type, Span status) {
+    bool is_type = equal(type, (Span){"unk", 3}) ||
+                   (starts_as_type(type) && find_padded(type, ';') == type.size && find_padded(type, '=') == type.size);
+    return is_type && (is_dash(status) || (status.size == 3 && all_digits(status)));
+}
+
+/* Spaces in the key, the URL or the file name, where one time and one type pin the columns down. */
+RARE bool anchored_fields(const Dialect *dialect, const char **start, int count, Span *field) {
+    int date = 0, type = 0;
+    for (int i = 0; i < count; i++) {
+        Span text = token(start, i);
+        if (!text.size || STARTS(text, "CDX") || text.at[text.size - 1] == ';' || text.at[text.size - 1] == ',')
+            return false;
+        if (text.size >= 14 && all_digits(text)) date = date || !i ? -1 : i;
+        if (i + 1 < count && is_type_and_status(text, token(start, i + 1))) type = type || !i ? -1 : i;
+    }
+    if (date <= 0 || type < date + 2) return false;
+    Span key = token(start, 0), rest = span(start[1], start[date]), url = token(start, date + 1);
+    if (date > 1 && (find_padded(key, '/') == key.size || find_padded(rest, ')') < rest.size)) return false;
+    if (find_padded(url, '/') == url.size) return false;
+    for (int i = 0; i < dialect->anchored_count; i++) {
+        const Layout *layout = &dialect->anchored[i];
+        int spare = count - type - (layout->width - 3), last = layout->width - 1;
+        if (spare < 0 || (spare && layout->column[FILENAME] != last)) continue;
+        const char *joined[COLUMN_LIMIT + 1] = {start[0], start[date], start[date + 1]};
+        for (int at = 3; at <= layout->width; at++) joined[at] = start[type + at - 3];
+        if (!fill_fields(layout, joined, field)) continue; /* by the file name's first word */
+        if (!spare) return true;
+        field[FILENAME] = span(joined[last], start[count] - 1);
+        Span ending = token(start, count - 1);
+        if (find_padded(ending, '.') < ending.size && !memmem(ending.at, ending.size, ")/", 2)) return true;
     }
     return false;
 }
 
-/* Fills `field` and returns the start of the next line, or NULL to decline. */
-HOT const char *line_fields(const Dialect *dialect, const char *line, const char *end,
-                                      Span *field) {
+RARE bool untidy_fields(const Dialect *dialect, const char **start, int count, Span *field) {
+    int filled = count;
+    if (dialect->delimiter != ' ') return false;
+    while (filled && !token(start, filled - 1).size) filled--;
+    if (filled < count && column_fields(dialect, start, filled, field)) return true;
+    return anchored_fields(dialect, start, filled, field);
+}
+
+/* ISO 8601 and Unix seconds become fourteen digits. */
+RARE bool plain_date(const Dialect *dialect, Arena *arena, Span *date, bool may_be_iso) {
+    char *start = arena_room(arena, 80), *out = start;
+    const char *at = date->at;
+    if (!start || date->size < 6) return false;
+    if (at[4] == '-' && may_be_iso) {
+        if (date->size < 19 || at[7] != '-' || (at[10] != 'T' && at[10] != ' ') || at[13] != ':' || at[16] != ':')
+            return false;
+        static const char places[] = {0, 1, 2, 3, 5, 6, 8, 9, 11, 12, 14, 15, 17, 18};
+        for (int i = 0; i < 14; i++) *out++ = at[(int)places[i]];
+        if (!all_digits(span(start, out))) return false;
+    } else {
+        uint64_t seconds;
+        if (date->size != 10 || !read_number(*date, at + SLACK, &seconds)) return all_digits((Span){at, 6});
+        int year = (int)(seconds / 1000000);
+        if (year >= dialect->first_year && year <= dialect->last_year) return true;
+        struct tm t;
+        if (sizeof(time_t) < 8 || !gmtime_r(&(time_t){(time_t)seconds}, &t)) return false;
+        year = t.tm_year + 1900;
+        int pairs[] = {year / 100, year % 100, t.tm_mon + 1, t.tm_mday, t.tm_hour, t.tm_min, t.tm_sec};
+        for (int i = 0; i < 7; i++) *out++ = (char)('0' + pairs[i] / 10), *out++ = (char)('0' + pairs[i] % 10);
+    }
+    *date = span(start, arena->at = out);
+    return true;
+}
+
+/* OpenWayback puts the WARC record's type before the JSON. */
+RARE bool take_record_type(Arena *arena, Span type, Span *field) {
+    if (equal(type, (Span){"response", 8}) || equal(type, (Span){"resource", 8})) return true;
+    char *start = arena_room(arena, 5 + type.size);
+    if (!start || !all_between(type, 'a', 'z')) return false;
+    field[MIME] = span(start, arena->at = put(put(start, (Span){"warc/", 5}), type));
+    return true;
+}
+
+/* Fills `field` and returns the start of the next line, or NULL to decline. A status column that
+ * the layout lacks has no address. The line ends with a control character at least SLACK before `end`. */
+HOT const char *line_fields(const Dialect *dialect, Arena *arena, const char *line, const char *end, Span *field) {
     const char *start[COLUMN_LIMIT + CUT_SLACK], **last = start, *stop = line;
+    bool spaced = dialect->delimiter == ' ';
     start[0] = line;
     /* JSON starts at a brace that opens the line or follows a space. Other braces are text. */
-    while (*stop != '{' || (stop > line && (uint8_t)stop[-1] > ' ')) {
+    while (*stop != '{' || !spaced || (stop > line && stop[-1] != ' ')) {
         stop += *stop == '{';
-        stop = find_cuts(stop, end, dialect->delimiter, '{', &last, start + COLUMN_LIMIT);
-        if (!stop) return NULL;
-        if (*stop == '{') continue;
-        const char *next = after_line_end(stop, end);
-        *++last = stop + 1;
-        return next && column_fields(dialect, start, (int)(last - start), end, field) ? next : NULL;
+        if (!(stop = find_cuts(stop, end, dialect->delimiter, '{', &last, start + COLUMN_LIMIT))) return NULL;
+        if (*stop != '{') break;
     }
-    if (stop > line && (last - start != 2 || dialect->delimiter != ' ')) return NULL;
-    const char *next = json_fields(dialect, stop, end, field);
-    if (stop > line) {
-        field[KEY] = span(start[0], start[1] - 1);
-        field[DATE] = span(start[1], start[2] - 1);
+    int count = (int)(last - start);
+    if (*stop != '{') {
+        start[++count] = stop + 1;
+        if (!column_fields(dialect, start, count, field) && !untidy_fields(dialect, start, count, field)) return NULL;
+    } else {
+        if (count == 1 || count > 3 || !(stop = json_fields(dialect, arena, stop, end, field))) return NULL;
+        if (count) field[KEY] = token(start, 0), field[DATE] = token(start, 1);
+        else if (is_dash(field[KEY]) && is_dash(field[URL])) return NULL;
+        if (count == 3 && !take_record_type(arena, token(start, 2), field)) return NULL;
+        spaced = false;
     }
-    return next;
+    bool usual = field[DATE].size >= 14 && all_digits((Span){field[DATE].at, 6});
+    if (!usual && !plain_date(dialect, arena, &field[DATE], !spaced)) return NULL;
+    field[LINE] = span(line, stop);
+    return after_line_end(stop, end);
 }
 
 #endif

@@ -2,21 +2,16 @@
 #ifndef CDXTALLY_MARKS_H
 #define CDXTALLY_MARKS_H
 
-#include "native.h"
+#include "vectors.h"
 
-#if defined(__SSE2__)
-HOT uint64_t vector_marks(const char *at, char a, char b, bool controls) {
-    __m128i text = _mm_loadu_si128((const __m128i *)at);
-    __m128i found = _mm_or_si128(_mm_cmpeq_epi8(text, _mm_set1_epi8(a)),
-                                 _mm_cmpeq_epi8(text, _mm_set1_epi8(b)));
-    if (controls)
-        found = _mm_or_si128(found, _mm_cmpeq_epi8(_mm_min_epu8(text, _mm_set1_epi8(31)), text));
-    return (uint32_t)_mm_movemask_epi8(found);
+HOT Matches marks16(const char *at, char a, char b, bool controls) {
+    Vector text = load16(at);
+    Matches found = (text == (uint8_t)a) | (text == (uint8_t)b);
+    return controls ? found | (text <= 31) : found;
 }
-#endif
 
 #if defined(__AVX2__)
-HOT uint64_t double_marks(const char *at, char a, char b, bool controls) {
+HOT uint64_t marks32(const char *at, char a, char b, bool controls) {
     __m256i text = _mm256_loadu_si256((const __m256i *)at), limit = _mm256_set1_epi8(31);
     __m256i found = _mm256_or_si256(_mm256_cmpeq_epi8(text, _mm256_set1_epi8(a)),
                                     _mm256_cmpeq_epi8(text, _mm256_set1_epi8(b)));
@@ -24,11 +19,16 @@ HOT uint64_t double_marks(const char *at, char a, char b, bool controls) {
         found = _mm256_or_si256(found, _mm256_cmpeq_epi8(_mm256_min_epu8(text, limit), text));
     return (uint32_t)_mm256_movemask_epi8(found);
 }
-#elif defined(__SSE2__)
-HOT uint64_t double_marks(const char *at, char a, char b, bool controls) {
-    return vector_marks(at, a, b, controls) | vector_marks(at + 16, a, b, controls) << 16;
-}
 #endif
+
+HOT uint64_t marks64(const char *at, char a, char b, bool controls) {
+#if defined(__AVX2__)
+    return marks32(at, a, b, controls) | marks32(at + 32, a, b, controls) << 32;
+#else
+    return bits_of_four(marks16(at, a, b, controls), marks16(at + 16, a, b, controls),
+                        marks16(at + 32, a, b, controls), marks16(at + 48, a, b, controls));
+#endif
+}
 
 /* The position of the lowest bit. Any number will do for 0. */
 HOT uint64_t lowest(uint64_t bits) {
@@ -43,12 +43,8 @@ HOT uint64_t lowest(uint64_t bits) {
 HOT uint64_t marks(int width, const char *at, const char *end, char a, char b,
                              bool controls) {
     uint64_t bits = 0;
-#if defined(__SSE2__)
-    if (__builtin_expect(end - at >= width, 1)) {
-        if (width == 16) return vector_marks(at, a, b, controls);
-        return double_marks(at, a, b, controls) | double_marks(at + 32, a, b, controls) << 32;
-    }
-#endif
+    if (__builtin_expect(end - at >= width, 1))
+        return width == 16 ? bits_of(marks16(at, a, b, controls)) : marks64(at, a, b, controls);
     for (int i = 0; i < width && i < end - at; i++)
         bits |= (uint64_t)(at[i] == a || at[i] == b || (controls && (uint8_t)at[i] < 32)) << i;
     return bits;

@@ -1,14 +1,33 @@
-/* The extension module. _native.pyi describes what it offers. */
-#include "native.h"
+/* The extension module. Each function and type has a twin in Python that says what it does. */
+#include "column.h"
 
-static struct PyModuleDef definition = {
-    PyModuleDef_HEAD_INIT, .m_name = "cdxtally._native", .m_size = -1, .m_methods = cell_functions};
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "cdxtally._native", .m_size = -1};
+
+static PyMethodDef *const functions[] = {
+    cell_functions,
+    column_functions,
+    derive_functions,
+    mask_functions,
+    sort_functions,
+    text_functions,
+};
+
+static PyType_Spec *const types[] = {
+    &column_spec,
+    &dictionary_spec,
+    &splitter_spec,
+    &sums_spec,
+};
 
 PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);
-    if (module && PyModule_AddFunctions(module, mask_functions) < 0) Py_CLEAR(module);
-    PyObject *scanner = module ? PyType_FromSpec(&scanner_spec) : NULL;
-    if (!scanner || PyModule_AddObjectRef(module, "Scanner", scanner) < 0) Py_CLEAR(module);
-    Py_XDECREF(scanner);
+    for (size_t i = 0; module && i < sizeof functions / sizeof *functions; i++)
+        if (PyModule_AddFunctions(module, functions[i]) < 0) Py_CLEAR(module);
+    for (size_t i = 0; module && i < sizeof types / sizeof *types; i++) {
+        PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(types[i]);
+        if (!type || PyModule_AddType(module, type) < 0) Py_CLEAR(module);
+        if (types[i] == &column_spec) column_type = type;
+        else Py_XDECREF((PyObject *)type);
+    }
     return module;
 }

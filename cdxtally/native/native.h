@@ -141,7 +141,6 @@ HOT bool bytes_span(PyObject *bytes, Span *text) {
 #define TEXT_LIMIT 255
 #define COUNTER_LIMIT 32
 
-extern PyType_Spec scanner_spec;
 extern PyMethodDef cell_functions[];
 extern PyMethodDef mask_functions[];
 

@@ -40,6 +40,13 @@ static inline void table_clear(Table *table) {
     *table = (Table){.value_words = table->value_words};
 }
 
+/* Like `table_clear`, but a small table keeps its memory for the next entries. */
+static inline void table_empty(Table *table) {
+    if (table_memory(table) > 1 << 20) table_clear(table);
+    if (table->slots) memset(table->slots, 0, table->slot_count * sizeof(Slot));
+    table->entry_count = table->used = 0;
+}
+
 HOT uint32_t hash_of(Span key) {
     const uint64_t odd = 0x9E3779B97F4A7C15u;
     uint64_t hash = key.size, last = 0;
@@ -52,14 +59,17 @@ HOT uint32_t hash_of(Span key) {
     return (uint32_t)((hash ^ hash >> 32) * odd >> 32);
 }
 
-HOT uint32_t table_find(const Table *table, Span key) {
+HOT uint32_t table_find_hashed(const Table *table, Span key, uint32_t hash) {
     if (!table->slot_count) return 0;
-    uint32_t hash = hash_of(key);
     for (size_t at = hash;; at++) {
         Slot slot = table->slots[at & (table->slot_count - 1)];
         if (!slot.entry || (slot.hash == hash && equal(key, table_key(table, slot.entry))))
             return slot.entry;
     }
+}
+
+HOT uint32_t table_find(const Table *table, Span key) {
+    return table_find_hashed(table, key, hash_of(key));
 }
 
 static inline void table_place(Slot *slots, size_t count, Slot slot) {

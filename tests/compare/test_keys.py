@@ -7,8 +7,8 @@ import random
 import pytest
 
 from cdxtally.captures.account import Account
-from cdxtally.captures.reader import counted_captures
-from cdxtally.compare.digests import canonical_digest
+from cdxtally.captures.digests import canonical_digest
+from cdxtally.captures.iterating import counted_captures
 from cdxtally.urls.keys import url_key
 from tests.support import real_files
 

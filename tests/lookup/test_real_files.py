@@ -3,7 +3,7 @@
 import pytest
 
 from cdxtally.apps.lookup.cli import main
-from cdxtally.captures.reader import read_captures
+from cdxtally.captures.iterating import read_captures
 from tests.lookup.archive import build, digest, get, read_warc
 from tests.servers import file_server
 from tests.support import real_files

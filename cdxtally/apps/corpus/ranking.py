@@ -26,6 +26,7 @@ from cdxtally.apps.corpus.postings import WORD_MARK
 from cdxtally.execution import workers
 from cdxtally.execution.sorting import Batch, Sorter, Stream, merge
 from cdxtally.io.outputs import csv_row
+from cdxtally.native.columns import to_list
 
 _CEILING = 2 * 10**13 - 1  # less any frequency, this still has 14 digits
 
@@ -79,7 +80,7 @@ class _Postings:
 def rank_range(setup: RankingSetup, spans: list[runs.Span]) -> tuple[Sorter, int]:
     """The ranked lines of one range of terms, and the sum of their frequencies."""
     ranked, total = Sorter(setup.folder, setup.memory), 0
-    postings = _Postings(merge([runs.read(*span) for span in spans]), setup)
+    postings = _Postings(map(to_list, merge([runs.read(*span) for span in spans])), setup)
     while postings.fill():
         if lines := postings.whole_terms():
             lines, frequency = _rank_batch(lines, setup)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from cdxtally.execution import sorting
-from cdxtally.execution.sorting import Batch, Stream
+from cdxtally.execution.sorting import Batch
 from cdxtally.io.lines import split_lines
 
 Run = bytes | str  # the lines themselves, or their file's path
@@ -25,7 +25,7 @@ class Span(NamedTuple):
     end: int
 
 
-def pack(stream: Stream) -> bytes:
+def pack(stream: sorting.Columns) -> bytes:
     packed = io.BytesIO()
     for batch in stream:
         for lines in sorting.batches(batch):

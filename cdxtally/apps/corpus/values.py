@@ -7,10 +7,11 @@ from typing import IO, NamedTuple
 
 from cdxtally.apps.corpus.outcomes import Outcomes
 from cdxtally.apps.corpus.selection import EVERYTHING, SUCCESSES, Selection, on_one_line
-from cdxtally.captures import reader, rules
+from cdxtally.captures import rules
 from cdxtally.captures.account import Account
 from cdxtally.captures.capture import MISSING, Capture
 from cdxtally.captures.containers import PARQUET, Opening
+from cdxtally.captures.iterating import counted_captures, read_captures
 from cdxtally.io import inputs
 from cdxtally.names import is_url, shown
 from cdxtally.sources.services import Patience
@@ -104,17 +105,17 @@ def _captures(
 ) -> Generator[tuple[Capture, str], None, None]:
     """Captures, each with the host that a summary counts it under, or an empty one."""
     if selection.subset == SUCCESSES:
-        for capture, host, _ in reader.counted_captures(name, account, selection.include, opening):
+        for capture, host, _ in counted_captures(name, account, selection.include, opening):
             yield capture, host
     else:
-        for capture in reader.read_captures(name, account, opening):
+        for capture in read_captures(name, account, opening):
             yield capture, hosts.capture_host(capture.key, capture.url) or ""
 
 
 def _reason_against(capture: Capture, host: str, selection: Selection) -> str | None:
     if selection.subset != SUCCESSES:
         scheme = rules.capture_scheme(capture)
-        verdict = rules.verdict(scheme, capture.mime, capture.status, selection.include)
+        verdict = rules.verdict(rules.Kind(scheme, capture.mime, capture.status), selection.include)
         if verdict == "non_web" or not host:
             return "non_web"
         if selection.subset not in (EVERYTHING, _side_subset(capture, verdict)):

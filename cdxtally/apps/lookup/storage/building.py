@@ -23,6 +23,7 @@ from cdxtally.io import inputs
 from cdxtally.io.outputs import exclusive, open_text_output
 from cdxtally.io.scratch import scratch_folder
 from cdxtally.names import shown
+from cdxtally.native.columns import to_list
 
 # A segment is merged with the newer ones once they are a quarter of its size. That keeps a
 # crawl at a handful of segments, and a small addition from rewriting a large one.
@@ -57,7 +58,7 @@ def build(store: str, name: str, indexes: Sequence[str], options: Options) -> Ou
         with _changing(store):
             crawls = _catalog_for(store, suffix_rules)
             crawl = crawls.setdefault(name, Crawl())
-            added = _add_rows(store, crawl, sorting.unique(sorter.sorted()))
+            added = _add_rows(store, crawl, map(to_list, sorting.unique(sorter.sorted())))
             _write_missing_keys(store, crawl, folder, options.memory)
             crawl.loaded = sorted({*crawl.loaded, *hashes})
             _set_prefix(crawl, name, options.warc_prefix)
@@ -201,7 +202,7 @@ def _merge_newest(store: str, crawl: Crawl) -> None:
         captures += size
     if len(names) > 1:
         streams = [Segment(os.path.join(store, name)).blocks() for name in names]
-        _add_segment(store, crawl, sorting.merge(streams))
+        _add_segment(store, crawl, map(to_list, sorting.merge(streams)))
         for name in names:
             del crawl.segments[name]
 

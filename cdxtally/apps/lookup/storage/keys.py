@@ -11,6 +11,7 @@ from cdxtally.apps.lookup.storage import rows
 from cdxtally.apps.lookup.storage.segments import Segment, write_segment
 from cdxtally.execution import budget, sorting
 from cdxtally.io.scratch import new_path, scratch_folder
+from cdxtally.native.columns import to_list
 
 
 def keys_path(segment_path: str) -> str:
@@ -22,7 +23,7 @@ def write_keys(path: str, segment: Segment, folder: str, memory: int) -> None:
     sorter = sorting.Sorter(folder, memory)
     for block in segment.blocks():
         sorter.add(rows.key_rows(block))
-    write_segment(path, sorting.unique(sorter.sorted()))
+    write_segment(path, map(to_list, sorting.unique(sorter.sorted())))
 
 
 class KeyFile:

@@ -15,7 +15,7 @@ from cdxtally.apps.lookup.storage.urls import Domains
 from cdxtally.captures import rules
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import Opening, open_sections
-from cdxtally.captures.layouts import Layout, parse_legend
+from cdxtally.captures.formats.columns import Layout, parse_legend
 from cdxtally.captures.reader import IndexReader, close_input
 from cdxtally.execution import sorting, workers
 from cdxtally.execution.sorting import Sorter
@@ -136,7 +136,7 @@ def _rows(index: IndexReader, blocks: Iterable[bytes], maker: RowMaker) -> list[
 
 @lru_cache(maxsize=4096)
 def _is_web(scheme: str, mime: str) -> bool:
-    return rules.verdict(scheme, mime, None) != "non_web"
+    return rules.verdict(rules.Kind(scheme, mime, None)) != "non_web"
 
 
 @cache

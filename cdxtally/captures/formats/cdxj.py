@@ -6,13 +6,14 @@ from json.scanner import make_scanner
 from operator import itemgetter
 from typing import Any
 
-from cdxtally.captures.capture import Capture
+from cdxtally.captures.capture import Record
+from cdxtally.captures.dates import from_iso
 
 NESTING_LIMIT = 500
 
 # The names that each field goes by, best first: pywb, Wayback, ipwb, then OpenWayback 1.0.
 MEMBERS = {
-    "key": ("urlkey",),
+    "key": ("urlkey", "key"),
     "timestamp": ("timestamp",),
     "url": ("url", "original", "original_uri", "uri"),
     "mime": ("mime", "mimetype", "mime_type", "mct"),
@@ -21,13 +22,20 @@ MEMBERS = {
     "length": ("length", "rle"),
     "offset": ("offset",),
     "filename": ("filename",),
+    "redirect": ("redirect", "redirecturl"),
+    "flags": ("robotflags",),
+    "method": ("method",),
 }
+REFERENCE = "ref"  # OpenWayback's file and offset in one
+UNWRITTEN = "unwritten"  # from a crawl log
 
 # Numbers stay text, as in a column.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 _scan = make_scanner(DECODER)  # type: ignore[arg-type]
 _BODY = tuple(MEMBERS.values())[2:]
-_usual_members = itemgetter(*(names[0] for names in _BODY))
+_usual_members = itemgetter(*(names[0] for names in _BODY[:7]))
+_KNOWN = frozenset(name for names in MEMBERS.values() for name in names) | {REFERENCE}
+_SPACE = re.compile(r"\s*")
 _WARC_FILE = re.compile(r"warcfile:(.*)#([0-9]+)")
 
 
@@ -54,26 +62,45 @@ def parse_object(line: str, start: int) -> dict[str, Any] | None:
     return members if end == len(line) or line[end:].isspace() else None
 
 
-def from_members(key: str, timestamp: str, members: dict[str, Any]) -> Capture:
-    if timestamp[4:5] == "-":  # ISO 8601
-        timestamp = re.sub(r"[-T: ]", "", timestamp)[:14].rstrip("Z")
+def from_members(key: str, timestamp: str, members: dict[str, Any]) -> Record:
+    timestamp = from_iso(timestamp)
     try:  # most lines have every field, as text, under its usual name
         "".join(usual := _usual_members(members))
-        return tuple.__new__(Capture, (key, timestamp, *usual))
+        if len(members) == len(usual):
+            return Record(key, timestamp, *usual)
     except (KeyError, TypeError):
-        capture = Capture(key, timestamp, *[_text(members, names) for names in _BODY])
-    if capture.filename == "-" and (ref := _WARC_FILE.fullmatch(_text(members, ("ref",)))):
-        return capture._replace(filename=ref[1], offset=ref[2])
-    return capture
+        pass
+    texts = [_text(members, names) for names in _BODY]
+    record = Record._make([key, timestamp, *texts, "", bool(members.get(UNWRITTEN))])
+    if record.filename == "-" and (ref := _WARC_FILE.fullmatch(_text(members, (REFERENCE,)))):
+        return record._replace(filename=ref[1], offset=ref[2])
+    return record
 
 
-def from_reply(members: dict[str, Any]) -> Capture | None:
+def from_reply(members: dict[str, Any]) -> Record | None:
     """An object that holds its own key and time, as CDX servers send it."""
     if members.get("timestamp") is None:
         return None
     key, timestamp = (_text(members, MEMBERS[field]) for field in ("key", "timestamp"))
-    capture = from_members(key, timestamp, members)
-    return None if capture.key == capture.url == "-" else capture
+    record = from_members(key, timestamp, members)
+    return None if record.key == record.url == "-" else record
+
+
+def other_members(line: str, start: int) -> str:
+    """`Record.others`, from an object that `parse_object` has taken."""
+    others, at = [], start
+    while line[at] != "}" and line[first := _past_space(line, at + 1)] != "}":
+        name, at = _scan(line, first)
+        _, at = _scan(line, _past_space(line, _past_space(line, at) + 1))
+        if name not in _KNOWN:
+            others.append(f", {line[first:at]}")
+        at = _past_space(line, at)
+    return "".join(others)
+
+
+def _past_space(line: str, at: int) -> int:
+    space = _SPACE.match(line, at)
+    return space.end() if space else at
 
 
 def _text(members: dict[str, Any], names: tuple[str, ...]) -> str:

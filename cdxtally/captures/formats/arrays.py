@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cdxtally.captures.members import DECODER, MEMBERS, NESTING_LIMIT, too_deep
+from cdxtally.captures.formats.cdxj import DECODER, MEMBERS, NESTING_LIMIT, too_deep
 from cdxtally.errors import InputError
 from cdxtally.io.lines import LINE_LIMIT
 
 _LETTERS = {
     name: letter
-    for names, letter in zip(MEMBERS.values(), "NbamskSVg", strict=True)
+    for names, letter in zip(MEMBERS.values(), "NbamskSVgrM", strict=False)
     for name in names
 }
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
-from cdxtally.captures.capture import Capture
-from cdxtally.captures.layouts import SHAPES, SPACED_KEY, Layout
+from cdxtally.captures.capture import Record
+from cdxtally.captures.formats.columns import SHAPES, SPACED_KEY, Layout
 from mime_counter import bare_type
 
 _TOKEN_LIMIT = 200
@@ -38,9 +39,46 @@ _GLUED = r"(?:^| )(?:[0-9]{14,17}|CDX)(?: |$)|output may be incomplete"
 # The true type and status, which a wrong reading has to hide in some other field.
 _TYPE_AND_STATUS = rf"(?:^| )(?:{_TYPE}[^ ]*|unk) (?:[0-9]{{3}}|-)(?: |$)"
 
+_PLAIN_TYPE = re.compile(r"unk|[a-z]+/[^;=]*")
+_PLAIN_STATUS = re.compile(r"[0-9]{3}|-")
+_HOPEFUL = re.compile(r"\s[0-9]{4,}\s")
 
-def repair(line: str, layouts: Iterable[Layout]) -> Capture | None:
-    """The capture under the widest layout that can explain the line, unless it is ambiguous."""
+
+def is_worth_repair(line: str) -> bool:
+    """A quick test that spares most text that is no index: is there anything like a date?"""
+    return _HOPEFUL.search(f" {line} ") is not None
+
+
+def anchored(tokens: list[str], layouts: Iterable[Layout]) -> Record | None:
+    """The usual case, which C takes too: one time, and one type with its status, pin the columns.
+
+    The spaces are then in the key, the URL or the file name.
+    """
+    if not all(token and token[:3] != "CDX" and token[-1] not in ";," for token in tokens):
+        return None
+    dates = [at for at, token in enumerate(tokens) if re.fullmatch("[0-9]{14,}", token)]
+    types = [
+        at
+        for at, (token, following) in enumerate(pairwise(tokens))
+        if _PLAIN_TYPE.fullmatch(token) and _PLAIN_STATUS.fullmatch(following)
+    ]
+    if len(dates) != 1 or len(types) != 1 or not 0 < dates[0] < types[0] - 1:
+        return None
+    key, url, rest = tokens[: dates[0]], tokens[dates[0] + 1 : types[0]], tokens[types[0] :]
+    if "/" not in url[0] or (key[1:] and ("/" not in key[0] or ")" in "".join(key[1:]))):
+        return None
+    for layout in layouts:
+        columns, spare = rest[: len(layout.letters) - 3], rest[len(layout.letters) - 3 :]
+        if not layout.fits(" ".join([key[0], tokens[dates[0]], url[0], *columns])):
+            continue
+        if not spare or (layout.letters[-1] == "g" and "." in spare[-1] and ")/" not in spare[-1]):
+            columns[-1] = " ".join([columns[-1], *spare])
+            return layout.record([" ".join(key), tokens[dates[0]], " ".join(url), *columns])
+    return None
+
+
+def repair(line: str, layouts: Iterable[Layout]) -> Record | None:
+    """The record under the widest layout that can explain the line, unless it is ambiguous."""
     if line.count(" ") > _TOKEN_LIMIT:
         return None
     spellings = [line.strip(" \t").split(" "), line.split(" "), line.split()]
@@ -51,33 +89,33 @@ def repair(line: str, layouts: Iterable[Layout]) -> Capture | None:
         by_layout = (_readings(tokens, layout) for layout in widest_first)
         if found := list(filter(None, by_layout)):
             # A narrower layout can always hide the size in its redirect, so it has no say on that.
-            verdicts = {_verdict_fields(capture) for readings in found for capture in readings}
-            sizes = {capture.length for capture in found[0]}
+            verdicts = {_verdict_fields(record) for readings in found for record in readings}
+            sizes = {record.length for record in found[0]}
             return found[0][0] if len(verdicts) == len(sizes) == 1 else None
     return None
 
 
-def with_junk_fields(fields: list[str], layout: Layout) -> Capture | None:
+def with_junk_fields(fields: list[str], layout: Layout) -> Record | None:
     """A line with no legend whose columns are the layout's, although some hold odd values."""
     if len(fields) != len(layout.letters):
         return None
-    capture, misfits = layout.capture(fields), set(_misfits(fields, layout))
+    record, misfits = layout.record(fields), set(_misfits(fields, layout))
     value = dict(zip(layout.letters, fields, strict=True))
     shifted = any(re.match(_TYPE, value.get(letter, "")) for letter in "skr")
-    if shifted or value.get("r", "").isdigit() or not re.search(r"[/:]", capture.url):
+    if shifted or value.get("r", "").isdigit() or not re.search(r"[/:]", record.url):
         return None
     # Nine or ten columns with an odd end are more likely eleven that were cut short.
     harmless = {*"krMg"} if "SV" in layout.letters else {*"kr"}
-    if capture.offset == "-" and "g" in harmless:
+    if record.offset == "-" and "g" in harmless:
         harmless.add("V")
-    if capture.filename == "-":
+    if record.filename == "-":
         harmless.add("g")
     junk = misfits - harmless
-    surely_a_record = ")" in capture.key and "://" in capture.url
-    return capture if junk <= {*"bsS"} and (len(junk) < 2 or surely_a_record) else None
+    surely_a_record = ")" in record.key and "://" in record.url
+    return record if junk <= {*"bsS"} and (len(junk) < 2 or surely_a_record) else None
 
 
-def _readings(tokens: list[str], layout: Layout) -> list[Capture]:
+def _readings(tokens: list[str], layout: Layout) -> list[Record]:
     steps = 0
 
     def assign(letters: str, rest: list[str]) -> Iterator[list[str]]:
@@ -93,8 +131,8 @@ def _readings(tokens: list[str], layout: Layout) -> list[Capture]:
                 yield from ([value, *later] for later in assign(letters[1:], rest[count:]))
 
     shaped = (fields for fields in assign(layout.letters, tokens) if not _misfits(fields, layout))
-    captures = list(map(layout.capture, shaped))
-    return [] if steps >= _STEP_LIMIT else list(filter(_type_is_whole, captures))
+    records = list(map(layout.record, shaped))
+    return [] if steps >= _STEP_LIMIT else list(filter(_type_is_whole, records))
 
 
 def _misfits(fields: list[str], layout: Layout) -> list[str]:
@@ -114,10 +152,10 @@ def _plausible(letter: str, value: str, tokens: int) -> bool:
     return re.fullmatch(_SPACED[letter], value) is not None
 
 
-def _type_is_whole(capture: Capture) -> bool:
+def _type_is_whole(record: Record) -> bool:
     """False when the URL has swallowed the media type and left only its tail."""
-    return " " not in capture.url or re.match(_WHOLE_TYPE, capture.mime) is not None
+    return " " not in record.url or re.match(_WHOLE_TYPE, record.mime) is not None
 
 
-def _verdict_fields(capture: Capture) -> tuple[str | None, ...]:
-    return capture.timestamp, bare_type(capture.mime), capture.status
+def _verdict_fields(record: Record) -> tuple[str | None, ...]:
+    return record.timestamp, bare_type(record.mime), record.status

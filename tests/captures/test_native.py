@@ -10,7 +10,7 @@ import sysconfig
 import pytest
 
 from cdxtally import native
-from cdxtally.captures.scanner import Counting
+from cdxtally.summary.tally import Options
 from tests import twins
 from tests.samples import LEGEND, Sample, some_samples
 from tests.support import ROOT, missing
@@ -40,9 +40,9 @@ ODD_LINES = [
 ]
 NOISE = [*b' \t\r\n\0"\\{}:,/.-)(@0129aZ\x7f\x80\xff']
 COUNTINGS = [
-    Counting(),
-    Counting("none", monthly=True, include=frozenset(["revisit", "no_status", "non_web"])),
-    Counting("publicsuffixlist"),
+    Options(),
+    Options("none", monthly=True, include=frozenset(["revisit", "no_status", "non_web"])),
+    Options("publicsuffixlist"),
 ]
 
 
@@ -94,7 +94,7 @@ def test_any_split_and_any_memory_give_the_same():
         step = rng.choice([1, 7, 64, 1000])
         pieces = [text[at : at + step] for at in range(0, len(text), step)]
         memory = rng.choice([0, 1 << 20])
-        assert twins.index_outcome(pieces, Counting(), memory) == twins.index_outcome([text])
+        assert twins.index_outcome(pieces, Options(), memory) == twins.index_outcome([text])
 
 
 def test_sums_beyond_64_bits():

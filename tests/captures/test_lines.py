@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from cdxtally.captures.scanner import Counting
+from cdxtally.summary.tally import Options
 from mime_counter import KEYS, category
 from tests import twins
 from tests.samples import DIGEST, LEGEND, Sample
@@ -15,8 +15,12 @@ NEXT_YEAR = time.gmtime().tm_year + 1
 
 def fate(text, **counting):
     """`host size` for a counted line, and otherwise its reason. C and Python must agree."""
-    arguments = [text.encode(errors="surrogateescape") + b"\n"], Counting(**counting)
-    found, (outcomes, *_), *_ = twins.assert_twins_agree(twins.index_outcome, *arguments)
+    arguments = [text.encode(errors="surrogateescape") + b"\n"], Options(**counting)
+    twins.assert_twins_agree(twins.every_field, arguments[0])
+    outcome = twins.assert_twins_agree(twins.index_outcome, *arguments)
+    if isinstance(outcome, str):
+        return "malformed" if "not a capture index" in outcome else outcome
+    found, (outcomes, *_), *_ = outcome
     reasons = [reason for reason, count in outcomes.items() for _ in range(count)]
     if reasons != ["counted"]:
         return " ".join(reasons)

@@ -1,0 +1,1 @@
+"""The forms that captures come in, one file each."""

@@ -1,0 +1,39 @@
+"""A sink: one question about captures. It gets batches, and knows nothing of files or workers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from cdxtally.captures.batch import Batch
+from cdxtally.captures.judging import Wants
+from cdxtally.execution.workspace import Workspace
+
+Result = TypeVar("Result")
+
+
+class Sink(ABC, Generic[Result]):
+    """`scan` makes an empty sink from `recipe` for each share of the work, adds its batches, and
+    hands what `finish` returns to the first sink's `merge`, in the order of the input."""
+
+    wants = Wants()
+    # Its results are as large as its input, and it writes them out as they come. Tasks are then
+    # small, and where there are no workers the first sink gets the batches itself.
+    streams = False
+
+    def __init__(self, space: Workspace) -> None:
+        self.space = space
+
+    @abstractmethod
+    def recipe(self) -> Callable[[Workspace], "Sink[Result]"]:
+        """Makes an empty sink for the same question, and must pickle. Each task asks anew."""
+
+    @abstractmethod
+    def add(self, batch: Batch) -> None:
+        """Take some records, staying within `space.memory`."""
+
+    @abstractmethod
+    def finish(self) -> Result:
+        """It must pickle. Large data goes into a Spool, or a Sorter's `for_transport`."""
+
+    @abstractmethod
+    def merge(self, result: Result) -> None: ...

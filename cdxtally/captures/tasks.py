@@ -1,0 +1,88 @@
+"""A worker's share of a scan: some parts in, a receipt for each out."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from cdxtally.captures import parts
+from cdxtally.captures.account import Account
+from cdxtally.captures.containers import Opening
+from cdxtally.captures.formats.columns import Layout
+from cdxtally.captures.formats.parser import LineParser
+from cdxtally.captures.judging import Judge
+from cdxtally.captures.parts import Part
+from cdxtally.captures.reading import PartReader
+from cdxtally.captures.sink import Sink
+from cdxtally.captures.splitting import Gatherer
+from cdxtally.errors import InputError
+from cdxtally.execution import workers
+from cdxtally.execution.workspace import Spool, Workspace, open_workspace, packed
+
+
+class Task(NamedTuple):
+    parts: tuple[Part, ...]
+    recipe: Callable[[Workspace], Sink[Any]]
+    space: Workspace
+    judge: Judge
+    opening: Opening
+    stop_at_reject: bool = False
+    keep_rejects: bool = False
+    keep_going: bool = False
+    read_ahead: bool = False  # there is a core to spare for inflating
+
+
+class Receipt(NamedTuple):
+    """What became of one part. Line numbers count from its start."""
+
+    part: Part
+    account: Account
+    place: str
+    lines: int
+    last_legend: Layout | None
+    head: bytes
+    ends_open: bool
+    error: InputError | None
+    rejects: Spool | None
+    results: tuple[Any, ...] = ()  # a sink's, which may also cover the task's parts before this one
+
+
+def run_task(task: Task, sink: Sink[Any] | None = None) -> list[Receipt]:
+    """Read the parts into `sink`, or else into sinks whose results go with the receipts."""
+    receipts, gatherer, own = [], Gatherer(), None
+    for part in task.parts:
+        own = own or sink or task.recipe(task.space)
+        receipt = _read(part, task, gatherer, own)
+        # An input that may be left out cannot share a sink with another.
+        if task.keep_going or part is task.parts[-1]:
+            if not (sink or receipt.error):
+                receipt = receipt._replace(results=(own.finish(),))
+            own = None
+        receipts.append(receipt)
+        if receipt.error and not task.keep_going:
+            break
+    return receipts
+
+
+def run_remotely(task: Task) -> bytes:
+    """On another machine: work in a folder of its own, and send the files back too."""
+    opening = task.opening.on_this_machine()
+    with open_workspace(task.space.memory, opening.tmp_dir) as space:
+        return packed(run_task(task._replace(space=space, opening=opening)))
+
+
+def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receipt:
+    account, error = Account(strict=task.stop_at_reject), None
+    account.rejects_file = rejects = Spool(task.space.folder) if task.keep_rejects else None
+    parser = LineParser(part.legend, task.opening.format, task.judge.wants.others)
+    reader = PartReader(parser, task.judge, account, gatherer)
+    try:
+        sections = parts.sections(part, task.opening, workers.report_progress)
+        for batch in reader.batches(sections, not part.start, task.read_ahead):
+            sink.add(batch)
+        if part.end is None:
+            reader.close()
+    except InputError as failure:
+        error = failure
+    account.rejects_file = None
+    head = reader.head if part.end and not part.start else b""
+    ending = (reader.number, reader.parser.legend, head, reader.ends_open)
+    return Receipt(part, account, reader.place, *ending, error, rejects)

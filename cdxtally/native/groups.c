@@ -1,0 +1,205 @@
+/* Texts in groups: a Dictionary numbers them, and Sums adds up by them. groups.py defines both. */
+#include "column.h"
+#include "table.h"
+
+typedef struct {
+    PyObject_HEAD
+    Table table;
+    /* Sums only. */
+    size_t group_count;
+    uint64_t size_sum;
+    uint8_t groups[256][COUNTER_LIMIT / 2 + 1]; /* for each code: how many, and which */
+} Groups;
+
+static void destroy(Groups *self) {
+    PyTypeObject *type = Py_TYPE((PyObject *)self);
+    table_clear(&self->table);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+static PyObject *memory(Groups *self, PyObject *Py_UNUSED(args)) {
+    return PyLong_FromSize_t(table_memory(&self->table));
+}
+
+static PyObject *create_dictionary(PyTypeObject *type, PyObject *Py_UNUSED(args), PyObject *Py_UNUSED(keywords)) {
+    Groups *self = (Groups *)PyType_GenericAlloc(type, 0);
+    if (self) self->table.value_words = 1;
+    return (PyObject *)self;
+}
+
+static PyObject *encode(Groups *self, PyObject *texts) {
+    Column *column = as_column(texts), *added = column_over(column);
+    char *out;
+    PyObject *ids = added ? new_bytes(4 * column->count, &out) : NULL;
+    uint32_t id = 0;
+    for (size_t row = 0; ids && row < column->count; row++) {
+        Span text = text_at(column, row);
+        if (!row || !equal_padded(text, text_at(column, row - 1))) {
+            uint32_t entry = table_find(&self->table, text);
+            if (!entry && (entry = table_add(&self->table, text))) {
+                *table_value(&self->table, entry) = self->table.entry_count - 1;
+                added->spans[added->count++] = text;
+            }
+            if (!entry) Py_CLEAR(ids);
+            else id = (uint32_t)*table_value(&self->table, entry);
+        }
+        if (ids) memcpy(out + 4 * row, &id, 4);
+    }
+    column_drop(column);
+    return ids ? Py_BuildValue("NN", ids, added) : column_done(added, false);
+}
+
+static PyObject *holds(Groups *self, PyObject *texts) {
+    Column *column = as_column(texts);
+    char *out;
+    PyObject *mask = column ? new_bytes(column->count, &out) : NULL;
+    for (size_t row = 0; mask && row < column->count; row++) {
+        Span text = text_at(column, row);
+        bool again = row && equal_padded(text, text_at(column, row - 1));
+        out[row] = again ? out[row - 1] : table_find(&self->table, text) != 0;
+    }
+    column_drop(column);
+    return mask;
+}
+
+static PyMethodDef dictionary_methods[] = {
+    {"encode", (PyCFunction)encode, METH_O, NULL},
+    {"holds", (PyCFunction)holds, METH_O, NULL},
+    {"memory", (PyCFunction)memory, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyType_Slot dictionary_slots[] = {
+    {Py_tp_new, (void *)create_dictionary},
+    {Py_tp_dealloc, (void *)destroy},
+    {Py_tp_methods, dictionary_methods},
+    {0, NULL},
+};
+
+PyType_Spec dictionary_spec = {"cdxtally._native.Dictionary", sizeof(Groups), 0, Py_TPFLAGS_DEFAULT, dictionary_slots};
+
+static PyObject *create_sums(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    Py_ssize_t count;
+    Column *codes;
+    if (!PyArg_ParseTuple(args, "nO&", &count, to_column, &codes)) return NULL;
+    Groups *self = (Groups *)PyType_GenericAlloc(type, 0);
+    bool fits = count > 0 && 2 * count <= COUNTER_LIMIT && codes->count <= 256;
+    for (size_t code = 0; self && fits && code < codes->count; code++) {
+        Span groups = text_at(codes, code);
+        fits = groups.size <= (size_t)count;
+        self->groups[code][0] = (uint8_t)groups.size;
+        for (size_t i = 0; fits && i < groups.size; i++)
+            fits = (self->groups[code][i + 1] = (uint8_t)groups.at[i]) < count;
+    }
+    column_drop(codes);
+    if (self) self->group_count = (size_t)count, self->table.value_words = 2 * (size_t)count;
+    if (!self || fits) return (PyObject *)self;
+    Py_DECREF((PyObject *)self);
+    return PyErr_Format(PyExc_ValueError, "too many groups or codes");
+}
+
+#define AHEAD 16 /* rows whose memory is fetched at once, for input in no order */
+#define KEY_WORDS (2 + TEXT_LIMIT / 8 + 4)
+
+/* A cell's key is its label, padded to a word, the name's size, and the name, padded likewise. */
+HOT Span cell_key(uint64_t *words, Span name, Span label) {
+    put_words(words, 1, label, label.at + SLACK);
+    words[1] = label.size << 32 | name.size;
+    if (name.size <= 24) {
+        put_words(words + 2, 3, name, name.at + SLACK);
+        return (Span){(const char *)words, 40};
+    }
+    memset(put((char *)(words + 2), name), 0, 8);
+    return (Span){(const char *)words, 16 + (name.size + 7) / 8 * 8};
+}
+
+static PyObject *add(Groups *self, PyObject *args) {
+    Column *columns[3];
+    const char *codes;
+    char *left;
+    Py_ssize_t count;
+    if (!PyArg_ParseTuple(args, "O&O&y#O&", to_column, &columns[0], to_column, &columns[1], &codes,
+                          &count, to_column, &columns[2]))
+        return NULL;
+    bool fits = true;
+    for (int i = 0; i < 3; i++) fits = fits && same_length(columns[i]->count, (size_t)count);
+    PyObject *declined = fits ? new_bytes((size_t)count, &left) : NULL;
+    const Column names = *columns[0], labels = *columns[1], sizes = *columns[2];
+    Table *table = &self->table;
+    for (size_t first = 0; declined && first < (size_t)count; first += AHEAD) {
+        size_t some = (size_t)count - first < AHEAD ? (size_t)count - first : AHEAD;
+        uint64_t words[AHEAD][KEY_WORDS];
+        uint32_t hashes[AHEAD];
+        Span keys[AHEAD];
+        for (size_t i = 0; i < some; i++) {
+            Span name = text_at(&names, first + i), label = text_at(&labels, first + i);
+            if ((left[first + i] = name.size > TEXT_LIMIT || label.size > 8)) continue;
+            keys[i] = cell_key(words[i], name, label);
+            hashes[i] = keys[i].size == 40 ? hash_of((Span){keys[i].at, 40}) : hash_of(keys[i]);
+            if (table->slot_count) __builtin_prefetch(&table->slots[hashes[i] & (table->slot_count - 1)]);
+        }
+        if (table->used > 1 << 16)
+            for (size_t i = 0; i < some; i++) {
+                uint32_t entry = left[first + i] ? 0 : table->slots[hashes[i] & (table->slot_count - 1)].entry;
+                for (size_t at = 0; entry && at < table->value_words + 8; at += 8)
+                    __builtin_prefetch(table->words + entry + at - 1, 1);
+            }
+        for (size_t i = 0, row = first; i < some; i++, row++) {
+            if (left[row]) continue;
+            Span digits = text_at(&sizes, row);
+            uint64_t size, sum;
+            uint32_t cell = 0;
+            if (read_number(digits, digits.at + SLACK, &size) && !__builtin_add_overflow(self->size_sum, size, &sum)) {
+                cell = keys[i].size == 40 ? table_find_hashed(table, (Span){keys[i].at, 40}, hashes[i])
+                                          : table_find_hashed(table, keys[i], hashes[i]);
+                if (!cell) cell = table_add(table, keys[i]);
+            }
+            if ((left[row] = !cell)) continue;
+            self->size_sum = sum; /* no counter can be larger, so none overflows */
+            uint64_t *counters = table_value(table, cell), *bytes = counters + self->group_count;
+            const uint8_t *groups = self->groups[(uint8_t)codes[row]];
+            for (int j = groups[0]; j; j--) counters[groups[j]]++, bytes[groups[j]] += size;
+        }
+    }
+    for (int i = 0; i < 3; i++) column_drop(columns[i]);
+    return declined;
+}
+
+static PyObject *drain(Groups *self, PyObject *Py_UNUSED(args)) {
+    Table *table = &self->table;
+    Column *lines = column_new(table->entry_count);
+    bool whole = lines;
+    for (uint32_t cell = 0; whole && (cell = table_next(table, cell));) {
+        const char *key = table_key(table, cell).at;
+        uint64_t sizes = load8(key + 8), label = load8(key);
+        char *start = arena_room(&lines->arena, TEXT_LIMIT + 9 + COUNTER_LIMIT * NUMBER_ROOM), *out = start;
+        if (!(whole = start)) break;
+        if ((uint32_t)sizes > 24) out = put(out, (Span){key + 16, (uint32_t)sizes});
+        else
+            for (size_t i = 0; i < (uint32_t)sizes; i++) *out++ = (char)(load8(key + 16 + i / 8 * 8) >> i % 8 * 8);
+        *out++ = ' ';
+        for (size_t i = 0; i < sizes >> 32; i++) *out++ = (char)(label >> 8 * i);
+        const uint64_t *counters = table_value(table, cell);
+        for (size_t i = 0, count = table->value_words; i < count; i++) out = put_number(out, counters[i]);
+        lines->spans[lines->count++] = span(start, lines->arena.at = out);
+    }
+    if (whole) table_empty(table), self->size_sum = 0;
+    return column_done(lines, whole);
+}
+
+static PyMethodDef sums_methods[] = {
+    {"add", (PyCFunction)add, METH_VARARGS, NULL},
+    {"drain", (PyCFunction)drain, METH_NOARGS, NULL},
+    {"memory", (PyCFunction)memory, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyType_Slot sums_slots[] = {
+    {Py_tp_new, (void *)create_sums},
+    {Py_tp_dealloc, (void *)destroy},
+    {Py_tp_methods, sums_methods},
+    {0, NULL},
+};
+
+PyType_Spec sums_spec = {"cdxtally._native.Sums", sizeof(Groups), 0, Py_TPFLAGS_DEFAULT, sums_slots};
