@@ -33,8 +33,8 @@ _PREFIXES = {
 
 
 def bare_type(media_type: str) -> str:
-    """A media type in lower case, without its parameters."""
-    return re.split(r"[;, ]", media_type.strip().lower(), maxsplit=1)[0]
+    """A media type in lower case, without quotes or parameters."""
+    return re.split(r"[;, ]", re.sub("[\"']", "", media_type).strip().lower(), maxsplit=1)[0]
 
 
 def category(media_type: str | None) -> str:

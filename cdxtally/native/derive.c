@@ -172,7 +172,6 @@ static char *put_url_key(char *out, Span key, Span url) {
     if (!end) return NULL;
     Span all = span(out, end), path = {out, find_padded(all, '?')}, query = after(all, path.size);
     if (has_pair(path, '/', '/', '.', '(') || has_pair(path, ';', 'j', 'j', 'j')) return NULL;
-    if (has_pair(key, '_', 'w', 'w', 'w') && has_text(key, "__wb_")) return NULL; /* it holds a request's body */
     if (query.size) {
         bool beyond_ascii = find_padded(key, '%') < key.size || has_pair(key, '-', '-', '-', '-');
         if (beyond_ascii && count_of(url, '?') > count_of(key, '?')) return NULL;

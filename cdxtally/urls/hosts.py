@@ -8,7 +8,7 @@ from cdxtally.urls import suffixes
 HOST_RULES = ("none", "lvl2", "publicsuffixlist")
 UNKNOWN_HOST = "(unknown)"
 
-_PLAIN_SURT = re.compile(r"([a-z][a-z0-9-]*+(?:,[a-z0-9_-]++)*+)\)")
+_PLAIN_SURT = re.compile(r"([a-z][a-z0-9-]*+(?:,[a-z0-9_-]++)++)\)")
 _PLAIN_HOST = re.compile(r"[a-z0-9_-]++(?:\.[a-z0-9_-]++)*+")
 _IPV4 = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}")
 # `a.lu:80/x` has a port, not a scheme.
@@ -18,7 +18,9 @@ _SCHEME = re.compile(
     r"|[A-Za-z][A-Za-z0-9+-]*+(?!:[0-9]+(?:[/?#>]|\Z))):"
 )
 _AUTHORITY = re.compile(r"[^/?#\\]*")
-_WWW = re.compile(r"www[0-9]*\.")
+_WWW = re.compile(r"www[0-9]*\.(?=[^.]+\.)")
+_NAME = re.compile(r"(?:[a-z0-9_%-]++\.)++(?![0-9])[a-z0-9_%-]++")
+_NUMBER = re.compile(r"0x([0-9a-f]{1,8})|0([0-7]{0,12})|([1-9][0-9]{0,9})")
 _HOSTLESS_SCHEMES = ("file", "filedesc", "data", "javascript", "about", "mailto", "tel", "sms")
 
 
@@ -64,11 +66,13 @@ def url_host(url: str) -> str | None:
     elif schemes and schemes[-1] != "dns":
         return None
     authority = _AUTHORITY.match(rest)
-    return normalize_host(authority[0]) if authority else None
+    host = normalize_host(authority[0]) if authority else None
+    # A bare number is an address only in a whole URL.
+    return _ipv4(host) or host if host and schemes and host[0].isdigit() else host
 
 
 def without_www(host: str) -> str:
-    """Drops one leading `www` or `www2`, as SURT does."""
+    """Drops one leading `www` or `www2`, as SURT does, if two labels remain."""
     found = _WWW.match(host)
     return host[found.end() :] if found else host
 
@@ -76,24 +80,23 @@ def without_www(host: str) -> str:
 def key_host(key: str) -> str | None:
     """The host that a key names, or None if the URL must be asked.
 
-    Only the text before the first slash matters, which lets the native scanner remember answers.
+    Only the text before the first slash matters, which lets the engine remember answers.
     """
     if plain := _PLAIN_SURT.match(key):
         return ".".join(plain[1].split(",")[::-1])
     host = _any_key_host(key)
-    return None if host is None or is_address(host) else host
+    return host if host and _NAME.fullmatch(host) else None
 
 
 def capture_host(key: str, url: str) -> str | None:
     """The host that a capture is counted under."""
     if host := key_host(key):
         return host
-    from_key, from_url = _any_key_host(key), url_host(url)
-    # Indexers disagree on whether to reverse an address, so the URL's spelling wins.
-    if from_key and not (from_url and is_address(from_url)):
-        return from_key
-    if from_url:
+    # Indexers disagree on whether to reverse an address, and leave `com` of `www4711.com`.
+    if from_url := url_host(url):
         return without_www(from_url)
+    if from_key := _any_key_host(key):
+        return from_key
     if surt := re.match(r"[a-z]+://(\(.*)", key):  # Heritrix keeps the scheme
         return _any_key_host(surt[1])
     host = None if ")" in key.partition("/")[0] else url_host(key)
@@ -114,6 +117,19 @@ def _any_key_host(key: str) -> str | None:
     return without_www(host) if host and "." in host else None
 
 
+def _ipv4(host: str) -> str | None:
+    """As browsers read it: up to four numbers, also octal or hex, the last filling what is left."""
+    numbers = []
+    for part in host.split(".", 4):
+        if not (found := _NUMBER.fullmatch(part)):
+            return None
+        numbers.append(int(found[1], 16) if found[1] else int(part, 10 if found[3] else 8))
+    *first, last = numbers
+    if len(first) > 3 or max(first, default=0) > 255 or last >= 256 ** (4 - len(first)):
+        return None
+    return ".".join(map(str, [*first, *last.to_bytes(4 - len(first))]))
+
+
 def _ipv6(text: str) -> str | None:
     from ipaddress import IPv6Address
 
@@ -124,21 +140,35 @@ def _ipv6(text: str) -> str | None:
 
 
 def _unescape(host: str) -> str:
-    """Some indexers percent-encode an international name where others use punycode."""
+    """Only what a name may hold: letters, digits, `-`, `.`, `_`, and bytes beyond ASCII."""
 
     def decode(run: re.Match[str]) -> str:
         return bytes.fromhex(run[0].replace("%", "")).decode(errors="surrogateescape")
 
-    return re.sub(r"(?:%[89a-fA-F][0-9a-fA-F])+", decode, host)
+    return re.sub(
+        r"(?i)(?:%(?:2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f|[89a-f][0-9a-f]))+", decode, host
+    )
 
 
 def _ascii_label(label: str) -> str:
-    if not label.isascii() and label.isprintable() and len(label) < 256:
-        try:
-            label = label.encode("idna").decode()  # IDNA 2003, as SURT keys use
-        except UnicodeError:
-            label = "xn--" + label.lower().encode("punycode").decode()
+    if not label.isascii() and len(label) < 256:
+        label = ".".join(map(_punycode, _as_browsers_map(label).split(".")))
     return re.sub(r"[^!-~]", _percent, label).lower()
+
+
+def _as_browsers_map(label: str) -> str:
+    """By UTS 46, under which `ß` stays. Python's own codec knows only the rules of 2003."""
+    import idna
+
+    try:
+        return idna.uts46_remap(label, std3_rules=False)
+    except idna.IDNAError:
+        return label.lower()
+
+
+def _punycode(label: str) -> str:
+    is_international = not label.isascii() and label.replace("\u200c", "").isprintable()
+    return "xn--" + label.encode("punycode").decode() if is_international else label
 
 
 def _percent(found: re.Match[str]) -> str:

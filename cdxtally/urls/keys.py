@@ -3,7 +3,8 @@
 Indexers disagree on their keys (`lu,bnl:8080)/a`, `lu,bnl):8080/a`, `bnl.lu:8080/a`,
 `(lu,bnl,www,:8080)/a`), so the key is made again from the URL. The rules are those of SURT, and
 applying them twice changes nothing, so a line that has a key and no URL comes to the same result.
-Stored sketches hold hashes of these keys: a change here needs a new version of that format.
+Stored sketches hold hashes of these keys: a change here, other than to correct a wrong key, needs
+a new version of that format. native/derive.c makes the plainest keys.
 """
 
 import re
@@ -15,15 +16,17 @@ _MISSING = ("-", "")
 
 # Most URLs need nothing but lower case. The groups are the host, the path and the query.
 _PLAIN_URL = re.compile(
-    r"https?://(?:www[0-9]*+\.)*+([a-z0-9_-]++(?:\.[a-z0-9_-]++)++)(?::80)?"
+    r"https?://(?:www[0-9]*+\.)*+((?:[a-z0-9_-]++\.)++[a-z][a-z0-9_-]*+)(?::80)?"
     r"((?:/[!$&-'*-\-0-:<=@-\[\]-~][!$&-.0-:<=@-\[\]-~]*+)*+)/?(?:\?([!$&-~]*+))?"
 )
 _URL = re.compile(r"(?:[a-z][a-z0-9+-]*://)?([^/?#\\]*)(.*)", re.IGNORECASE | re.DOTALL)
-_WWW = re.compile(r"(?:www[0-9]*\.)*")
+_WWW = re.compile(r"(?:www[0-9]*\.(?=[^.]+\.))*")
 _PORT = re.compile(r":0*([0-9]{1,5})[,)]*\Z")
 _DEFAULT_PORTS = ("80", "443")
 _UNSAFE = re.compile(rb"[^!-~]|[#%]")
 _BEYOND_ASCII = re.compile(r"xn--|%[89a-fA-F][0-9a-fA-F]")
+# pywb adds the method and body of a POST to its key. They are no part of the URL.
+_REQUEST = re.compile(r"[?&]__wb_(?:method|post_data)=.*")
 _ESCAPE_DEPTH = 20
 _PATH_SESSION = re.compile(r"/\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)(?=/)|;jsessionid=\w+")
 _QUERY_SESSION = re.compile(
@@ -54,7 +57,7 @@ def _lost_its_accents(key: str, url: str) -> bool:
 
 
 def _from_key(key: str, url: str) -> str:
-    authority, rest = _split(_unbracketed(key))
+    authority, rest = _split(_REQUEST.sub("", _unbracketed(key)))
     host = hosts.capture_host(key, url)
     return _joined(host, authority, rest) if host else _escaped(key)
 
@@ -104,11 +107,11 @@ def _resolved(path: str) -> str:
     """Without `.`, `..`, doubled slashes or a last slash."""
     segments: list[str] = []
     for segment in path.split("/"):
-        if segment == ".." and segments:
-            segments.pop()
-        elif segment not in ("", ".", ".."):
+        if segment == "..":
+            del segments[-1:]  # an empty one too, as browsers do
+        elif segment != ".":
             segments.append(segment)
-    return "/" + "/".join(segments)
+    return "/" + "/".join(filter(None, segments))
 
 
 def _sorted_query(query: str) -> str:

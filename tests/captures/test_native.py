@@ -84,7 +84,9 @@ def test_ordinary_lines_stay_on_the_fast_path(form, ending):
 def test_mutated_lines(counting):
     rng = random.Random(counting.host_rule)
     for _ in range(50):
-        twins.assert_twins_agree(twins.index_outcome, [mixed_text(rng)], counting)
+        text = mixed_text(rng)
+        twins.assert_twins_agree(twins.index_outcome, [text], counting)
+        twins.assert_twins_agree(twins.every_field, [text])
 
 
 def test_any_split_and_any_memory_give_the_same():
