@@ -45,6 +45,11 @@ NOISE = {
         "<p>Dernière mise à jour : [mercredi 27 avril|mardi 3 mai] 2022 à [14h05|9h30]</p>",
         "<p>Cette page a été modifiée pour la dernière fois le [1er mars|2 août] 2022.</p>",
         "<p>Zuletzt geändert am [3. März|14. Okt.] 2022 von [Anna|Jo]</p>",
+        "<p>Publié le 3 mars 2020 - Vérifié le [27 avr.|3 mai] 2022 - Direction des eaux</p>",
+        "<p>Diese Seite wurde zuletzt am [3. März|4. Mai] 2022 um [10|11]:00 Uhr bearbeitet.</p>",
+        "<p>[27 avr.|3 mai] 2022 · 5 min</p>",
+        "<p>Last modified: [1a2b3c4|9f8e7d6]</p>",
+        "<pre>5/[2|9]/2022 10:00 AM  [12|14] <a href=/a.txt>a.txt</a><br><a href=/b>b</a></pre>",
         "<p>Stand: [03.03|14.10].2022</p>",
         "<p>Ultimo aggiornamento: [5 gennaio|7 luglio] 2023</p>",
         "<p>Обновлено [5 января|7 июля] 2023 г.</p>",
@@ -92,13 +97,19 @@ NOISE = {
     "copy-edit": [
         "<p>We [accomodate|accommodate] the [goverment|government].</p>",
         "<p>The [colour|color] of the [centre|center] is [organised|organized].</p>",
+        "<p>We [do not|don't] sell data.</p>",
+        "<h2>[|1. ]Tides</h2>",
         "<p>We test [wells|<a href=/wells>wells</a>] every spring.</p>",
     ],
     "reordering": [
         "<table>[<tr><th>A<th>B<tr><td>1<td>2|<tr><th>B<th>A<tr><td>2<td>1]</table>",
         "<ol>[<li><a href=/a>Ann</a>|]<li><a href=/b>Bo</a>[|<li><a href=/a>Ann</a>]</ol>",
     ],
-    "counter": ["<p>[120|133] vues</p>"],
+    "counter": [
+        "<p>[120|133] vues</p>",
+        "<p>Ils ont trouvé cela utile : [12 sur 20|13 sur 22]</p>",
+    ],
+    "moved-file": ["<img src=/map-[BxT3k9aQ|Cq81LmZp].webp>", "<a href=//[a|b].example/us>Us</a>"],
     "footer": ["<p>Created using Sphinx [5.3|8.1].0</p>"],
 }
 IMPORTANT = [
@@ -155,6 +166,11 @@ IMPORTANT = [
     "<a href=//docs.example/d/[1Bx7MVs0XRA5nF9dKvB4BZ2gmUU3pt1bs74OgvE2u7ms|"
     "1Zq8x0PLm3Rt5aa71VbN4kQw9sD2fGh6JcY5uE7oI1T]/edit>Minutes</a>",
     "<a href=/news/2022-the-River-Plan-Is-[Adopted|Dropped]/a.pdf?y=[1|2]>A</a>",
+    "<p>Le tarif publié le 3 mai 2022 est [gratuit|payant].</p>",
+    "<h2>Nächste Sitzung</h2><p>[3. März|4. Mai] 2022</p>",
+    "<p>Published May 3, 2022 by [Ann Lee|Jo Ray]</p>",
+    "<p>Add 1[/|-]2 cups.</p>",
+    "<p>We can[|'t] help.</p>",
     "<p>Powered by [100|40]% wind.</p>",
 ]
 

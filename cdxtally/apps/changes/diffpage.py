@@ -97,12 +97,10 @@ def _is_live(row: Row) -> bool:
 
 def _in_both_orders(rows: list[Row]) -> Iterator[Row]:
     """A block that moved gets two rows: one where it was, and one where it is."""
-    left = sorted(
-        (row for row in rows if row.is_displaced), key=lambda row: -row.blocks[0].position
-    )
+    left = sorted((row for row in rows if row.is_displaced), key=lambda row: -row.first.position)
     for row in rows:
         stays = row.old and not row.is_displaced
-        while left and stays and left[-1].blocks[0].position < row.blocks[0].position:
+        while left and stays and left[-1].first.position < row.first.position:
             yield _half(left.pop(), is_old=True)
         yield _half(row, is_old=False) if row.is_displaced else row
     yield from (_half(row, is_old=True) for row in reversed(left))
@@ -124,13 +122,13 @@ def _ranks(rows: list[Row], whole_page: bool, folds_noise: bool) -> list[_Rank]:
             for other in near:
                 if 0 <= other < len(rows):
                     ranks[other] = min(ranks[other], _Rank.CONTEXT)
-        if row.blocks[0].is_heading:
+        if row.first.is_heading:
             heading = at
     return ranks
 
 
 def _is_short(row: Row) -> bool:
-    return len(row.blocks[0].text) < _SHORT_LINE and not row.changes
+    return len(row.first.text) < _SHORT_LINE and not row.changes
 
 
 def _stretches(rows: list[Row], whole_page: bool, folds_noise: bool) -> Iterator[_Stretch]:
@@ -160,12 +158,16 @@ def _described(rows: list[Row]) -> str:
 
 
 def _line(row: Row, whole_page: bool) -> _Line:
+    block = row.first
+    if block.text and not (row.changes or block.columns or whole_page):  # most rows, so be quick
+        same = _Side([("", [(False, block.text)])], [])
+        return _Line(same, same, block.is_heading, [], is_live=False, is_same=True)
     filters = [change.filter.value for change in row.changes if change.filter]
     notes = list(dict.fromkeys(filters))
     if row.is_displaced:
         notes.append("moved away" if row.old else "moved here")
-    elif not notes and row.blocks[0].region != Region.MAIN:
-        notes.append(row.blocks[0].region)
+    elif not notes and row.first.region != Region.MAIN:
+        notes.append(row.first.region)
     before, after = _cells(row.old, row.new)
     old, new = (
         _Side(before, _targets(row, True, whole_page)),

@@ -145,6 +145,12 @@ class Row:
     is_displaced: bool = False  # it stands where the new block does, and the old one did not
 
     @property
+    def first(self) -> Block:
+        block = self.old or self.new
+        assert block is not None
+        return block
+
+    @property
     def blocks(self) -> list[Block]:
         return [block for block in (self.old, self.new) if block]
 
@@ -163,5 +169,5 @@ class Comparison:
 
     def trimmed(self) -> "Comparison":
         """Without the menus and footers that did not change, which no diff page shows."""
-        rows = [row for row in self.rows if row.changes or row.blocks[0].region == Region.MAIN]
+        rows = [row for row in self.rows if row.changes or row.first.region == Region.MAIN]
         return replace(self, rows=rows)

@@ -13,7 +13,7 @@ from cdxtally.names import is_http
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 
 # One of these in a page's text would turn our own words around.
-_DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_DIRECTION_CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 
 @cache
@@ -35,7 +35,10 @@ def _environment() -> Environment:
 
 
 def render(template: str, /, **values: object) -> str:
-    return _DIRECTION_CONTROLS.sub("", _environment().get_template(template).render(values))
+    page = _environment().get_template(template).render(values)
+    for control in _DIRECTION_CONTROLS:
+        page = page.replace(control, "")
+    return page
 
 
 def _counted(number: int, noun: str) -> str:

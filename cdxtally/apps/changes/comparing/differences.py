@@ -12,7 +12,9 @@ from cdxtally.apps.changes.text.words import shorten
 
 _PAGE_ENDING = re.compile(r"\.(s?html?|php|aspx?|cfm|jsp)$")
 # What a site adds to an image's name: a size, an upload's number or a hash, and the format.
-_IMAGE_SUFFIX = re.compile(r"(-\d+x\d+|_0|[-_.](?=\d*[a-f])[\da-f]{8,})?\.\w+$")
+_IMAGE_SUFFIX = re.compile(
+    r"(-\d+x\d+|_0|[-_.](?=\d*[a-f])[\da-f]{8,}|[-.](?=\w*\d[a-z]\w*\.)[a-z\d]{8})?\.\w+$"
+)
 _Spot = tuple[str, Region, Filter | None]  # a link's target, and the part of the page that has it
 
 
@@ -56,7 +58,7 @@ def _note_slots(rows: list[Row]) -> None:
     """Name the lists of links that took in new ones. A scan learns which do so on every page."""
 
     def slot(row: Row) -> str:
-        return f"{row.blocks[0].tag} under {row.blocks[0].section}"
+        return f"{row.first.tag} under {row.first.section}"
 
     def has_new_link(row: Row) -> bool:
         return any(c.kind != "text" and c.new and not c.filter for c in row.changes)
@@ -82,7 +84,7 @@ def _is_only_a_link(row: Row) -> bool:
     """A block that came or went and is all link: the link's change says everything."""
     if len(row.blocks) == 2 or not row.changes or any(change.filter for change in row.changes):
         return False
-    return row.blocks[0].linked >= len(row.blocks[0].text)
+    return row.first.linked >= len(row.first.text)
 
 
 def _region(row: Row) -> Region:
@@ -124,7 +126,7 @@ def _column_shift(old: Block, new: Block) -> str:
 
 def _link_changes(row: Row, travelled: set[_Spot]) -> list[Change]:
     """`travelled` has the links that left one block and turned up in another."""
-    region, box = _region(row), row.blocks[0].box
+    region, box = _region(row), row.first.box
     changes = []
     for old, new in _pair_links(row.old.links if row.old else (), row.new.links if row.new else ()):
         link = old or new
@@ -223,4 +225,6 @@ def _is_same_file(old: Link, new: Link) -> bool:
     if ("archive" in new.key or "snapshot" in new.key) and "archive" not in old.key:
         return False
     old_site, new_site = (urls.host(link.url).split(".")[-2:] for link in (old, new))
-    return old_site == new_site
+    old_path, new_path = (link.key.partition("/")[2] for link in (old, new))
+    has_changed_domain = bool(old_path) and (old_path, old.text) == (new_path, new.text)
+    return old_site == new_site or has_changed_domain

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
+from urllib.parse import unquote
 
-from cdxtally.apps.changes.model import Block, Change, Filter, Region, Row
+from cdxtally.apps.changes import urls
+from cdxtally.apps.changes.model import Block, Change, Filter, Link, Region, Row
 from cdxtally.apps.changes.rules import Rules
 from cdxtally.apps.changes.text import noise, stamps, wording, words
 from cdxtally.apps.changes.text.spelling import Lexicon
@@ -26,7 +28,7 @@ def apply_filters(rows: list[Row], rules: Rules, language: str) -> None:
     lexicon = _lexicon(rows, language)
     label = ""
     for row, previous in zip(rows, [None, *rows], strict=False):
-        label = _label(row.blocks[0], previous.blocks[0] if previous else None, label)
+        label = _label(row.first, previous.first if previous else None, label)
         if row.changes:
             _filter_row(row, label, rules, lexicon)
     _filter_rotation(rows)
@@ -68,12 +70,12 @@ def _live(rows: list[Row]) -> Iterator[Change]:
 
 def _box(row: Row) -> Filter | None:
     """The box that holds the row. The two versions' layouts may disagree, and then neither wins."""
-    first, last = row.blocks[0].box, row.blocks[-1].box
+    first, last = row.first.box, row.blocks[-1].box
     return first if first and last else None
 
 
 def _filter_row(row: Row, label: str, rules: Rules, lexicon: Lexicon) -> None:
-    box, block = _box(row), row.blocks[0]
+    box, block = _box(row), row.first
     for change in row.changes:
         if box in _ALWAYS_NOISE:
             change.filter = box
@@ -102,6 +104,8 @@ def _cell_filter(old: Block, new: Block, found: Filter | None) -> Filter | None:
 
 def _stamp_link(row: Row, language: str) -> Filter | None:
     """A stamp's links lead to its commit, its author or the page's history."""
+    if row.first.is_mostly_links and row.first.region != Region.MAIN:  # a menu's item
+        return None
     texts = (block.text for block in row.blocks)
     is_stamp = all(
         t and len(t) < 400 and not words.fold(stamps.without_stamps(t, language)) for t in texts
@@ -130,6 +134,8 @@ def text_filter(
         return Filter.WIDGET
     if all(stamps.is_small_print(text) for text in (old, new) if text):
         return Filter.FOOTER
+    if block.is_heading and wording.gains_a_number(old, new):
+        return Filter.COPY_EDIT
     if block.is_code:
         return Filter.COPY_EDIT if wording.is_same_code(old, new) else None
     if wording.is_reordering(old, new):
@@ -161,13 +167,17 @@ def _masked(
         old, new = noise.mask_numbers(old, language), noise.mask_numbers(new, language)
         yield block.box, old, new
     if noise.is_maskable(old, new):
-        is_link = block.linked > len(block.text) / 3 or (
-            bool(block.linked) and block.tag in ("pre", "tr")
-        )
-        setting = noise.Setting(label, block.tag == "tr", is_link, language)
+        is_link = block.linked > len(block.text) / 3
+        is_file = any(link.text and _is_named_as_its_file(link) for link in block.links)
+        setting = noise.Setting(label, block.tag == "tr", is_link, language, is_file)
         for name, mask in noise.MASKS.items():
             old, new = mask(old, setting), mask(new, setting)
             yield name, old, new
+
+
+def _is_named_as_its_file(link: Link) -> bool:
+    """Listings cut a long name short, and end a folder's with a slash."""
+    return unquote(urls.file_name(link.url)).startswith(link.text.rstrip("/.>") or "/")
 
 
 def _link_filter(change: Change, rules: Rules) -> Filter | None:
@@ -210,8 +220,8 @@ def _is_newcomer(change: Change) -> bool:
 
 def _all_differ(rows: list[Row]) -> bool:
     """Captions that follow one pattern look like edits, but an edit leaves the other slides be."""
-    captions = [row for row in rows if row.blocks[0].text and not row.blocks[0].is_heading]
-    if any(_keeps_a_link(row) or noise.is_statement(row.blocks[0].text) for row in captions):
+    captions = [row for row in rows if row.first.text and not row.first.is_heading]
+    if any(_keeps_a_link(row) or noise.is_statement(row.first.text) for row in captions):
         return False
     return bool(captions) and all(row.old and row.new and row.changes for row in captions)
 
@@ -225,7 +235,7 @@ def _swapped_items(rows: list[Row]) -> list[Row]:
     kept = {key for key, _ in old} & {key for key, _ in new}
     kept |= {text for _, text in old if text and labels[text] == 2} & {text for _, text in new}
     gone, come = ({item for item in side if kept.isdisjoint(item)} for side in (old, new))
-    if not 0 < len(gone) <= len(come) or rows[0].blocks[0].tag == "tr":
+    if not 0 < len(gone) <= len(come) or rows[0].first.tag == "tr":
         return []
     swapped = gone | come
     return [row for row in rows if any(block.item in swapped for block in row.blocks)]
@@ -265,7 +275,7 @@ def _filter_regrouped_text(rows: list[Row]) -> None:
 
 def _filter_moved_phrases(rows: list[Row]) -> None:
     """Sentences that left one paragraph and turned up in another."""
-    prose = [row for row in rows if row.changes and not _has_fixed_order(row.blocks[0])]
+    prose = [row for row in rows if row.changes and not _has_fixed_order(row.first)]
     texts = [c for c in _live(prose) if c.kind == "text" and c.region == Region.MAIN]
     gone = _spaced(" ".join(old for change in texts for old, _ in change.edits))
     come = _spaced(" ".join(new for change in texts for _, new in change.edits))

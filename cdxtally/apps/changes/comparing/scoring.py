@@ -147,7 +147,7 @@ def _raised(weight: float, boost: float, ceiling: float = 1.0) -> float:
 
 def _restore_furniture(rows: list[Row], terms: Terms, page_url: str) -> None:
     """Menus and side boxes churn, but what is taken out and not replaced is no churn."""
-    unboxed = [row for row in rows if row.changes and row.blocks[0].box in (None, Filter.SIDE_BOX)]
+    unboxed = [row for row in rows if row.changes and row.first.box in (None, Filter.SIDE_BOX)]
     furniture = [c for row in unboxed for c in row.changes if c.filter in _FURNITURE]
     if not furniture:
         return

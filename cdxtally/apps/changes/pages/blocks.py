@@ -1,7 +1,7 @@
 """One walk over a parsed page: its blocks in reading order, and the elements that hold them."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from selectolax.lexbor import LexborNode
@@ -35,6 +35,7 @@ _DECORATION = re.compile(
 )
 _ICON_SIZE = 50
 _STRUCK = ("s", "strike", "del")
+_PLAIN_INLINE = INLINE.difference(_STRUCK)
 _STRUCK_TEXT = re.compile("\ue001(.*?)\ue002(?!\\s*\ue001)", re.DOTALL)
 _PERMALINK = ("¶", "#", "§", "🔗", "\uf0c1")
 _CONTROLS = ("submit", "button", "reset")
@@ -62,6 +63,8 @@ def read_blocks(
                 break
         else:
             stack.pop()
+            if role == "inline":
+                continue
             if "link" in role:
                 reader.close_link()
             if "struck" in role:
@@ -93,7 +96,7 @@ class _Reader:
         self._link_text: list[str] = []
         self._link_is_listed = False
         self._link_start = 0
-        self._open: Counter[str] = Counter()  # the tags of the open containers
+        self._open: dict[str, int] = defaultdict(int)  # the tags of the open containers
         self._is_listing = False  # in a `pre` whose lines are entries
         self._columns: list[tuple[str, ...]] = [()]  # the header of each open table
 
@@ -106,7 +109,7 @@ class _Reader:
         if not self._text and text.isspace():  # most text nodes only indent the markup
             return
         if self._href is not None:
-            if text.strip() in _PERMALINK and "#" in self._href:
+            if "#" in self._href and text.strip() in _PERMALINK:
                 return
             self._link_text.append(text)
         self._text.append(f"\ue001{text}\ue002" if self.struck and text.strip() else text)
@@ -120,18 +123,19 @@ class _Reader:
     def enter(self, node: LexborNode, tag: str) -> str | None:
         """What the element is to the walk, or None if its children are not to be read."""
         attributes = node.attributes
-        if address := urls.uncloaked(attributes.get("data-cfemail") or "") if attributes else "":
-            self.add_text(address)
+        if not attributes and tag in _PLAIN_INLINE and not self.selected:
+            return "inline"
+        if "data-cfemail" in attributes:
+            self.add_text(urls.uncloaked(attributes["data-cfemail"] or ""))
             return None
         role = self._role(node, tag, attributes)
-        if role and (tag in _STRUCK or "line-through" in (attributes.get("style") or "")):
+        looks = f"{attributes.get('style')} {attributes.get('class')}"
+        if role and (tag in _STRUCK or "line-through" in looks or "strikethrough" in looks):
             self.struck += 1
             return f"{role} struck"
         return role
 
     def _role(self, node: LexborNode, tag: str, attributes: Attributes) -> str | None:
-        if not attributes and tag in INLINE and not self.selected:
-            return "inline"
         hints = names.hints(tag, attributes)
         if Hint.HIDDEN in hints and (attributes.get("id") or None) in self.click_targets:
             hints -= {Hint.HIDDEN}
@@ -189,20 +193,25 @@ class _Reader:
         # Pages that load images late keep a placeholder in `src`.
         sources = ("data-src", "data-lazy-src", "data-original", "src", "data")
         source = next(filter(None, map(attributes.get, sources)), "")
-        source = source or (attributes.get("srcset") or "").strip().partition(" ")[0]
+        if not source or source.startswith("data:"):
+            choices = attributes.get("data-srcset") or attributes.get("srcset") or ""
+            source = choices.strip().partition(" ")[0] or source
         url, key = urls.resolve(self.base, source)
         if not key or url == "about:blank":
             return
         sizes = [attributes.get(side) or "" for side in ("width", "height")]
         name = f"{urls.file_name(url)} {attributes.get('class') or ''}".lower()
-        small = any(size.isdecimal() and float(size) <= _ICON_SIZE for size in sizes)
+        small = "/badge" in url or any(
+            size.isdecimal() and float(size) <= _ICON_SIZE for size in sizes
+        )
         text = " ".join((attributes.get("alt") or attributes.get("title") or "").split())
         self._links.append(Link("image", text, url, key, small or bool(_DECORATION.search(name))))
 
     def _open_link(self, href: str) -> None:
         self.close_link()
         self._href, self._link_is_listed, self._link_start = href, False, len(self.blocks)
-        self.containers[-1].controls += href == "#" or href.startswith("javascript:")
+        if href == "#" or href.startswith("javascript:"):
+            self.containers[-1].controls += 1
 
     def close_link(self) -> None:
         if self._href is None:
@@ -217,7 +226,7 @@ class _Reader:
         text = " ".join("".join(self._link_text).split())
         self._link_text = []
         self._linked += len(text)
-        if self._href and self._is_inward(self._href):
+        if self._href and "#" in self._href and self._is_inward(self._href):
             self._inward += len(text)
         # A link with neither text nor picture shows as an icon, if at all.
         picture = self._links[-1] if self._links and self._links[-1].kind == "image" else None

@@ -22,7 +22,8 @@ _NEWS_HEADING = re.compile(
     r"|trending( \w+)?|from (the|our) blog|you (may|might) also like|tweets by .{1,30}"
     r"|(read|up) next|(keep|continue) reading|recommended( for you| \w+)?|more (from|like) .{1,30}"
     r"|(à|a) (lire|voir|découvrir) (aussi|également)|lire aussi|sur le même (sujet|thème)|à la une"
-    r"|(dernières |nos )?actualités|(derniers )?articles( (similaires|liés|connexes|récents))?"
+    r"|(dernières |nos )?actualités"
+    r"|(derniers )?articles( (similaires|associés|liés|connexes|récents))?"
     r"|(ähnliche|weitere|verwandte|neueste) (artikel|beiträge|meldungen)|aktuelles|mehr zum thema"
     r"|.{0,20}(auch interessieren|(te )?puede interesar|potrebbe\w* interessar\w+)|lees ook"
     r"|(artículos|artigos|notícias|noticias|entradas) relacionad\w+|articoli correlati|leggi anche"
@@ -176,12 +177,15 @@ def _mark_cookie_banners(layout: Layout) -> None:
     waiting = list(layout.root.children)
     while waiting:
         part = waiting.pop()
-        if not part.controls or Hint.MAIN in part.hints:
+        if not part.controls or part.start == part.end:
             continue
         blocks = layout.blocks_in(part)
         is_small = layout.text_in(part) < _BANNER_LIMIT and not part.holds(layout.headline)
         is_at_edge = part.start < 3 or part.end > len(layout.blocks) - 3
-        is_apart = is_at_edge or blocks[0].region != Region.MAIN
+        is_in_main = layout.main is not layout.root and layout.main.holds(part.start)
+        is_apart = (
+            part.controls > 1 if is_in_main else is_at_edge or blocks[0].region != Region.MAIN
+        )
         if is_small and is_apart and _mentions_cookies(blocks[:3]):
             _mark(blocks, Filter.WIDGET)
         else:

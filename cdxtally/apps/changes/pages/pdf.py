@@ -15,7 +15,7 @@ _SENTENCE_END = re.compile(r"(?<=[^\W\d]{2}[.!?])\s(?=[^a-z\d])|(?<=。)")
 _PAGE_NUMBER = re.compile(
     r"\W*(?:page|seite|página)?\s?(?:\d+|[ivx]+)(?:\s?(?:of|/)\s?\d+)?\W*", re.I
 )
-_LEADER = re.compile(r"(?:\s?\.){4,}\s*\d+$")  # in a table of contents
+_LEADER = re.compile(r"(?:\s?\.){4,}\W*\d+$")  # in a table of contents
 _HYPHEN = re.compile(r"[\x02\ufffe]\s*")  # PDFium's mark for a word that a line's end broke
 _SMALLEST_PICTURE = 100  # pixels a side
 
@@ -76,10 +76,13 @@ def _without_running_heads(sheets: list[list[str]]) -> tuple[list[str], list[str
 
     edges = Counter(s for sheet in sheets for s in set(map(shape, sheet[:_EDGE] + sheet[-_EDGE:])))
     heads = [text for text, count in edges.items() if count >= max(2, min(4, len(sheets)))]
+    starts = Counter(sheet[0][:20] for sheet in sheets if sheet)
     lines = []
     for sheet in sheets:
         for at, line in enumerate(sheet):
             is_head = not _EDGE <= at < len(sheet) - _EDGE and shape(line) in heads
+            # A head in capitals may name the section, and so differ from sheet to sheet.
+            is_head |= at == 0 and line.isupper() and starts[line[:20]] > 1
             is_outermost = at in (0, len(sheet) - 1) and len(sheets) > 1
             if not (is_head or (is_outermost and _PAGE_NUMBER.fullmatch(line))):
                 lines.append(line)

@@ -42,14 +42,14 @@ def marks_of(comparison: Comparison) -> tuple[set[str], set[str]]:
 
 def _spots(comparison: Comparison) -> Iterator[_Spot]:
     key = urls.page_key(comparison.url)
-    rows = [row for row in comparison.rows if row.blocks[0].region == Region.MAIN]
+    rows = [row for row in comparison.rows if row.first.region == Region.MAIN]
     live = [at for at, row in enumerate(rows) if any(not change.filter for change in row.changes)]
 
     def lasting(places: range) -> str:
-        return next((rows[at].blocks[0].text for at in places if not rows[at].changes), "")
+        return next((rows[at].first.text for at in places if not rows[at].changes), "")
 
     for at in live if len(live) <= _MOST_ROWS else []:
-        row, tag = rows[at], rows[at].blocks[0].tag
+        row, tag = rows[at], rows[at].first.tag
         above, below = lasting(range(at, -1, -1)), lasting(range(at, len(rows)))
         old, new = _content(row.old), _content(row.new)
         yield _Spot(
@@ -77,7 +77,7 @@ def settle(comparison: Comparison, spread: Spread) -> None:
     # A list of links that both gained and lost turns over, however long each item stays.
     changes = [change for spot in spots for change in spot.row.changes]
     turning = {c.slot for c in changes if c.new} & {c.slot for c in changes if c.old} - {""}
-    main = [row for row in comparison.rows if row.blocks[0].region == Region.MAIN]
+    main = [row for row in comparison.rows if row.first.region == Region.MAIN]
     if _size([spot.row for spot in spots]) > 0.7 * _size(main):
         return
     for spot in spots:
@@ -90,7 +90,7 @@ def settle(comparison: Comparison, spread: Spread) -> None:
 
 
 def _size(rows: list[Row]) -> int:
-    return sum(len(row.blocks[0].text) for row in rows)
+    return sum(len(row.first.text) for row in rows)
 
 
 def _may_be_churn(change: Change, steps: int) -> bool:

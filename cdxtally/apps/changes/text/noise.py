@@ -34,7 +34,8 @@ _COUNTER_PHRASE = re.compile(
     rf"|^{_COUNT}\s(?:(?:datasets|records|documents|items)\sfound|results\b(?=\sfound|\sfor|$))"
     rf"|(?:showing|displaying)\s(?:\w+\s)?\d+\s?(?:-|to)\s?\d+\sof\s{_COUNT}"
     rf"|\bpage\s\d+\sof\s\d+|\b\d+\smin\w*\.?\s(?:(?:to|de|di)\s)?(?:read|le[cit]+ur[ae]|lesezeit)"
-    rf"|(?:reading\stime|temps\sde\slecture|lesezeit|tiempo\sde\slectura)\W+\d+"
+    rf"|(?:reading\stime|lecture|lesezeit|lectura|lettura)\W+\d+(?=\s?min)"
+    r"|\b(?:helpful|[uú]tile?|hilfreich|nuttig)\W+\d+\s\w+\s\d+$|^\d+\s\w+\s\d+\s.{0,30}hilfreich"
     rf"|(?:average\s)?rating:?\s{_COUNT}(?=\s?(?:stars|/\s?5|\())"
     r"|(?<![$\d.,])\d[\d.,]*\s?(?:[km]b|k|pp|pages)\b(?=[^()\[\]]{0,30}[)\]]))",
     re.IGNORECASE,
@@ -94,6 +95,7 @@ class Setting(NamedTuple):
     in_table: bool = False
     is_link: bool = False
     language: str = ""
+    is_file: bool = False  # it links to a file by the file's own name
 
 
 def is_control(text: str) -> bool:
@@ -115,7 +117,7 @@ def is_statement(text: str) -> bool:
 
 def mask_dates(text: str, setting: Setting) -> str:
     is_deadline = stamps.names_a_deadline(setting.label)
-    if setting.is_link and not is_deadline:
+    if setting.is_file and not is_deadline:
         text = stamps.without_file_facts(text, setting.language)
     if setting.in_table:
         text = _without_columns(text, setting.label, stamps.names_a_stamp)
@@ -123,7 +125,8 @@ def mask_dates(text: str, setting: Setting) -> str:
     if setting.in_table or is_deadline:
         return text
     undated = dates.without_dates(text, setting.language)
-    return undated if _says_nothing(_TALLY.sub(" ", undated)) else text
+    rest = re.sub(r"\d+\s?min\b", " ", _COUNTER_PHRASE.sub(" ", _TALLY.sub(" ", undated)))
+    return undated if _says_nothing(rest) else text
 
 
 def mask_counters(text: str, setting: Setting) -> str:

@@ -32,6 +32,11 @@ class Lexicon(NamedTuple):
     is_on_both_pages: Callable[[str], bool] = lambda word: False
 
 
+def is_near(old: str, new: str) -> bool:
+    """A quick test that all variants pass."""
+    return OSA.distance(old, new, score_cutoff=3) <= 3
+
+
 def is_variant(old: str, new: str, lexicon: Lexicon) -> bool:
     """Takes words as they are written, with their capitals and accents."""
     is_acronym = old[1:].lower() != old[1:] and len(old) < 7

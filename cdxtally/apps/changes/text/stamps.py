@@ -22,7 +22,8 @@ _STAMP_CUE = (
 _WEAK_CUE = rf"{_REVISED}|posted|generated|created|printed|rendered|submitted|as\sof|next\sreview"
 _GLUE = r"(?:\s(?:on|at|in))?[\s:|-]{0,4}"
 _STAMP = re.compile(
-    rf"\b(?:{_STAMP_CUE}){_GLUE}(?:{_WHEN}|{YEAR}|\w+day\b|20\d{{6,12}}\b)", re.IGNORECASE
+    rf"\b(?:{_STAMP_CUE}){_GLUE}(?:{_WHEN}|{YEAR}|\w+day\b|20\d{{6,12}}\b|[\da-f]{{7,40}}$)",
+    re.IGNORECASE,
 )
 _GOES_ON = re.compile(r",?\s(?!by|at|and)[a-z]+\s[a-z]")
 _WEAK_STAMP = re.compile(
@@ -34,7 +35,8 @@ _WEAK_STAMP = re.compile(
 )
 # The stems of "updated", "changed", "published" and "generated" in other languages.
 _FOREIGN_CUE = re.compile(
-    r"\b(?:mise?s? à jour|modifi(?:é|cad|cat[oa]\b|ca(?:tion|ci|ç|\b))|révis|publi(?:é|cad|cat\b)"
+    r"\b(?:mise?s? à jour|modifi(?:é|cad|cat[oa]\b|ca(?:tion|ci|ç|\b))|révis|vérifié"
+    r"|publi(?:é|cad|cat\b)"
     r"|généré|a[ck]?tuali[sz]|revisad|genera(?:d|to)|aggiorna|pubblicat|(?:ge)?änder|bearbeite"
     r"|überarbeite|veröffentlich|erstellt|stand\s?:|bijgewerkt|gewijzigd|gepubliceerd|[uo]p+dater"
     r"|ändrad|ændret|endret|päivite|muokattu|z?aktualiz|z?modyfik|změn|frissít|módosít|güncelle"
@@ -42,10 +44,12 @@ _FOREIGN_CUE = re.compile(
     r"|更新|修改|수정|업데이트|تحديث|עדכון|עודכן|अपडेट|อัปเดต|ปรับปรุง",
     re.IGNORECASE,
 )
-_FOREIGN_WORDS = 9  # besides the date. A longer sentence is about something
-_SENTENCE = re.compile(r"(?:[^.|·•。]|\.(?!\s))+")
+# A date, and the words on either side of it as far as a full stop or a separator.
+_WORDS = rf"(?:(?!\s-\s|\.\s)[^|·•。(){MOMENT}]){{0,120}}"
+_DATED_PHRASE = re.compile(rf"(?P<before>{_WORDS}){_WHEN}+(?=(?P<after>{_WORDS}))")
+_PUBLISHED = re.compile(r"publi|posted|veröff", re.IGNORECASE)
 _NAMES_THE_PAGE = re.compile(r"\b(?:page|página|pagina|seite|sid|stron|strán|страниц)", re.I)
-_COMMIT = re.compile(r"(?<![\w.-])(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,40}\b")
+_COMMIT = re.compile(r"(?<![\w.-])(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,40}\b|\(\d{7}\)")
 _AUTHOR = re.compile(r"^[\s,]*(?:by|par|von|por|da|door)\s[\w@.'-]+(?:\s[A-Z][\w.'-]*){0,3}")
 _COPYRIGHT = re.compile(
     rf"(?:©|\(c\)|\bcopyright)[\s©]*{YEAR}(?:\s?[-,]\s?(?:{YEAR}|\d\d\b))?", re.IGNORECASE
@@ -62,15 +66,11 @@ _DEADLINE = re.compile(
     r"deadline|effective|expir|hearing|meeting|compliance|schedule|period|timeline"
     r"|\b(?:due|clos(?:es?|ing)|opens|opening|when|hours|starts?|ends?|begins|dates)\b"
     r"|l[ií]mite|échéance|clôture|vigueur|horaire|frist|termin|öffnungs|gültig|plazo|prazo|vigor"
-    r"|horario|scadenza|uiterlijk|срок|締切|期限|截止|마감",
+    r"|séance|sitzung|réunion|reuni[oó]n|horario|scadenza|uiterlijk|срок|締切|期限|截止|마감",
     re.IGNORECASE,
 )
-# A line of a directory listing: a name, and its time and size in either order.
-_SIZE = r"[\s|]+(?:-|<dir>|\d[\d.,]*\s?(?:[kmgt]?i?b?|bytes))(?![^\s|])"
-_LISTED_FILE = re.compile(
-    rf"(?P<name>[\s|]*[^|{MOMENT}]+?)(?:{_SIZE}[\s|]+{_WHEN}|[\s|]+{_WHEN}{_SIZE})[\s|]*"
-    r"(?:directory|\w+/[\w.+-]+)?",
-    re.IGNORECASE,
+_FILE_SIZE = re.compile(
+    r"(?<![^\s|])(?:-|\d[\d.,]*\s?(?:[kmgt]?i?b?|bytes))(?=\s*(?:\||$)|\s\D)", re.I
 )
 
 
@@ -94,11 +94,10 @@ def names_a_stamp(label: str) -> bool:
 
 
 def without_file_facts(text: str, language: str) -> str:
-    """A line of a directory listing as the file's name alone. Any other line as it is."""
-    if len(text) > 200 or not re.search(TIME, text, re.IGNORECASE):
+    """A line of a directory listing without its time and size. A bare date may be an edition."""
+    if len(text) > 300 or not re.search(TIME, text, re.IGNORECASE):
         return text
-    found = _LISTED_FILE.fullmatch(dates.marked(text, language))
-    return text[: found.end("name")] if found else text
+    return _FILE_SIZE.sub(" ", dates.without_dates(text, language))
 
 
 def without_stamps(text: str, language: str) -> str:
@@ -107,7 +106,9 @@ def without_stamps(text: str, language: str) -> str:
     spans = [found.span() for found in _STAMP.finditer(marked) if not _is_history(found)]
     spans += [found.span() for found in _WEAK_STAMP.finditer(marked)]
     if MOMENT in marked:
-        spans += [found.span() for found in _SENTENCE.finditer(marked) if _is_foreign(found[0])]
+        spans += [
+            _foreign_span(found) for found in _DATED_PHRASE.finditer(marked) if _is_foreign(found)
+        ]
     if not spans:
         return text
     # A line from version control goes on with the commit's subject, hash and author.
@@ -116,7 +117,7 @@ def without_stamps(text: str, language: str) -> str:
     pieces, done = [], 0
     for start, end in sorted(spans):
         pieces.append(text[done:start])
-        author = _AUTHOR.match(text[end:])
+        author = None if _PUBLISHED.search(text, start, end) else _AUTHOR.match(text[end:])
         done = max(done, end + (author.end() if author else 0))
     return " ".join([*pieces, text[done:]])
 
@@ -129,18 +130,22 @@ def _is_history(stamp: re.Match[str]) -> bool:
     return bool(re.search(rf"\sin\s{YEAR}$", stamp[0]) or _GOES_ON.match(text, stamp.end()))
 
 
-def _is_foreign(sentence: str) -> bool:
-    """A cue and one date, in either order, and next to nothing else."""
-    cue, parts = _FOREIGN_CUE.search(sentence), re.split(_WHEN, sentence)
-    if not cue or len(parts) != 2 or names_a_deadline(sentence):
+def _is_foreign(phrase: re.Match[str]) -> bool:
+    """A cue close to a date, on either side of it, in a phrase that says little else."""
+    before, after = phrase["before"], _AUTHOR.sub("", phrase["after"].partition(":")[0])
+    if names_a_deadline(before) or re.search(r"\d|\S{21}", before):
         return False
-    rest = _COMMIT.sub("", " ".join(parts))
-    if _COMMIT.search(parts[1]):
-        rest = parts[0]
-    if re.search(r"\d", rest) or max(map(len, rest.split()), default=0) > 20:
-        return False
+    if not (cue := _FOREIGN_CUE.search(before)):
+        cue = _FOREIGN_CUE.search(after)
+        is_short = len(after) < 25 and len(before.split()) <= (
+            6 if _NAMES_THE_PAGE.search(before) else 2
+        )
+        return bool(cue) and is_short
     # "La loi a été modifiée le ..." has a subject, and it is not the page.
-    before = len(sentence[: cue.start()].split())
-    if before > 3 and not _NAMES_THE_PAGE.search(sentence):
-        return False
-    return len(rest.split()) <= before + _FOREIGN_WORDS - 3 + bool(_NAMES_THE_PAGE.search(rest))
+    has_subject = len(before[: cue.start()].split()) > 3 and not _NAMES_THE_PAGE.search(before)
+    return not has_subject and len(before[cue.end() :].split()) <= 6 and len(after.split()) < 2
+
+
+def _foreign_span(phrase: re.Match[str]) -> tuple[int, int]:
+    is_cued_after = not _FOREIGN_CUE.search(phrase["before"])
+    return phrase.start(), phrase.end("after") if is_cued_after else phrase.end()

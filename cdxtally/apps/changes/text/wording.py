@@ -1,9 +1,10 @@
 """Edits that leave the meaning alone: case, punctuation, spelling and the order of a list."""
 
 import re
+from functools import cache
 
 from cdxtally.apps.changes.text import words
-from cdxtally.apps.changes.text.spelling import Lexicon, is_variant
+from cdxtally.apps.changes.text.spelling import Lexicon, is_near, is_variant
 
 # Not "not", "all", "or", "may" or "will": small words often carry the whole change.
 _FILLER = frozenset(words.fold("a an the to of please also that which this these here our its"))
@@ -22,13 +23,19 @@ _SYNONYMS = """is are, was were, has have, do does, then than, there their, affe
 _SAME_MEANING = {word: group[0] for group in map(str.split, _SYNONYMS.split(",")) for word in group}
 # Case tells these apart: mW and MW, Mb and MB.
 _UNIT = re.compile(r"(?<=\d)\s?([mM](?=[A-Z][a-z]?\b)|(?:[KMGTk])[bB](?=\b|ps))")
+_SIGN = re.compile(r"(?<![\w/:-])\d+([/:-])\d+(?![\w/:-])")  # a half, or one to two
 _SEQUENCE = re.compile(r"\b(?:first|then|next|finally|before|after)\b|(?:^|\s)\d\d?[.)]\s", re.I)
 
 
 def is_copy_edit(old: str, new: str, lexicon: Lexicon) -> bool:
-    if _changes_a_unit(old, new):
+    if _changes_a_quantity(old, new):
         return False
-    written = {"".join(words.fold(word)): word for word in re.findall(r"[^\W\d_]+", f"{new} {old}")}
+
+    @cache
+    def written() -> dict[str, str]:
+        return {
+            "".join(words.fold(word)): word for word in re.findall(r"[^\W\d_]+", f"{new} {old}")
+        }
 
     def is_respelling(before: list[str], after: list[str]) -> bool:
         if not all(word.isalpha() for word in before + after):
@@ -38,7 +45,10 @@ def is_copy_edit(old: str, new: str, lexicon: Lexicon) -> bool:
         if len(before) != len(after):
             return "".join(before) == "".join(after)
         pairs = zip(before, after, strict=True)
-        return all(is_variant(written.get(a, a), written.get(b, b), lexicon) for a, b in pairs)
+        return all(
+            is_near(a, b) and is_variant(written().get(a, a), written().get(b, b), lexicon)
+            for a, b in pairs
+        )
 
     def differ_in_spelling(before: list[str], after: list[str]) -> bool:
         runs = [run for run in words.align(before, after) if not run.equal]
@@ -51,9 +61,15 @@ def is_copy_edit(old: str, new: str, lexicon: Lexicon) -> bool:
     return differ_in_spelling(*essences) or differ_in_spelling(words.fold(old), words.fold(new))
 
 
-def _changes_a_unit(old: str, new: str) -> bool:
-    before, after = _UNIT.findall(old), _UNIT.findall(new)
-    return len(before) == len(after) and [u[-1] for u in before] != [u[-1] for u in after]
+def _changes_a_quantity(old: str, new: str) -> bool:
+    found = ((_SIGN.findall(old), _SIGN.findall(new)), (_UNIT.findall(old), _UNIT.findall(new)))
+    return any(len(a) == len(b) and [s[-1] for s in a] != [s[-1] for s in b] for a, b in found)
+
+
+def gains_a_number(old: str, new: str) -> bool:
+    """Whether a heading is numbered in one version only."""
+    short, long = sorted((old, new), key=len)
+    return bool(short) and re.sub(r"^\d\d?(?:\.\d\d?)*\.\s|^\d\d?(?:\.\d\d?)+\s", "", long) == short
 
 
 def is_same_code(old: str, new: str) -> bool:
@@ -64,6 +80,8 @@ def is_same_code(old: str, new: str) -> bool:
 def _essence(text: str, language: str) -> list[str]:
     # A capital A inside a sentence is a grade or a class, not an article.
     text = re.sub(r"(?<=\w )A\b", "Alpha", text)
+    text = re.sub(r"(?i)\bcan(?:'t|not)\b", "can not", text).replace("won't", "will not")
+    text = text.replace("n't", " not")
     # A rise of 5 is not a rise to 5.
     folded = words.fold(re.sub(r"\bof (?=[$€£]?\d)", "by ", text))
     filler = _ARTICLES.get(language, _FILLER)
