@@ -7,9 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from cdxtally.captures.finding import find_indexes
-from cdxtally.captures.formats.columns import FORMATS
 from cdxtally.cli import options
-from cdxtally.cli.capture_flags import add_index_arguments
+from cdxtally.cli.capture_flags import add_index_arguments, add_input_format, conclude
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summarizer
 from cdxtally.commands.summary_flags import plan_description
@@ -30,7 +29,7 @@ def make_parser() -> Parser:
     options.add_scheduler(parser)
 
     given = parser.add_argument_group("input (by default, all found from the content)")
-    given.add_argument("--format", choices=FORMATS, help="take only lines of this layout")
+    add_input_format(given, "--format")
     given.add_argument("--encoding", type=encoding, help="such as iso-8859-1 (default: UTF-8)")
     gzip = given.add_mutually_exclusive_group()
     gzip.add_argument("--gz", dest="gzip", action="store_const", const=True, help="insist on gzip")
@@ -72,7 +71,7 @@ def summarize(args: argparse.Namespace) -> int:
         summarizer.write_stats(tally, args.stats)
         tally.write(out, args.compact)
     summarizer.describe(tally, args.describe, args.output)
-    return summarizer.conclude(tally)
+    return conclude(tally.account)
 
 
 def check_usage(args: argparse.Namespace) -> None:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from cdxtally import messages
 from cdxtally.cli import options
+from cdxtally.cli.capture_flags import conclude
 from cdxtally.cli.request_flags import add_patience, patience_from
 from cdxtally.cli.runner import Parser, run
 from cdxtally.cli.url_flags import add_match
@@ -72,7 +73,7 @@ def summarize(args: argparse.Namespace) -> int:
     summarizer.describe(tally, args.describe, args.output)
     if not tally.account.read and not tally.failed:
         messages.warn(f"{shown(args.url)}: no captures found")
-    return summarizer.conclude(tally)
+    return conclude(tally.account)
 
 
 def with_progress(blocks: Iterable[bytes], advance: Callable[[int], object]) -> Iterator[bytes]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import IO, BinaryIO, NamedTuple, cast
 
 from cdxtally.captures import refusals
+from cdxtally.captures.formats.columns import FORMATS
 from cdxtally.errors import InputError
 from cdxtally.io import compression, inputs
 from cdxtally.io.lines import as_utf8
@@ -14,12 +15,13 @@ from cdxtally.names import is_url, shown
 
 ZIP, PARQUET = (b"PK\x03\x04", b"PK\x05\x06"), b"PAR1"
 HEAD = 4096
+INPUT_FORMATS = tuple(FORMATS)
 
 
 class Opening(NamedTuple):
     """What the user says about the input. By default all of it is found from the content."""
 
-    format: str | None = None  # one of columns.FORMATS
+    format: str | None = None  # one of INPUT_FORMATS
     encoding: str | None = None
     gzip: bool | None = None
     tmp_dir: str | None = None

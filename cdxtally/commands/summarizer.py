@@ -2,11 +2,9 @@
 
 import argparse
 
-from cdxtally import messages
+from cdxtally.cli import capture_flags as capture_flags
 from cdxtally.cli import options
-from cdxtally.cli.runner import INPUTS_LEFT_OUT
 from cdxtally.commands import summary_flags as flags
-from cdxtally.io.outputs import open_text_output
 from cdxtally.summary import describing
 from cdxtally.summary.tally import Options, Tally
 
@@ -16,12 +14,7 @@ def add_summarizer_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_compact(parser)
     options.add_output(parser, "the summary")
     flags.add_describe(parser)
-    parser.add_argument("--stats", metavar="FILE", help="write what became of the lines, as JSON")
-    parser.add_argument("--rejects", metavar="FILE", help="keep each rejected line, with its place")
-    parser.add_argument("--strict", action="store_true", help="fail if any line is rejected")
-    parser.add_argument(
-        "--keep-going", action="store_true", help="leave out inputs that fail, and exit with 3"
-    )
+    capture_flags.add_accounting(parser)
     parser.add_argument(
         "--assume_unique",
         "--assume-unique",
@@ -38,17 +31,14 @@ def tally_options(args: argparse.Namespace) -> Options:
     return Options(**given)._replace(
         host_rule="none" if args.fullhost else args.aggregatehosts or "lvl2",
         include=frozenset(args.include),
+        format=getattr(args, "input_format", None),
     )
 
 
 def write_stats(tally: Tally, path: str | None) -> None:
     """Call this before the summary is written, so that a failure here leaves no rows."""
     tally.close_inputs()
-    if path:
-        import json
-
-        with open_text_output(path) as out:
-            print(json.dumps(tally.account.as_dict() | {"failed_inputs": tally.failed}), file=out)
+    capture_flags.write_stats(tally.account, path)
 
 
 def describe(tally: Tally, name: str | None, summary: str) -> None:
@@ -59,13 +49,3 @@ def describe(tally: Tally, name: str | None, summary: str) -> None:
             name, how.host_rule, how.monthly, how.include, account, len(tally.failed)
         )
         describing.describe(summary, known)
-
-
-def conclude(tally: Tally) -> int:
-    """Report on standard error, and return the exit status."""
-    if tally.failed:
-        messages.warn(
-            f"the summary leaves out {messages.some(len(tally.failed), 'input')} that failed"
-        )
-    tally.account.report()
-    return INPUTS_LEFT_OUT if tally.failed else 0

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cdxtally.compare.estimates import Estimate
 from cdxtally.compare.pairs import Pair, find_pairs
 from cdxtally.execution.sorting import merge
+from cdxtally.native.columns import to_list
 from cdxtally.report.loading import Loaded
 from cdxtally.summary import cells
 from cdxtally.summary.columns import sum_by
@@ -62,7 +63,9 @@ def compare(archives: Sequence[Loaded]) -> Comparison:
     counts: Counter[tuple[int, ...]] = Counter()
     yearly: Counter[tuple[int, bool, int]] = Counter()  # by year, "in ours" and holders
     gaps = _Gaps(archives[0].lumped)
-    for batch in cells.folded(merge([archive.sorter.sorted() for archive in archives])):
+    for batch in cells.folded(
+        map(to_list, merge([archive.sorter.sorted() for archive in archives]))
+    ):
         for rows in join([batch], len(archives), 1):
             for (held,), (domains,) in sum_by([rows.holder_ids], []).items():
                 counts[rows.holder_sets[held]] += domains

@@ -6,8 +6,7 @@ from typing import BinaryIO, NamedTuple, Self
 
 from cdxtally.captures import reading
 from cdxtally.captures.account import Account
-from cdxtally.captures.containers import Input, Opened, Opening
-from cdxtally.captures.formats.columns import FORMATS
+from cdxtally.captures.containers import INPUT_FORMATS, Input, Opened, Opening
 from cdxtally.captures.iterating import Names, as_names
 from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.scan import ScanOptions, leave_out, scan
@@ -121,7 +120,7 @@ def _check(options: Options) -> None:
     for name, given, known in (
         ("host_rule", [options.host_rule], HOST_RULES),
         ("include", options.include, INCLUDABLE),
-        ("format", filter(None, [options.format]), tuple(FORMATS)),
+        ("format", filter(None, [options.format]), INPUT_FORMATS),
     ):
         if not set(given) <= set(known):
             raise ValueError(f"{name} takes only {', '.join(known)}")

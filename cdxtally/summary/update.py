@@ -43,7 +43,7 @@ def update_command(args: argparse.Namespace, names: Sequence[str]) -> int:
             ledger.hosts = _write_draft(paths, tally, args.compact)
         if changed or len(unread) > len(tally.failed):
             ledgers.commit(paths, ledger)
-    status = summarizer.conclude(tally)
+    status = summarizer.capture_flags.conclude(tally.account)
     known = len(names) - len(new) - len(tally.failed)
     done = f"marked {some(len(new), 'batch', 'batches')} as seen"
     if not args.mark_seen:
