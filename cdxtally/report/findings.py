@@ -94,5 +94,7 @@ def gather(
             passes.insert(0, partial(compare, archives))
         profiles = list(pool.map(call, passes))
     comparison = profiles.pop(0) if several else None
+    if urls and widened:
+        urls.limits.append(f"The URL figures are for {words.endings(scope.tlds)} alone")
     scope = scope._replace(tlds=endings)
     return Findings(profiles, comparison, urls, host_rule, scope, widened, uncut)

@@ -15,13 +15,12 @@ _MUCH_OTHER = 0.2  # of the captures
 
 
 def in_brief(findings: Findings) -> list[str]:
-    """Those of the figures in the text form, which standard error gets too."""
+    """Those that standard error and the text form get too."""
     profiles = findings.profiles
     return [
         *of_everything(findings),
         *shared_rows(profiles),
         *(text for profile in profiles for text in sizes(profile)),
-        *(types(profiles[0]) if len(profiles) == 1 and profiles[0].has_revisits else ()),
         *(findings.urls.limits if findings.urls else ()),
     ]
 

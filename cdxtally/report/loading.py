@@ -4,6 +4,7 @@ Which rule fits shows only in the rows, and a pipe can be read only once. So the
 kept as they are, which is also how the search wants them.
 """
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from cdxtally.captures.rules import FIRST_YEAR
 from cdxtally.compare.host_overlap import narrowed
 from cdxtally.compare.scope import Scope
 from cdxtally.execution import workers
-from cdxtally.execution.sorting import Batch, Sorter, Stream
+from cdxtally.execution.sorting import Batch, Sorter, Stream, write_run
 from cdxtally.io import inputs
 from cdxtally.report.inputs import Summary
 from cdxtally.report.sizes import COUNTERS
@@ -44,7 +45,7 @@ class Loading(NamedTuple):
     scope: Scope
     sorter: Sorter
     respell: bool  # hosts get their normal spelling
-    spill: bool  # the result goes to another process, or waits beside many others
+    spill: bool  # the result goes to another process
 
 
 def load(task: Loading) -> Loaded:
@@ -74,9 +75,22 @@ def load(task: Loading) -> Loaded:
             yield batch
 
     add_cells(task.sorter, batches(), inputs.file_size(summary.name))
-    if task.spill:
-        task.sorter.spill()
-    return Loaded(summary, task.position, task.sorter, survey, misdated, rows_above)
+    return Loaded(
+        summary, task.position, _settled(task.sorter, task.spill), survey, misdated, rows_above
+    )
+
+
+def _settled(sorter: Sorter, spill: bool) -> Sorter:
+    """With one run at most, so that several passes can read it at once, and merge nothing."""
+    if spill:
+        sorter.spill()
+    if len(sorter.runs) < 2:
+        return sorter
+    settled = Sorter(sorter.folder, sorter.memory)
+    settled.add_run(write_run(sorter.folder, sorter.sorted()))
+    for run in sorter.runs:
+        os.unlink(run)
+    return settled
 
 
 def _captures(batch: Batch) -> int:
@@ -127,8 +141,7 @@ def cut(task: Cutting) -> Loaded:
             kinds = relabelling.sift_hosts(batch)
             lumped |= kinds.bare_suffixes | kinds.suffixes_above
             sorter.add(relabelling.under_rule(batch, task.host_rule, kinds) if rename else batch)
-        if task.spill:
-            sorter.spill()
+        sorter = _settled(sorter, task.spill)
     return archive._replace(sorter=sorter, lumped=frozenset(lumped if is_lumping else ()))
 
 

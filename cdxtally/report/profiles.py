@@ -5,8 +5,9 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, compress
-from operator import sub
+from operator import add, sub
 from typing import NamedTuple
 
 from cdxtally.errors import InputError
@@ -67,7 +68,7 @@ class Profile:
     def years(self) -> list[int]:
         return list(self.counters)
 
-    @property
+    @cached_property
     def total(self) -> Counter[str]:
         return sum(self.counters.values(), Counter())
 
@@ -127,14 +128,14 @@ def read_profile(archive: Loaded) -> Profile:
     for batch in filter(None, archive.sorter.sorted()):
         tally.add(batch)
     tally.end_host()
-    if any(counter.total() > _TOO_LARGE for counter in tally.counters.values()):
+    if any(max(sums) > _TOO_LARGE for sums in tally.sums.values()):
         place = shown(archive.summary.name)
         raise InputError(f"{place}: a counter is too large to be true; make the file again")
-    years = range(min(tally.counters, default=1), max(tally.counters, default=0) + 1)
+    years = range(min(tally.sums, default=1), max(tally.sums, default=0) + 1)
     return Profile(
         archive.summary,
         archive.survey,
-        {year: tally.counters[year] for year in years},
+        {year: Counter(dict(zip(_SUMS, tally.sums[year], strict=True))) for year in years},
         {year: _turnover(tally.steps, year) for year in years},
         dict(tally.top),
         heapq.nlargest(TOP, tally.all_tlds(), key=lambda tld: tld.domains),
@@ -151,7 +152,7 @@ class _Tally:
     """
 
     def __init__(self, tlds: Sorter, has_tops: bool) -> None:
-        self.counters: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self.sums: defaultdict[int, list[int]] = defaultdict(lambda: [0] * len(_SUMS))  # by year
         self.steps: Counter[tuple[int, int]] = Counter()  # a domain's previous year, or 0, and this
         self.top: list[tuple[str, Amount]] = []
         self._tlds = tlds  # a sorter, since junk hosts can bring any number of them
@@ -165,7 +166,7 @@ class _Tally:
         columns = [*found.counters, *unsized_columns(found.counters)]
         years = [int(period[:4]) for period in found.periods]
         for (period,), (_, *sums) in sum_by([found.period_ids], columns).items():
-            self.counters[years[period]].update(dict(zip(_SUMS, sums, strict=True)))
+            self.sums[years[period]] = list(map(add, self.sums[years[period]], sums))
         if found.hosts[0] != self._host:
             self.end_host()
         self._add_steps(found, years)

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from cdxtally.report import limits
 from cdxtally.report.comparison import Comparison
 from cdxtally.report.display import units
 from cdxtally.report.display.sheets import HOST, SHARE, SIZE, TEXT, Column, Entry, Sheet, Unit
@@ -24,17 +25,18 @@ _UNITS: dict[str, Unit] = {
 }
 
 
-def render(findings: Findings, title: str, limits: Sequence[str]) -> str:
+def render(findings: Findings, title: str, notes: Sequence[str]) -> str:
     blocks = [f"{title}\n{findings.coverage}\n"]
     if findings.years and findings.comparison:
         blocks += _several(findings, findings.comparison)
     elif findings.years:
         blocks += _one(findings.profiles[0])
+        notes = [*notes, *limits.types(findings.profiles[0])]
     if findings.urls and findings.urls.regions:
         blocks.append(_urls(findings.urls))
-    if limits:
-        notes = (textwrap.fill(f"Note: {text}.", _WIDTH, break_on_hyphens=False) for text in limits)
-        blocks.append("".join(f"{note}\n" for note in notes))
+    if notes:
+        lines = (textwrap.fill(f"Note: {text}.", _WIDTH, break_on_hyphens=False) for text in notes)
+        blocks.append("".join(f"{line}\n" for line in lines))
     return "\n".join(blocks)
 
 

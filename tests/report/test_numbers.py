@@ -73,14 +73,16 @@ def test_a_profile_equals_plain_sums(tmp_path, monkeypatch, gather, engine):
         assert tld[1:] == (len(under), (total["n_total"], total["s_total"], 0))
 
 
-@pytest.mark.parametrize(("count", "jobs"), [(2, 1), (3, 2), (12, 1)])
-def test_a_comparison_equals_overlap_and_cdx_gaps(tmp_path, monkeypatch, gather, count, jobs):
+@pytest.mark.parametrize(("count", "jobs", "memory"), [(2, 1, 1), (3, 2, 1), (12, 1, 1 << 28)])
+def test_a_comparison_equals_overlap_and_cdx_gaps(
+    tmp_path, monkeypatch, gather, count, jobs, memory
+):
     monkeypatch.setattr(comparing, "MOST_GAPS", 40)
     monkeypatch.setattr(findings, "_PARALLEL_FROM", 0)
     held = [made_up(seed) for seed in range(count)]
     names = [str(position) for position in range(count)]
     archives = [saved(tmp_path / name, rows) for name, rows in zip(names, held, strict=True)]
-    comparison = gather(archives, jobs=jobs).comparison
+    comparison = gather(archives, jobs=jobs, memory=memory).comparison
 
     regions = {" AND ".join(map(str, each.archives)): [each.members] for each in comparison.regions}
     assert regions == json.loads(run("overlap", "-noyear", "-nototal", *names, cwd=tmp_path).out)

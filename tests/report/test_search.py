@@ -44,7 +44,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sites")
     write(folder, **SUMMARIES)
     run("cdx-report", *SUMMARIES, "--out-dir", "a site", cwd=folder)
-    run("cdx-report", "full", "--tld", "a.test", "--out-dir", "part", cwd=folder)
+    run("cdx-report", "full", "--tld", "a.test", "--from", "2019", "--out-dir", "part", cwd=folder)
     return folder
 
 
@@ -125,7 +125,7 @@ def test_none_is_told_from_cannot_tell(browser, site):
         assert answers(search(browser, site, typed)[1]) == expected, typed
     part = site.replace("a%20site", "part")
     assert "These summaries cannot tell" in search(browser, part, "a-b.test")[0]
-    assert "None: these summaries have no capture" in search(browser, part, "b.a.test")[0]
+    assert "have no capture of it from 2019." in search(browser, part, "b.a.test")[0]
 
 
 def test_names_as_people_type_them(browser, folder):

@@ -32,8 +32,10 @@ _DATA = re.compile(r"domains-[0-9a-f]{12}|\.domains-[0-9a-f]{12}\.tmp")
 @contextmanager
 def drafting_site(folder: str) -> Iterator[str]:
     """A place for the search's data. What `folder` holds stays as it is if the block fails."""
-    if os.path.exists(folder) and not os.path.isdir(folder):
-        raise UsageError(f"{folder} is not a folder; give --out-dir a folder, or use -o for a file")
+    if folder in ("", "-") or (os.path.exists(folder) and not os.path.isdir(folder)):
+        raise UsageError(
+            f"'{folder}' is not a folder; give --out-dir a folder, or use -o for a file"
+        )
     for name in (_REPORT, _SEARCH):
         guard.plan_output(path := os.path.join(folder, name))
         with suppress(FileNotFoundError), open(path, "rb") as file:
@@ -76,12 +78,8 @@ def write_site(draft: str, report: Document, findings: Findings, sorter: Sorter)
         with open_text_output(os.path.join(folder, name)) as out:
             out.write(text)
     for name in os.listdir(folder):
-        if name != data and _is_our_data(folder, name):
-            shutil.rmtree(os.path.join(folder, name))
-
-
-def _is_our_data(folder: str, name: str) -> bool:
-    return bool(_DATA.fullmatch(name)) and os.path.isfile(os.path.join(folder, name, _SCRIPT))
+        if name != data and _DATA.fullmatch(name):
+            shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
 
 
 def _settings(findings: Findings, tree: Tree) -> dict[str, object]:
@@ -95,6 +93,7 @@ def _settings(findings: Findings, tree: Tree) -> dict[str, object]:
         }
         for profile in findings.profiles
     ]
+    dates = {"from": findings.scope.start, "up to": findings.scope.end}
     tlds = [tld.name for tld in findings.profiles[0].top_tlds if tld.name.isalnum()]
     return {
         "root": tree.root,
@@ -103,4 +102,5 @@ def _settings(findings: Findings, tree: Tree) -> dict[str, object]:
         "archives": archives,
         "endings": findings.scope.tlds,
         "tlds": tlds[:3],
+        "dates": "".join(f" {word} {date[:4]}" for word, date in dates.items() if date),
     }

@@ -32,6 +32,7 @@ def archive_section(profile: Profile, last_year: int) -> Section:
     ]
     panels = [draw(profile) for draw, has_data in wanted if has_data]
     notes = [*limits.ended([profile], last_year), *limits.sizes(profile)]
+    notes += limits.shared_rows([profile])
     return Section("archive", f"Inside {profile.label}", panels, _headlines(profile), notes)
 
 
@@ -39,8 +40,9 @@ def _headlines(profile: Profile) -> list[Headline]:
     amount, last = profile.amount(), profile.years[-1]
     size = units.size(amount.size) if amount.size else units.UNKNOWN
     bound = "or more " if amount.size and not profile.has_all_sizes else ""
+    included = profile.summary.description and profile.summary.description.include
     return [
-        Headline(units.count(amount.captures), "captures"),
+        Headline(units.count(amount.captures), "captures" if included else "successful captures"),
         Headline(size, f"{bound}in these captures" if amount.size else "size of these captures"),
         Headline(units.count(profile.domains), "domains"),
         Headline(units.span(profile.years), "years of capture"),

@@ -180,14 +180,17 @@ function panel(id, title, reading, ...content) {
 
 function overview(answers) {
   const rows = answers.map(({ label, cells, doubt }) => {
-    if (!cells.length) return [label, doubt ? ["Cannot tell. ", ...doubt] : "None", "", "", ""];
+    if (!cells.length) return [label, doubt ? ["Cannot tell. ", ...doubt] : `None${settings.dates}`, "", "", ""];
     const [total, years] = [amount(cells, TOTAL), yearsOf(cells)];
     const span = years.length > 1 ? `${years[0]}-${years.at(-1)}` : years[0];
     const answer = doubt ? ["Yes, and perhaps more. ", ...doubt] : "Yes";
     return [label, answer, count(total.captures), total.size, span];
   });
   const titles = ["Archive", "Holds it", "Captures", "Size", "Years"];
-  const reading = "The figures include its subdomains, and www.";
+  let reading = "The figures include its subdomains, and www.";
+  for (const { label, cells, hasHiddenUnsized } of answers) {
+    if (cells.length && hasHiddenUnsized) reading += ` Sizes in ${label} may be too low.`;
+  }
   return panel("holders", "Who holds it", reading, table(titles, rows, [0, 1], 36));
 }
 
@@ -208,7 +211,7 @@ function details({ label, cells, isOneRow, hasHiddenUnsized }, position) {
   sheet.querySelector("tbody").lastChild.className = "total";
   let reading = "Captures, with their size below.";
   if (isOneRow) reading += " This summary does not tell subdomains apart.";
-  if (hasHiddenUnsized) reading += " Some captures of this archive have no size, so sizes may be too low.";
+  if (hasHiddenUnsized) reading += " Its index lacks some sizes, so these may be too low.";
   return panel(`archive-${position + 1}`, label, reading, sheet);
 }
 
@@ -230,7 +233,7 @@ function verdict(answers) {
   const held = answers.filter((answer) => answer.cells.length).length;
   const open = answers.filter((answer) => !answer.cells.length && answer.doubt).length;
   if (open === answers.length) return "These summaries cannot tell whether it is held.";
-  if (!held && !open) return "None: these summaries have no capture of it.";
+  if (!held && !open) return `None: these summaries have no capture of it${settings.dates}.`;
   if (answers.length === 1) return `${answers[0].label} holds it.`;
   const rest = open ? ` For ${open}, the summaries cannot tell.` : "";
   return `Held by ${held} of ${answers.length} archives.${rest}`;
@@ -247,9 +250,10 @@ async function suggestions(typed, host) {
 
 async function search(typed) {
   const host = hostOf(typed);
-  if (!host) return [element("p", {}, "That is not a domain or a URL. Try one such as example.org.")];
+  if (!host) return [element("p", {}, "That is not a domain or a URL, such as example.org.")];
   const record = await findRecord(host);
-  const hints = (await suggestions(typed, host)).map((to) => element("p", {}, "See also ", to, "."));
+  const links = await suggestions(typed, host);
+  const hints = links.map((other) => element("p", {}, "See also ", other, "."));
   if (!record && !host.includes(".") && !isAddress(host)) {
     return [element("p", {}, "Type the whole name with its ending, such as example.org."), ...hints];
   }
@@ -257,7 +261,8 @@ async function search(typed) {
   const name = spelled(host, record?.letters);
   document.title = `${name}: ${document.title}`;
   if (/[^/]\/[^/]/.test(typed)) {
-    hints.push(element("p", {}, "Summaries count whole sites. They cannot tell whether one page is held."));
+    const text = "Summaries count whole sites. They cannot tell whether one page is held.";
+    hints.push(element("p", {}, text));
   }
   const panels = [
     overview(answers),
@@ -267,7 +272,7 @@ async function search(typed) {
   const own = element("a", { href: `?q=${encodeURIComponent(host)}` }, "Link to this result");
   return [
     element("h2", {}, name),
-    element("p", { className: "finding" }, element("b", { id: "verdict" }, verdict(answers)), " ", own),
+    element("p", { className: "finding" }, element("strong", {}, verdict(answers)), " ", own),
     ...hints,
     element("div", { className: "panels" }, ...panels),
   ];
@@ -281,7 +286,8 @@ async function answerAddress() {
   try {
     result.replaceChildren(...(await search(box.value)));
   } catch (error) {
-    const text = `The search failed: ${error.message}. Reload the page, and check that the whole folder was copied.`;
+    const advice = "Reload the page, and check that the whole folder was copied.";
+    const text = `The search failed: ${error.message}. ${advice}`;
     result.replaceChildren(element("p", { className: "limits" }, text));
   }
 }
