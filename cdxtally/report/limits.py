@@ -96,11 +96,14 @@ def sizes(profile: Profile) -> list[str]:
 
 
 def means(profile: Profile) -> list[str]:
+    notes = []
     if profile.hidden_unsized:
-        return ["Some captures of unknown size cannot be set apart, so the means may be too low"]
-    if unsized := profile.amount().unsized:
-        return [f"The means leave out {units.counted(unsized, 'capture')} of unknown size"]
-    return []
+        notes.append("Some captures of unknown size cannot be set apart, so means may be too low")
+    elif unsized := profile.amount().unsized:
+        notes.append(f"The means leave out {units.counted(unsized, 'capture')} of unknown size")
+    if profile.has_revisits:
+        notes.append("A revisit counts with the size of its own short record, not of the file")
+    return notes
 
 
 def types(profile: Profile) -> list[str]:

@@ -68,7 +68,13 @@ def write_site(draft: str, report: Document, findings: Findings, sorter: Sorter)
     os.rename(draft, os.path.join(folder, data))
 
     report = report._replace(search=_SEARCH)
-    search = report._replace(sections=(), limits=list(limits.of_rows(findings)), terms=COMMON_TERMS)
+    search = report._replace(
+        title="Search the domains",
+        subtitle=f"{report.title}. {report.subtitle}",
+        sections=(),
+        limits=list(limits.of_rows(findings)),
+        terms=COMMON_TERMS,
+    )
     template = page.templates(__package__).get_template(_SEARCH)
     pages = {
         _SEARCH: template.render(page=search, data=data, settings=_settings(findings, tree)),

@@ -86,19 +86,20 @@ def _pairs(labels: Sequence[str], comparison: Comparison) -> Panel:
     header = [
         Column("First archive", "a", sheets.TEXT),
         Column("Second archive", "b", sheets.TEXT),
-        Column("Domains in first", "domains_a"),
-        Column("Domains in second", "domains_b"),
+        Column("In first", "domains_a"),
+        Column("In second", "domains_b"),
         Column("In both", "shared"),
-        Column("Shared, of all that either holds", "jaccard", sheets.SHARE),
-        Column("Shared, of first", "a_in_b", sheets.SHARE),
-        Column("Shared, of second", "b_in_a", sheets.SHARE),
+        Column("Share of either", "jaccard", sheets.SHARE),
+        Column("Share of first", "a_in_b", sheets.SHARE),
+        Column("Share of second", "b_in_a", sheets.SHARE),
     ]
     return Panel(
         "pairs",
         "Archive by archive",
         _most_alike(labels, comparison),
         "Read along a row: each cell is the share of that archive's domains that the column's "
-        "archive holds too. A pale row is an archive that no single other one could replace.",
+        "archive holds too. A pale row is an archive that no single other one could replace. "
+        "The numbers give the domains in both as a share of those in either, and in each.",
         Sheet(header, rows, _PAIRS_SHOWN),
         HeatMap(list(map(Series, labels, shares))),
         is_wide=len(labels) > _NARROW_MAP,

@@ -215,13 +215,16 @@ function details({ label, cells, isOneRow, hasHiddenUnsized }, position) {
   return panel(`archive-${position + 1}`, label, reading, sheet);
 }
 
-function subdomains({ rowCount, rows }) {
+function subdomains({ rowCount, rows, covering }) {
   const lines = rows.map(([host, letters, captures, holders]) => {
     const labels = holders.map((position) => settings.archives[position].label);
     const named = labels.length > 3 ? `${labels.length} archives` : labels.join(", ");
     return [link(host, letters), count(captures), named];
   });
   let reading = "Each line is a row of the summaries, with its captures in all of them together.";
+  if (covering.length) {
+    reading += " A summary that does not tell subdomains apart has them in the domain's own line.";
+  }
   if (rowCount > rows.length) {
     reading += ` These are the largest ${rows.length} of ${count(rowCount)}; search for any other.`;
   }
