@@ -12,6 +12,7 @@ __all__ = [  # noqa: F405
     "Capture",
     "CdxtallyError",
     "Counted",
+    "Filters",
     "InputError",
     "MimeCounter",
     "Options",

@@ -2,6 +2,7 @@
 
 from cdxtally.captures.account import Account as Account
 from cdxtally.captures.capture import Capture as Capture
+from cdxtally.captures.filters import Filters as Filters
 from cdxtally.captures.iterating import Counted as Counted
 from cdxtally.captures.iterating import counted_captures as counted_captures
 from cdxtally.captures.iterating import read_captures as read_captures

@@ -103,7 +103,7 @@ def add_tmp_dir(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_dates(parser: argparse.ArgumentParser) -> None:
+def add_dates(parser: "argparse._ActionsContainer") -> None:
     """--from and --to, as `args.start` and `args.end`."""
     for flag, dest, text in (("--from", "start", "first"), ("--to", "end", "last")):
         parser.add_argument(
