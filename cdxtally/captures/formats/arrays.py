@@ -6,17 +6,14 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cdxtally.captures.formats.cdxj import DECODER, MEMBERS, NESTING_LIMIT, too_deep
+from cdxtally.captures.formats.cdxj import DECODER, NESTING_LIMIT, too_deep
+from cdxtally.captures.formats.tables import legend_for
 from cdxtally.errors import InputError
 from cdxtally.io.lines import LINE_LIMIT
 
-_LETTERS = {
-    name: letter
-    for names, letter in zip(MEMBERS.values(), "NbamskSVgrM", strict=False)
-    for name in names
-}
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
-_CONTROL = re.compile(r"[\x00-\x1f{]")
+_ROW_START = re.compile(r',[ ]*(?:\r?\n)?[ ]*\["')
+_CONTROL = re.compile(r"[\x00-\x1f]")
 
 
 def as_lines(place: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -24,14 +21,14 @@ def as_lines(place: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
     lines: list[str] = []
     written = width = 0
     resume_key_follows = False
-    for number, position, item, text in _Items(place, chunks):
+    items = _Items(place, chunks)
+    for number, position, item, text in items:
         if resume_key_follows and isinstance(item, list) and len(item) == 1:
             line = ""
         elif position == 0 and isinstance(item, list) and "timestamp" in item:
-            line = "\t".join(["\tCDX", *(_LETTERS.get(str(name), "?") for name in item)])
-            width = len(item)
+            line, width = legend_for(map(str, item)) or json.dumps(item), len(item)
         elif isinstance(item, list) and item and len(item) == width:
-            line = "\t".join(map(_cell, item))
+            line = "\t".join(map(_cell, item)) + items.plain_rows(width)
         elif isinstance(item, dict):
             line = re.sub(r"[\r\n]", " ", text)
         else:
@@ -39,7 +36,7 @@ def as_lines(place: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
         resume_key_follows = item == []
         padding = max(0, number - written - 1)
         lines.append("\n" * padding + line + "\n")
-        written += padding + 1
+        written += padding + 1 + line.count("\n")
         if len(lines) >= 1000 or len(line) > 10_000:
             yield "".join(lines).encode(errors="backslashreplace")
             lines = []
@@ -59,6 +56,7 @@ class _Items:
         self._place = place
         self._texts = codecs.iterdecode(chunks, "utf-8", "surrogateescape")
         self._text, self._at, self._line = "", 0, 1
+        self._tried = False  # `plain_rows`, on the text that is in hand
 
     def __iter__(self) -> Iterator[tuple[int, int, Any, str]]:
         while self._next_character():
@@ -73,6 +71,30 @@ class _Items:
                 yield self._line, position, *self._item()
                 position += 1
             self._expect("]")
+
+    def plain_rows(self, width: int) -> str:
+        """The rows of strings that follow, all at once, each after a newline. Or else nothing."""
+        if self._tried:
+            return ""
+        self._tried = True
+        end = self._text.rfind('"],', self._at) + 2
+        text = self._text[self._at : max(end, self._at)]
+        if not (start := _ROW_START.match(text)):
+            return ""
+        rows, count = text[start.end() : -2], 0
+        if "\\" not in rows and "\t" not in rows:
+            count = rows.count(between := '"]' + start[0]) + 1
+            rows = rows.replace(between, "\n").replace('", "' if " " in start[0] else '","', "\t")
+        if not count or '"' in rows:
+            try:
+                table = json.loads(f"[{text[1:]}]")
+                rows, count = "\n".join(map("\t".join, map(list.copy, table))), len(table)
+            except (ValueError, TypeError, RecursionError):
+                return ""
+        if rows.count("\n") != count - 1 or rows.count("\t") != count * (width - 1):
+            return ""
+        self._advance(end)
+        return "\n" + rows
 
     def _item(self) -> tuple[Any, str]:
         while True:
@@ -111,6 +133,7 @@ class _Items:
     def _read_more(self) -> bool:
         more = next(self._texts, "")
         self._text, self._at = self._text[self._at :] + more, 0
+        self._tried = False
         return bool(more)
 
     def _error(self, cause: str) -> InputError:
