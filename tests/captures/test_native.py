@@ -35,6 +35,15 @@ ODD_LINES = [
     'lu,a)/ 20200101000000 {"url": "http://a.lu/", "mime": null, "status": "200", "x": [1]}\n',
     '(lu,a,)/ 2020-01-01T00:00:00Z response {"uri": "http://a.lu/", "hsc": 200}\n',
     "lu,a)/ 20200101000000 a.b://a.lu/ text/html 200 ab/c x/y - 5 6 f\n",
+    "lu,a)/x y 20200101000000 http://a.lu/x y.html text/html 200 D - - 5 6 my (1).warc.gz \n",
+    "lu,a)/ 20200101000000 http://a.lu/ text/html 200 D 5 0 20210101000000\n",
+    "http://a.lu/ 1538387520 text/html 200 D 5 6 f.warc <urn:uuid:1>\n",
+    "http://a.lu/ 20200101000000 http://a.lu/ text/html 200 D - - 6 f.warc <urn:uuid:1>\n",
+    'lu,a)/\t2020-01-02 03:04:05\thttp://a.lu/ {"\ttext/html\t200\t5\n',
+    'lu,a)/ 20200101000000 {"url": "http:\\/\\/a.lu\\/\\u00e9\\ud83d\\ude00", "status": -1.5} \n',
+    'lu,a)/ 20200101000000 {"a": {"b": [1, "}", null, {}], "c": true}, "method": "POST"}\n',
+    '(lu,a,)/ 2020-01-01T00:00:00.1Z revisit {"uri": "http://a.lu/", "ref": "warcfile:f#1"}\n',
+    '{"key": "lu,a)/", "timestamp": "20200101000000", "status": "200", "unwritten": "size"}\n',
     "# a comment\n",
     "\n",
 ]
@@ -78,6 +87,40 @@ def test_ordinary_lines_stay_on_the_fast_path(form, ending):
     twins.assert_twins_agree(twins.index_outcome, [text])
     _, account = twins.scan([text])
     assert account.fast == account.read == 300
+
+
+def with_members(sample, **changes):
+    return f"{sample.key} {sample.date} {json.dumps(sample.members() | changes)}\n"
+
+
+def openwayback(sample):
+    members = {"uri": sample.url, "mct": sample.mime, "hsc": int(sample.status), "rle": sample.size}
+    key, time = "(" + sample.key.replace(")", ",)"), f"{sample.date[:4]}-01-02T03:04:05Z"
+    return f"{key} {time} response {json.dumps(members | {'ref': 'warcfile:a.warc#1'})}\n"
+
+
+UNTIDY = {
+    "unicode escape": lambda sample: with_members(sample, url=sample.url + "é😀"),
+    "escaped slash": lambda sample: sample.cdxj().replace("/", "\\/").replace(")\\/", ")/"),
+    "null": lambda sample: with_members(sample, digest=None, note=None),
+    "nested": lambda sample: with_members(sample, tags=["a", {"b": [1.5, False]}]),
+    "openwayback": openwayback,
+    "trailing space": lambda sample: sample.cdx11().replace("\n", " \n"),
+    "space in a file name": lambda sample: sample.cdx11().replace("crawl.", "my crawl (2)."),
+    "space in a URL": lambda sample: sample._replace(path=sample.path + " a b").cdx11(),
+    "counters": lambda sample: sample.cdx7().replace("\n", " 0 3\n"),
+}
+
+
+@pytest.mark.parametrize("legend", ["", LEGEND])
+@pytest.mark.parametrize("form", UNTIDY)
+def test_untidy_lines_stay_on_the_fast_path_too(form, legend):
+    samples = some_samples(200)
+    text = (legend * (form != "counters") + "".join(map(UNTIDY[form], samples))).encode()
+    twins.assert_twins_agree(twins.every_field, [text])
+    found, account = twins.scan([text])
+    assert account.fast == account.read == 200
+    assert found == twins.scan(["".join(map(Sample.cdx7, samples)).encode()])[0]
 
 
 @pytest.mark.parametrize("counting", COUNTINGS)
