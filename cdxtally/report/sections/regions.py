@@ -105,7 +105,7 @@ def _colour(region: Estimate, has_ours: bool) -> str:
 
 def _sheet(regions: Sequence[Estimate], labels: Sequence[str], nouns: str, is_exact: bool) -> Sheet:
     """In the CSV, a column for each archive keeps the rows short, however long the labels are."""
-    bounds = [] if is_exact else [Column("At least", "low"), Column("At most", "high")]
+    bounds = [] if is_exact else [Column("Low bound", "low"), Column("High bound", "high")]
     names = short_names(labels)
     rows: list[list[Entry]] = []
     for region in regions[:_IN_CSV]:

@@ -61,8 +61,8 @@ def _by_year(kind: _Kind, ours: str, sides: Mapping[int, Sides]) -> Panel:
     header = [columns.YEAR]
     for series, key in zip(stack, Sides._fields, strict=True):
         header.append(Column(series.name, key))
-        header.append(Column(None if is_exact else "at least", f"{key}_low"))
-        header.append(Column(None if is_exact else "at most", f"{key}_high"))
+        header.append(Column(None if is_exact else "Low bound", f"{key}_low"))
+        header.append(Column(None if is_exact else "High bound", f"{key}_high"))
     rows: list[list[Entry]] = [
         [year, *(n for side in each for n in (regions.estimate_entry(side), side.low, side.high))]
         for year, each in sides.items()
