@@ -7,7 +7,6 @@ from typing import NamedTuple
 BLANK_LINE = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
 _STATUS_LINE = re.compile(rb"(?i)[\r\n]{0,4}(?:HTTP(?:/\S*)?|ICY)[ \t]+([0-9]\S*)")
-_INTERIM = re.compile(rb"1(?!01)[0-9][0-9]")  # after 101, another protocol is spoken
 _REQUEST_LINE = re.compile(rb"[\r\n]{0,4}([A-Za-z-]{3,20}) ")
 _FULL_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)(?:\.\d*)?Z", re.ASCII)
 _ANY_DATE = re.compile(
@@ -26,8 +25,10 @@ def field_pattern(name: str) -> re.Pattern[bytes]:
 
 def field(head: bytes, name: str) -> str:
     """The first header of that name, or the empty string."""
-    found = field_pattern(name).search(head)
-    return _text(found[1]) if found else ""
+    if not (found := field_pattern(name).search(head)):
+        return ""
+    value = found[1]
+    return value.strip().decode() if 10 not in value and value.isascii() else _text(value)
 
 
 def _text(value: bytes) -> str:
@@ -60,20 +61,23 @@ class HttpHead(NamedTuple):
         return [(_text(name), _text(value)) for name, colon, value in lines if colon]
 
 
+NO_HEAD = HttpHead()
+
+
 def response_head(block: bytes) -> HttpHead:
     """The final head, after any that say 100 Continue or 103 Early Hints."""
-    head, start = HttpHead(), 0
+    head, start = NO_HEAD, 0
     while line := _STATUS_LINE.match(block, start):
-        end = _head_end(block, line.end())
-        head, start = HttpHead(line[1].decode("latin-1"), "", block[start:end].lstrip(), end), end
-        if not _INTERIM.fullmatch(line[1]):
+        status, end = line[1].decode("latin-1"), _head_end(block, line.end())
+        head, start = HttpHead(status, "", block[start:end].lstrip(), end), end
+        if status[0] != "1" or status == "101":  # after 101, another protocol is spoken
             break
     return head
 
 
 def request_head(block: bytes) -> HttpHead:
     if not (line := _REQUEST_LINE.match(block)):
-        return HttpHead()
+        return NO_HEAD
     end = _head_end(block, line.end())
     return HttpHead("", line[1].decode().upper(), block[line.start(1) : end], end)
 

@@ -26,20 +26,20 @@ class Original(NamedTuple):
 class Record:
     """`head` and `block` are the stored bytes, but that an ARC record gets a WARC head."""
 
-    # Where the record can be read on its own, and how many stored bytes it takes.
-    # Both are None in a file that is compressed as a whole.
-    offset: int | None = None
-    size: int | None = None
-    start = b""  # of the block: all of a short one, and enough of a long one for an HTTP head
-    request: "Record | None" = None  # set by `exchanges` and `read_record`
-    _file: IO[bytes] | None = None
-
     def __init__(self, name: str, position: int, head: bytes, kind: str, length: int) -> None:
         self.name = name
         self.position = position  # in the unpacked data
         self.head = head
         self.type = kind  # in lower case
         self.length = length  # of the block
+        self.start = b""  # of the block: all of a short one, and of a long one its HTTP head
+        # Where the record can be read on its own, and how many stored bytes it takes.
+        # Both are None in a file that is compressed as a whole.
+        self.offset: int | None = None
+        self.size: int | None = None
+        self.request: Record | None = None  # set by `exchanges` and `read_record`
+        self._url: str | None = None
+        self._file: IO[bytes] | None = None
 
     @property
     def place(self) -> str:
@@ -51,7 +51,9 @@ class Record:
 
     @property
     def url(self) -> str:
-        return _url(heads.field(self.head, "WARC-Target-URI"))
+        if self._url is None:
+            self._url = _clean_url(heads.field(self.head, "WARC-Target-URI"))
+        return self._url
 
     @property
     def timestamp(self) -> str:
@@ -64,18 +66,20 @@ class Record:
             return heads.request_head(self.start)
         if self.type in ("response", "revisit"):
             return heads.response_head(self.start)
-        return HttpHead()
+        return heads.NO_HEAD
 
     @property
     def method(self) -> str:
         """Of the request that this record answers, in upper case. Empty if it was not found."""
-        return self.request.http.method if self.request else ""
+        if not self.request:
+            return ""
+        return "GET" if self.request.start[:4] == b"GET " else self.request.http.method
 
     @property
     def original(self) -> Original:
         not_modified = "server-not-modified" in self.header("WARC-Profile")
         return Original(
-            _url(self.header("WARC-Refers-To-Target-URI")),
+            _clean_url(self.header("WARC-Refers-To-Target-URI")),
             heads.timestamp(self.header("WARC-Refers-To-Date")),
             self.header("WARC-Refers-To"),
             "" if not_modified else self.header("WARC-Payload-Digest"),
@@ -119,7 +123,7 @@ def place(name: str, offset: int | None, position: int) -> str:
     return f"{name} at offset {offset}"
 
 
-def _url(text: str) -> str:
+def _clean_url(text: str) -> str:
     """wget writes `<http://...>`, and some crawlers leave spaces in."""
     return (text[1:-1] if text[:1] == "<" and text[-1] == ">" else text).replace(" ", "%20")
 

@@ -20,6 +20,10 @@ _LONGEST_HEAD = 1 << 20
 _FILE_START = re.compile(rb"[\r\n]*(?:WARC/[01]\.|filedesc://[^\n]*\n[12] [0-9] )")
 _LENGTH = re.compile(rb"(?i)\ncontent-length[ \t]*:\s*([0-9]{1,18})[ \t]*\r?\n")
 _TYPE = re.compile(rb"(?i)\nwarc-type[ \t]*:\s*([a-z-]+)\s")
+_TIDY_HEAD = re.compile(
+    rb"WARC/1\.[01]\r\n(?:WARC-(?!Type).++\n)*+WARC-Type: ([a-z]++)\r\n"
+    rb"(?:W.*+\n|Content-T.*+\n)*+Content-Length: ([0-9]{1,9})\r\n(?:[WC].*+\n)*+\r\n"
+)
 _BLANKS = re.compile(rb"[\r\n]*")
 # Some writers gave a length that is a few bytes short.
 _TRAILER = re.compile(rb"(?:[^\r\n]{1,4}\r\n\r\n)?[\r\n]*")
@@ -72,8 +76,10 @@ def walk(
     a record, only its `start` is kept. `dictionary` is needed in the middle of a zstd file.
     """
     source = _Source(name, stored, offset, dictionary)
-    while source.find_record():
-        record = source.read_head()
+    while record := source.next_head():
+        if record.size:  # it came in one piece
+            yield record
+            continue
         start, end = source.at, source.at + record.length
         if end <= len(source.data) and record.length <= _SHORT_BLOCK:
             record.start, source.at = source.data[start:end], end
@@ -104,18 +110,28 @@ class _Source:
         self._position = self.base
         self._format = ""  # of the last record
 
-    def find_record(self) -> bool:
+    def next_head(self) -> Record | None:
+        """The next record, without its block unless it has a size."""
         self.offset = None
         while self.at == len(self.data):
             if not (piece := next(self._pieces, None)):
-                return False
+                return None
             self.base += self.at
-            self.data, start, self.member_end = piece
-            self.at = _skip(_BLANKS, self.data, 0) if self.data[:1] in b"\r\n" else 0
+            self.data, start, self.member_end = data, _, end = piece
             if start is not None:
                 self.offset = start
+                # Most members come in one piece, and hold one tidy record.
+                if end and (tidy := _TIDY_HEAD.match(data)):
+                    block_start, length = tidy.end(), int(tidy[2])
+                    if data[block_start + length :] == b"\r\n\r\n":
+                        record = Record(self.name, self.base, tidy[0], tidy[1].decode(), length)
+                        record.start = data[block_start:-4]
+                        record.offset, record.size = start, end - start
+                        self.at, self._format = len(data), "warc"
+                        return record
+            self.at = _skip(_BLANKS, data, 0)
         self._position = self.base + self.at
-        return True
+        return self._read_head()
 
     def _extend(self) -> bool:
         if not (piece := next(self._pieces, None)):
@@ -131,7 +147,7 @@ class _Source:
                 return False
         return True
 
-    def read_head(self) -> Record:
+    def _read_head(self) -> Record:
         while len(self.data) - self.at < 5 and self._extend():
             pass
         if self.data.startswith(b"WARC/", self.at):
