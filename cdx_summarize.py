@@ -20,7 +20,7 @@ from cdxtally.summary.tally import Tally
 def make_parser() -> Parser:
     parser = Parser(
         "cdx-summarize",
-        "Count the captures and bytes in CDX and CDXJ indexes, by domain, year and media type.",
+        "Count the captures and bytes in indexes, WARCs or crawl logs, by domain, year and type.",
         "cdx-summarize indexes/*.cdx.gz -o archive.summary\n"
         "cdx-summarize --update archive.summary incoming/",
     )
@@ -61,7 +61,7 @@ def encoding(name: str) -> str:
 def summarize(args: argparse.Namespace) -> int:
     check_usage(args)
     plan_description(args.describe, args.output)
-    names = find_indexes(args.files, args.files_from, may_be_empty=bool(args.update))
+    names = find_indexes(args.files, args.files_from, bool(args.update), args.input_format)
     if args.update:
         from cdxtally.summary.update import update_command
 

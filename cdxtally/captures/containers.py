@@ -1,21 +1,29 @@
-"""Opens whatever holds index lines: text, a JSON array, a WACZ package or a Parquet file."""
+"""Opens whatever holds captures as index lines: text, JSON, Parquet, a WARC, a log or a package."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO, BinaryIO, NamedTuple, cast
+from typing import IO, TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from cdxtally.captures import refusals
 from cdxtally.captures.formats.columns import FORMATS
 from cdxtally.errors import InputError
 from cdxtally.io import compression, inputs
 from cdxtally.io.lines import as_utf8
-from cdxtally.names import is_url, shown
+from cdxtally.names import STDIN, is_http, is_url, shown
+from cdxtally.warc import sniffing
+
+if TYPE_CHECKING:
+    from zipfile import ZipInfo
 
 ZIP, PARQUET = (b"PK\x03\x04", b"PK\x05\x06"), b"PAR1"
 HEAD = 4096
-INPUT_FORMATS = tuple(FORMATS)
+WARC, CRAWL_LOG = "warc", "crawl-log"
+INPUT_FORMATS = (*FORMATS, WARC, CRAWL_LOG)
+_LOG_LINE = (
+    rb"(?m)^(?:\xef\xbb\xbf)?(?:\d{4}-\S+Z|\d{17})[ \t]+-?\d+[ \t]+[\d-]+[ \t].*[ \t]#\d+[ \t]"
+)
 
 
 class Opening(NamedTuple):
@@ -26,6 +34,11 @@ class Opening(NamedTuple):
     gzip: bool | None = None
     tmp_dir: str | None = None
 
+    @property
+    def layout(self) -> str | None:
+        """The one form of index line to take, if the user named one."""
+        return self.format if self.format in FORMATS else None
+
     def on_this_machine(self) -> "Opening":
         """For a cluster's worker, which may lack the folder that the client named."""
         return self if self.tmp_dir and os.path.isdir(self.tmp_dir) else self._replace(tmp_dir=None)
@@ -35,7 +48,7 @@ class Opened(NamedTuple):
     """An input that is being read already, such as a pipe that was looked into."""
 
     place: str  # its name in messages
-    chunks: Iterable[bytes]  # compressed or not
+    chunks: Iterable[bytes]  # as stored, compressed or not
 
 
 Input = str | Opened  # a path, a URL or `-`
@@ -47,10 +60,19 @@ class Section(NamedTuple):
     place: str
     chunks: Iterator[bytes]
     is_member: bool = False  # of a package, whose other indexes must not cover for it
+    # To read in place of `chunks`, where those are not what makes two inputs the same.
+    content: Iterator[bytes] | None = None
+    # For a part of a file that may run past its end: where the next must start, once this is read.
+    next_start: Callable[[], int] | None = None
 
 
 def is_array(head: bytes) -> bool:
     return b"[" in head[:64] and re.match(rb"(?:\xef\xbb\xbf)?\s*\[\s*[\[\]{]", head) is not None
+
+
+def is_log(head: bytes) -> bool:
+    """Whether a line of a Heritrix crawl log is among the first. `tail -c` cuts the very first."""
+    return b"#" in head[:HEAD] and re.search(_LOG_LINE, head[:HEAD]) is not None
 
 
 def open_sections(
@@ -74,6 +96,11 @@ def open_sections(
         with inputs.open_seekable(name) as file:
             yield from _package(place, head, file, opening)
         return
+    if opening.gzip is not False or not compression.detect(head):
+        is_archive, chunks = sniffing.sniff(place, chunks)
+        if is_archive and opening.format in (None, WARC):
+            yield _archive_section(place, chunks, opening)
+            return
     if opening.gzip is not False:
         head, chunks = inputs.peek(inputs.unpack(place, chunks), 10, until=b"\n")
     if head.startswith((*ZIP, PARQUET)):
@@ -87,6 +114,12 @@ def text_section(place: str, chunks: Iterable[bytes], opening: Opening) -> Secti
     head, chunks = inputs.peek(as_utf8(place, chunks, opening.encoding), HEAD)
     if what := refusals.certainly_other(head):
         raise InputError(refusals.refusal(place, what))
+    if opening.format in (None, CRAWL_LOG) and is_log(head):
+        from cdxtally.captures.formats import crawl_log
+
+        return Section(place, crawl_log.as_lines(chunks), content=chunks)
+    if opening.format and not opening.layout and head.strip():
+        raise _other_format(place, opening.format)
     if is_array(head):
         from cdxtally.captures.formats import arrays
 
@@ -94,8 +127,35 @@ def text_section(place: str, chunks: Iterable[bytes], opening: Opening) -> Secti
     return Section(place, chunks)
 
 
+def _other_format(place: str, wanted: str) -> InputError:
+    what = "a WARC or ARC file" if wanted == WARC else "a Heritrix crawl log"
+    return InputError(f"{place}: not {what}; check the file, or leave out --input-format")
+
+
+def _archive_section(place: str, stored: Iterator[bytes], opening: Opening) -> Section:
+    from cdxtally.captures.formats import warc
+
+    records = warc.read_records(place, stored, opening.tmp_dir)
+    lines = warc.as_lines(records, file_name(place))
+    return Section(place, lines, content=warc.as_lines(records, None))
+
+
+def file_name(place: str) -> str:
+    """What an index calls a WARC: its name without any folder or package. Empty for a pipe."""
+    if place == shown(STDIN) or place.startswith(("/dev/", "/proc/")):
+        return ""
+    name = re.sub(r"(?is).*(/|\.(wacz|zip)!)", "", place)
+    if is_http(place) and "%" in name:
+        from urllib.parse import unquote
+
+        return unquote(name)
+    return name
+
+
 def _package(place: str, head: bytes, file: BinaryIO, opening: Opening) -> Iterator[Section]:
     if head.startswith(PARQUET):
+        if opening.format and not opening.layout:
+            raise _other_format(place, opening.format)
         from cdxtally.captures.formats import parquet
 
         yield Section(place, parquet.as_lines(place, file))
@@ -103,20 +163,38 @@ def _package(place: str, head: bytes, file: BinaryIO, opening: Opening) -> Itera
     import zipfile
 
     with _zip_errors(place), zipfile.ZipFile(file) as package:
-        members = [member for member in package.infolist() if holds_captures(member.filename)]
+        members = _members_to_read(package.infolist(), opening)
         if not members:
-            what = "a ZIP file with no indexes/ folder; unpack it, or give a WACZ package"
+            what = (
+                "a ZIP file with no indexes/ folder and no WARC; unpack it, or give a WACZ package"
+            )
             raise InputError(refusals.refusal(place, what))
         for member in members:
             inner = f"{place}!{member.filename}"
             with package.open(member) as stored:
-                if not member.filename.endswith(".wacz"):
+                if sniffing.has_archive_name(member.filename):
+                    yield _archive_section(inner, _chunks(inner, stored), opening)
+                elif not member.filename.endswith(".wacz"):
                     text = inputs.unpack(inner, _chunks(inner, stored))
                     yield text_section(inner, text, opening)._replace(is_member=True)
                 elif ".wacz!" not in inner.partition("!")[2]:  # a package of packages
                     yield from _package(inner, ZIP[0], cast(BinaryIO, stored), opening)
                 else:
                     raise InputError(f"{inner}: packages are nested too deeply; unpack them")
+
+
+def _members_to_read(members: "list[ZipInfo]", opening: Opening) -> "list[ZipInfo]":
+    """The packages in a package, and its indexes or else its WARCs."""
+    found = [member for member in members if holds_captures(member.filename)]
+    packages = [member for member in found if member.filename.endswith(".wacz")]
+    if opening.format != WARC and (opening.format or len(found) > len(packages)):
+        return found
+    return packages + [
+        member
+        for member in members
+        if sniffing.has_archive_name(member.filename)
+        and not os.path.basename(member.filename).startswith(".")  # macOS adds ._a.warc
+    ]
 
 
 def holds_captures(path: str) -> bool:

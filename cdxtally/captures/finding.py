@@ -1,4 +1,4 @@
-"""Turns a command's arguments into a list of indexes: files, URLs, folders and lists of them."""
+"""Turns a command's arguments into a list of inputs: files, URLs, folders and lists of them."""
 
 import os
 import re
@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from cdxtally import messages
 from cdxtally.captures import containers, refusals
+from cdxtally.captures.containers import CRAWL_LOG, WARC
 from cdxtally.captures.formats.parser import starts_as_index
 from cdxtally.errors import CdxtallyError, InputError, explain
 from cdxtally.io import guard, inputs, lines
 from cdxtally.names import STDIN
+from cdxtally.warc import sniffing
 
 _INDEX_NAME = r"(?i).*\.(cdxj?|wacz)(\.(gz|bz2|xz|zst))?|cdx-\d+\.gz|.*\.parquet"
 # Copies under way and editors' backups would count a batch twice.
@@ -17,15 +19,27 @@ _UNFINISHED_NAME = r"(?is)\..*|.*(~|\.(tmp|part|partial|open|bak|crdownload))"
 # Files that lie beside indexes as a rule, and so draw no warning.
 _OTHER_NAME = (
     _UNFINISHED_NAME + r"|readme.*|.*sums|"
-    r".*\.(w?arc|idx|loc|summary|ledger|totals|sketch|md|yaml|log|md5|sha\d*)(\.\w{2,3})?"
+    r".*\.(idx|loc|summary|ledger|totals|sketch|md|yaml|log|lck|md5|sha\d*)(\.\w{2,3})?"
 )
+# Heritrix's lists of errors repeat lines of its crawl log.
+_ERROR_LOG_NAME = r"(?is).*errors\.log.*"
 _SNIFFED = 64 << 10
+
+_INDEX, _PACKAGE, _DAMAGED = "index", "package", "damaged"
+_NOUNS = {_INDEX: "capture index", WARC: "WARC file", CRAWL_LOG: "crawl log"}
 
 
 def find_indexes(
-    names: Iterable[str], files_from: str | None = None, may_be_empty: bool = False
+    names: Iterable[str],
+    files_from: str | None = None,
+    may_be_empty: bool = False,
+    input_format: str | None = None,
 ) -> list[str]:
-    """The inputs in the order given, with folders walked in name order."""
+    """The inputs in the order given, with folders walked in name order.
+
+    A folder gives one kind of file, so that no capture counts twice: that of `input_format`, or
+    else the first of indexes, WARCs and logs that it has.
+    """
     names = list(names)
     if files_from:
         names += [_unquoted(line) for _, line in lines.read_lines(files_from)]
@@ -35,10 +49,11 @@ def find_indexes(
     for name in names:
         if not os.path.isdir(name):
             found.append(name)
-        elif indexes := _indexes_in(name):
+        elif indexes := _inputs_in(name, input_format):
             found += indexes
         elif not may_be_empty:
-            raise InputError(f"{name}: the folder holds no capture index; check the path")
+            wanted = " or ".join(_NOUNS[kind] for kind in _kinds(input_format))
+            raise InputError(f"{name}: the folder holds no {wanted}; check the path")
     if not found and not may_be_empty:
         raise InputError(f"{files_from}: the list names no index; check what wrote it")
     guard.plan_inputs(found)
@@ -50,21 +65,46 @@ def _unquoted(line: str) -> str:
     return line[1:-1] if quoted else line
 
 
-def _indexes_in(folder: str) -> list[str]:
-    paths = list(_walk(folder, {_identity(os.stat(folder))}))
+def _kinds(input_format: str | None) -> list[str]:
+    """The kinds of file that a folder may give, the best first."""
+    if not input_format:
+        return list(_NOUNS)
+    return [input_format if input_format in _NOUNS else _INDEX]
+
+
+def _inputs_in(folder: str, input_format: str | None) -> list[str]:
     with guard.only_looking():
-        indexes = set(filter(_is_index, paths))
+        kinds = {path: _kind(path) for path in _walk(folder, {_identity(os.stat(folder))})}
+    # A package has both its indexes and its WARCs.
+    package = WARC if input_format == WARC else _INDEX
+    kinds = {path: package if kind == _PACKAGE else kind for path, kind in kinds.items()}
+    wanted = _kinds(input_format)
+    best = next((kind for kind in wanted if kind in kinds.values()), wanted[0])
     # If part-00000.gz is an index, part-00001.gz should be one too, and must fail if it is not.
-    series = {_series(path) for path in indexes}
-    indexes.update(path for path in paths if _series(path) in series)
-    others = [os.path.relpath(path, folder) for path in paths if path not in indexes]
+    series = {_series(path) for path, kind in kinds.items() if kind in (best, _DAMAGED)}
+    others = {path: kind for path, kind in kinds.items() if _series(path) not in series}
+    _tell_of_skipped(folder, others, best, chosen=bool(input_format))
+    return [path for path in kinds if path not in others]
+
+
+def _tell_of_skipped(folder: str, skipped: dict[str, str | None], read: str, chosen: bool) -> None:
+    def listed(paths: list[str]) -> str:
+        names = [os.path.relpath(path, folder) for path in paths[:3]]
+        return ", ".join(names + ["..."] * (len(paths) > 3))
+
+    for kind, noun in _NOUNS.items():
+        if not chosen and (paths := [path for path in skipped if skipped[path] == kind]):
+            messages.warn(
+                f"{folder}: passed over {messages.some(len(paths), noun)} ({listed(paths)}), "
+                f"since it has a {_NOUNS[read]}; --input-format {kind} reads those instead"
+            )
+    others = [path for path, kind in skipped.items() if not kind]
     doubtful = [path for path in others if not re.fullmatch(_OTHER_NAME, os.path.basename(path))]
-    if skipped := doubtful or others:
+    if others:
         (messages.warn if doubtful else messages.note)(
-            f"{folder}: skipped {messages.some(len(others), 'file')} that held no finished index "
-            f"({', '.join(skipped[:3])}{', ...' if len(others) > 3 else ''})"
+            f"{folder}: skipped {messages.some(len(others), 'file')} that held no finished "
+            f"{'index' if read == _INDEX else _NOUNS[read]} ({listed(doubtful or others)})"
         )
-    return [path for path in paths if path in indexes]
 
 
 def _series(path: str) -> str:
@@ -80,7 +120,7 @@ def _walk(folder: str, seen: set[tuple[int, int]]) -> Iterator[str]:
         raise CdxtallyError(f"{folder}: {explain(error)}") from error
     for entry in entries:
         if not (entry.is_file() or entry.is_dir()):
-            if entry.is_symlink() and re.fullmatch(_INDEX_NAME, entry.name):
+            if entry.is_symlink() and _kind_by_name(entry.name):
                 yield entry.path  # a broken link must fail, not vanish
             continue
         if (identity := _identity(entry.stat())) in seen:
@@ -97,24 +137,35 @@ def _identity(status: os.stat_result) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _is_index(path: str) -> bool:
+def _kind(path: str) -> str | None:
     """By name where the name is plain, and otherwise by content, so that none is missed."""
     name = os.path.basename(path)
     if re.fullmatch(_UNFINISHED_NAME, name):
-        return False
-    if re.fullmatch(_INDEX_NAME, name):
-        return True
+        return None
+    if kind := _kind_by_name(name):
+        return kind
     try:
-        head, _ = inputs.peek(lines.as_utf8(path, inputs.read_chunks(path)), _SNIFFED)
-    except InputError:  # it may be one, so let it fail in the open
-        return not re.search(r"(?i)\.w?arc(\.gz)?$", name)
+        is_archive, stored = sniffing.sniff(path, inputs.stored_chunks(path))
+        if is_archive:
+            return WARC
+        head, _ = inputs.peek(lines.as_utf8(path, inputs.unpack(path, stored)), _SNIFFED)
+    except InputError:  # it may be an input, so let it fail in the open
+        return _DAMAGED
     if head.startswith(containers.ZIP):
-        return _is_package(path)
+        return _PACKAGE if _is_package(path) else None
     if refusals.certainly_other(head):
-        return False
+        return None
     if containers.is_array(head):
-        return b'"timestamp"' in head[: containers.HEAD]
-    return starts_as_index(head)
+        return _INDEX if b'"timestamp"' in head[: containers.HEAD] else None
+    if containers.is_log(head):
+        return None if re.fullmatch(_ERROR_LOG_NAME, name) else CRAWL_LOG
+    return _INDEX if starts_as_index(head) else None
+
+
+def _kind_by_name(name: str) -> str | None:
+    if re.fullmatch(_INDEX_NAME, name):
+        return _PACKAGE if ".wacz" in name.lower() else _INDEX
+    return WARC if sniffing.has_archive_name(name) else None
 
 
 def _is_package(path: str) -> bool:

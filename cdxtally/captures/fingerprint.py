@@ -71,7 +71,7 @@ def prefix_hashes(name: str, sizes: Collection[int]) -> Iterator[str]:
 def _content(name: str) -> Iterator[bytes]:
     """The index lines, so that a package equals what it holds, however it was packed."""
     for section in open_sections(name, Opening()):
-        yield from section.chunks
+        yield from section.content or section.chunks
 
 
 def _samples_in(chunks: Iterable[bytes], samples: Collection[str]) -> set[str]:

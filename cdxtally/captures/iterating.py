@@ -48,10 +48,12 @@ def read_batches(
 ) -> Generator[Batch, None, None]:
     """What a sink would get. Without an account, rejects are reported as warnings."""
     total, gatherer = account or Account(), Gatherer()
-    for name in find_indexes(given) if (given := as_names(names)) else ():
+    for name in (
+        find_indexes(given, input_format=opening.format) if (given := as_names(names)) else ()
+    ):
         own = Account(total.strict)
         own.rejects_file = total.rejects_file
-        parser = LineParser(None, opening.format, judge.wants.others)
+        parser = LineParser(None, opening.layout, judge.wants.others)
         reader = PartReader(parser, judge, own, gatherer)
         try:
             yield from reader.batches(open_sections(name, opening, advance))

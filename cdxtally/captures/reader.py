@@ -49,7 +49,7 @@ class IndexReader:
 
     def blocks(self, read_ahead: bool = False) -> Iterator[memoryview]:
         """Whole lines. Whoever takes a block must count its lines in `number`."""
-        for position, (place, chunks, is_member) in enumerate(self.sections):
+        for position, (place, chunks, is_member, *_) in enumerate(self.sections):
             self.place = place
             if position:
                 self.parser, self.number = LineParser(None, self.parser.forced), 0

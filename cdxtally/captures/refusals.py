@@ -2,14 +2,17 @@
 
 import re
 
-_NOT_FOR_INDEXING = "give its CDX or CDXJ index (cdxj-indexer writes one)"
+_NO_FORMAT = "leave out --input-format or --format"
 _SHARDS = "give the .gz shards that it points to"
 _BLOCK = rb'\{(?: ?"(?:offset|length|digest|filename)": ?[^,]*,?){2,4}\}'
 
 # Refused at sight: they are huge, or hold lines that would pass for captures.
 _CERTAIN = (
-    (rb"WARC/[01]\.", f"a WARC file; {_NOT_FOR_INDEXING}"),
-    (rb"filedesc://[^\n]*\n[12] [01] ", f"an ARC file; {_NOT_FOR_INDEXING}"),
+    (rb"WARC/[01]\.", f"a WARC file; give it as it was written, and {_NO_FORMAT}"),
+    (
+        rb"filedesc://[^\n]*\n[12] [01] ",
+        f"an ARC file; give it as it was written, and {_NO_FORMAT}",
+    ),
     (rb'!meta [^\n]*"cdxj-gzip', f"a block index; {_SHARDS}"),
     (
         rb"[^\t\n]+ \d+\t[^\t\n]+\t\d+\t\d+(?:\t\d+)?\r?(?:\n|\Z)",
@@ -34,8 +37,8 @@ _LIKELY = (
     (rb"(?:https?://\S+\s+)+", "a list of URLs; give a list of indexes with --files-from"),
     (rb"\S+ \d{14} \S+ \S+ (?:\d{3}|-)\s", "columns of no known layout; add --format cdxNbams"),
     (rb"\s*\[\s*\[", "a JSON array with no header row; fetch the reply again"),
-    (rb'\{"[^\n]*"warc-', f"a listing of WARC headers; {_NOT_FOR_INDEXING}"),
-    (rb"\d{4}-\S+Z +-?\d+ ", "a crawl log; give the index of the crawl's WARC files"),
+    (rb'\{"[^\n]*"warc-', "a listing of WARC headers; give the WARC itself"),
+    (rb"\d{4}-\S+Z +-?\d+ ", "a crawl log; it needs Heritrix's columns, and no --format"),
     (rb"[^\0]*\0", "binary data; check the file"),
     (rb".?CDX\W", "text that does not fit its legend, which needs b and N or a; check the file"),
 )

@@ -43,7 +43,7 @@ def scan(
 ) -> Account:
     """Give the sink the records of files, folders, URLs and pipes, and book them in the account."""
     account = account or Account()
-    found = list(chain.from_iterable(map(_expanded, sources)))
+    found = list(chain.from_iterable(_expanded(source, options) for source in sources))
     names = [source for source in found if isinstance(source, str)]
     if not options.keep_going:
         inputs.total_size(names)  # a missing file fails now, and not after hours of work
@@ -72,8 +72,10 @@ def leave_out(name: str, error: InputError, options: ScanOptions, account: Accou
     account.failed.append(shown(name))
 
 
-def _expanded(source: Input) -> Sequence[Input]:
-    return [source] if isinstance(source, Opened) else find_indexes([source])
+def _expanded(source: Input, options: ScanOptions) -> Sequence[Input]:
+    if isinstance(source, Opened):
+        return [source]
+    return find_indexes([source], input_format=options.opening.format)
 
 
 def _receipts(
@@ -150,7 +152,8 @@ def _checked(run: _Run, plan: list[tuple[Part, ...]]) -> Iterator[Receipt]:
         if receipt.part.start and before:
             if before.error:
                 continue  # its input has ended
-            if (part := receipt.part._replace(legend=before.last_legend)) != receipt.part:
+            part = receipt.part._replace(legend=before.last_legend, start=before.next_start or 0)
+            if part != receipt.part:
                 [[receipt]] = run([(part,)])
         yield (before := receipt)
 

@@ -1,11 +1,11 @@
 """A worker's share of a scan: some parts in, a receipt for each out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from cdxtally.captures import parts
 from cdxtally.captures.account import Account
-from cdxtally.captures.containers import Opening
+from cdxtally.captures.containers import Opening, Section
 from cdxtally.captures.formats.columns import Layout
 from cdxtally.captures.formats.parser import LineParser
 from cdxtally.captures.judging import Judge
@@ -42,6 +42,7 @@ class Receipt(NamedTuple):
     ends_open: bool
     error: InputError | None
     rejects: Spool | None
+    next_start: int | None  # where the next part of its input must start
     results: tuple[Any, ...] = ()  # a sink's, which may also cover the task's parts before this one
 
 
@@ -72,8 +73,9 @@ def run_remotely(task: Task) -> bytes:
 def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receipt:
     account, error = Account(strict=task.stop_at_reject), None
     account.rejects_file = rejects = Spool(task.space.folder) if task.keep_rejects else None
-    parser = LineParser(part.legend, task.opening.format, task.judge.wants.others)
+    parser = LineParser(part.legend, task.opening.layout, task.judge.wants.others)
     reader = PartReader(parser, task.judge, account, gatherer)
+    sections: Iterable[Section] = ()
     try:
         sections = parts.sections(part, task.opening, workers.report_progress)
         for batch in reader.batches(sections, not part.start, task.read_ahead):
@@ -85,4 +87,5 @@ def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receip
     account.rejects_file = None
     head = reader.head if part.end and not part.start else b""
     ending = (reader.number, reader.parser.legend, head, reader.ends_open)
-    return Receipt(part, account, reader.place, *ending, error, rejects)
+    next_start = None if error else parts.next_start(part, sections)
+    return Receipt(part, account, reader.place, *ending, error, rejects, next_start)

@@ -20,7 +20,7 @@ def add_index_arguments(parser: argparse.ArgumentParser) -> None:
         "files",
         nargs="*",
         metavar="INDEX",
-        help="index files, folders or URLs (default: standard input)",
+        help="indexes, WARCs or crawl logs: files, folders or URLs (default: standard input)",
     )
     parser.add_argument(
         "--files-from", metavar="LIST", help="also read the indexes named in this file, one a line"

@@ -31,8 +31,8 @@ def exchanges(
                 record.request = request
             answer, request, segments = record, None, 1
         elif record.type == "request":
-            if answer and not answer.request and is_request_of(record, answer):
-                answer.request, request = record, None
+            if answer and not (request or answer.request) and is_request_of(record, answer):
+                answer.request = record
             else:
                 request = record
         elif join and answer and record.type == "continuation":

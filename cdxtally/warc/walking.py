@@ -6,8 +6,6 @@ Each record is found by the length of the one before, so a WARC inside a block i
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from cdxtally.errors import InputError
-from cdxtally.io import inputs
 from cdxtally.warc import arc, records, unpacking
 from cdxtally.warc.errors import DamagedArchive, NoRecord
 from cdxtally.warc.heads import BLANK_LINE
@@ -17,7 +15,6 @@ Keep = Callable[[Record], bool]
 
 _SHORT_BLOCK = 128 << 10
 _LONGEST_HEAD = 1 << 20
-_FILE_START = re.compile(rb"[\r\n]*(?:WARC/[01]\.|filedesc://[^\n]*\n[12] [0-9] )")
 _LENGTH = re.compile(rb"(?i)\ncontent-length[ \t]*:\s*([0-9]{1,18})[ \t]*\r?\n")
 _TYPE = re.compile(rb"(?i)\nwarc-type[ \t]*:\s*([a-z-]+)\s")
 _TIDY_HEAD = re.compile(
@@ -28,37 +25,6 @@ _BLANKS = re.compile(rb"[\r\n]*")
 # Some writers gave a length that is a few bytes short.
 _TRAILER = re.compile(rb"(?:[^\r\n]{1,4}\r\n\r\n)?[\r\n]*")
 _TRAILER_LENGTH = 8
-
-
-def is_archive(head: bytes) -> bool:
-    """Whether unpacked data starts as a WARC or ARC file does."""
-    return _FILE_START.match(head) is not None
-
-
-def sniff(name: str, stored: Iterable[bytes]) -> tuple[bool, Iterator[bytes]]:
-    """Whether stored bytes are a WARC or ARC file, however compressed, and all the bytes again."""
-    rest, taken, failures = iter(stored), [], []
-
-    def noted() -> Iterator[bytes]:
-        try:
-            for chunk in rest:
-                taken.append(chunk)
-                yield chunk
-        except InputError as error:
-            failures.append(error)
-
-    def again() -> Iterator[bytes]:
-        yield from taken
-        if failures:
-            raise failures[0]
-        yield from rest
-
-    try:
-        _, pieces = unpacking.unpacked(name, noted(), 0, b"")
-        head, _ = inputs.peek((data for data, _, _ in pieces), 1024)
-    except InputError:  # reading it for real will say what is wrong
-        head = b""
-    return is_archive(head), again()
 
 
 def walk(
@@ -221,10 +187,10 @@ class _Source:
         offset = self.offset if self.packed else self._position
         return records.place(self.name, offset, self._position)
 
-    def _cut_off(self) -> InputError:
+    def _cut_off(self) -> DamagedArchive:
         return DamagedArchive.at(self._place(), "the record is cut off")
 
-    def _no_record(self) -> InputError:
+    def _no_record(self) -> DamagedArchive:
         if self._format:
             cause = "the file is damaged, as no record starts where the one before ends"
             return DamagedArchive.at(self._place(), cause)

@@ -113,8 +113,7 @@ def test_damage_fails(tmp_path, name):
 @pytest.mark.parametrize(
     ("data", "said"),
     [
-        (b"WARC/1.1\r\n" + CDX.encode(), "a WARC file"),
-        (gzip.compress(b"filedesc://a.arc 0.0.0.0 20200101000000 text/plain 7\n1 0 x\n"), "ARC"),
+        (b"WARC/1.1\r\n" + CDX.encode(), "the record is cut off"),
         (BLOCK_INDEX.encode(), "block index"),
         (BLOCK_INDEX.partition("\n")[2].encode(), "block index"),
         (b"lu,a)/ 20200101000000\tcdx-00000.gz\t0\t9\t1\n", "ZipNum block index"),

@@ -16,9 +16,20 @@ from cdxtally.warc import heads
 from cdxtally.warc.exchanges import exchanges
 from cdxtally.warc.payloads import Payload
 from cdxtally.warc.ranges import Archive, read_record
-from cdxtally.warc.walking import sniff, walk
+from cdxtally.warc.sniffing import sniff
+from cdxtally.warc.walking import walk
 from tests.support import real_files
-from tests.warc.making import OK, PACKINGS, URL, arc, exchange, gzipped, record, zstd_packed
+from tests.warc.making import (
+    OK,
+    PACKINGS,
+    URL,
+    arc,
+    exchange,
+    gzipped,
+    record,
+    segments,
+    zstd_packed,
+)
 
 packings = pytest.mark.parametrize("pack", PACKINGS.values(), ids=PACKINGS)
 
@@ -204,15 +215,6 @@ def test_a_revisit_names_its_original():
     fields = {"Refers_To_Target_URI": "<http://a.lu/>", "Refers_To_Date": "2020-01-02"}
     (found,) = read(record(OK, "revisit", Refers_To="<b>", Payload_Digest="sha1:A", **fields))
     assert found.original == ("http://a.lu/", "20200102000000", "<b>", "sha1:A", False)
-
-
-def segments():
-    more = {"kind": "continuation", "Segment_Origin_ID": "<a>"}
-    return [
-        record(OK[:20], Record_ID="<a>", Segment_Number=1),
-        record(OK[20:] + b"the ", Segment_Number=2, **more),
-        record(b"page", Segment_Number=3, Segment_Total_Length=len(OK) + 8, **more),
-    ]
 
 
 @packings

@@ -17,7 +17,7 @@ from cdxtally.errors import InputError
 from cdxtally.io import inputs
 from cdxtally.io.scratch import set_aside
 from cdxtally.names import shown
-from cdxtally.warc.walking import sniff
+from cdxtally.warc.sniffing import sniff
 
 _WARC_NAME = re.compile(r"\.w?arc(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 _ZIP_NAME = re.compile(r"\.(zip|wacz)$", re.IGNORECASE)
