@@ -146,7 +146,9 @@ def _stemmed(language: str, words: Any) -> Any:
 def _are_tokens(words: Any) -> NDArray[np.bool_]:
     lengths = numbers_of(pc.utf8_length(words))
     switches = sum(numbers_of(pc.count_substring_regex(words, kind)) for kind in _SWITCHES)
-    is_random: NDArray[np.bool_] = (lengths >= _SHORTEST_TOKEN) & (switches >= _TOKEN_SWITCHES * lengths)
+    is_random: NDArray[np.bool_] = (lengths >= _SHORTEST_TOKEN) & (
+        switches >= _TOKEN_SWITCHES * lengths
+    )
     is_random &= ~np.asarray(pc.match_substring_regex(words, _READABLE), bool)
     return is_random
 
