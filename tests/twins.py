@@ -70,7 +70,7 @@ def stage_outcome(data, keep, totals):
             found = [parser.parse(block) for block in lines.line_blocks([data])]
     except InputError as error:
         return str(error)
-    folded = cells.fold(sorted(chain.from_iterable(found)))
+    folded = list(cells.fold(sorted(chain.from_iterable(found))))
     return folded, totals or format_rows(folded, compact=True)
 
 

@@ -8,9 +8,9 @@ from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_include
 from cdxtally.errors import UsageError
-from cdxtally.execution.sorting import Batch
 from cdxtally.io import guard, inputs
 from cdxtally.names import STDIN
+from cdxtally.native.columns import Column
 from cdxtally.summary.description import ENDING, description_path, without_descriptions
 from cdxtally.summary.merging import open_merged
 from cdxtally.summary.parsing import Periods
@@ -91,7 +91,7 @@ def summary_sources(
 @contextmanager
 def merged_cells(
     sources: Sequence[Source], args: argparse.Namespace, assume_sorted: bool = False
-) -> Iterator[Iterator[Batch]]:
+) -> Iterator[Iterator[Column]]:
     """`open_merged` under a command's --memory and --tmp-dir, with its progress bar."""
     total = inputs.total_size(source.name for source in sources)
     with (

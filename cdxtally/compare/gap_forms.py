@@ -7,10 +7,12 @@ from cdxtally import messages
 from cdxtally.compare.gaps import GapColumns, GapKind
 from cdxtally.io.lines import join_lines
 from cdxtally.io.outputs import csv_row
-from cdxtally.summary.columns import Column, render, separated, take
+from cdxtally.native.columns import Column, pick, to_list
+from cdxtally.native.texts import choose, equals, render
+from cdxtally.summary.columns import separated
+from cdxtally.summary.csv_file import csv_texts
 from cdxtally.urls import hosts, suffixes
 
-_ANY_ODD_NAME = re.compile(rb"[^a-z0-9._\n-]|\n-")
 # A name that can be looked up. Only the labels left of the domain are the owner's to choose.
 _SITE = re.compile(
     rb"(?=.{,253}\Z)(?:[a-z0-9-][a-z0-9_-]{,62}\.)*[a-z0-9][a-z0-9-]{,62}(?<!-)\.[a-z][a-z0-9-]{1,62}"
@@ -23,26 +25,22 @@ def as_csv(gaps: Iterable[GapColumns], labels: Sequence[str]) -> Iterator[bytes]
     titles = [f"{label}_{what}" for label in labels for what in ("captures", "last_year")]
     header = _csv(["domain", "reason", "holders", "held_by", *titles]) + b"\n"
     for batch in gaps:
-        yield header + join_lines(_csv_lines(batch, labels))
+        yield header + render([_csv_lines(batch, labels), b"\n"])
         header = b""
     yield header
 
 
-def _csv_lines(gaps: GapColumns, labels: Sequence[str]) -> list[bytes]:
+def _csv_lines(gaps: GapColumns, labels: Sequence[str]) -> Column:
     def described(kind: GapKind) -> bytes:
         others = [labels[at] for at in kind.holders if at]
         return _csv([kind.reason, len(others), " AND ".join(others)])
 
-    domains = gaps.domains
-    if _ANY_ODD_NAME.search(b"\n".join([b"", *domains])):
-        domains = [_csv([domain.decode()]) for domain in domains]
-    columns: list[Column] = [domains, take(list(map(described, gaps.kinds)), gaps.kind_ids)]
+    columns = [csv_texts(gaps.domains), pick(gaps.kind_ids, list(map(described, gaps.kinds)))]
     for at, (facts, years) in enumerate(zip(gaps.facts, gaps.last_years, strict=True)):
         uncounted = [b"" if at in kind.holders else b"0" for kind in gaps.kinds]
-        columns.append(gaps.captures[at] if facts.captures else take(uncounted, gaps.kind_ids))
-        texts = {year: b"%d" % year if year else b"" for year in set(years)}
-        columns.append(list(map(texts.__getitem__, years)))
-    return render(separated(b",", len(columns)), columns)
+        columns.append(gaps.captures[at] if facts.captures else pick(gaps.kind_ids, uncounted))
+        columns.append(choose(equals(years, [b"0"]), b"", years))
+    return separated(b",", columns)
 
 
 def _csv(values: Sequence[object]) -> bytes:
@@ -50,7 +48,7 @@ def _csv(values: Sequence[object]) -> bytes:
 
 
 def as_hosts(gaps: Iterable[GapColumns]) -> Iterator[bytes]:
-    return (join_lines(batch.domains) for batch in gaps)
+    return (render([batch.domains, b"\n"]) for batch in gaps)
 
 
 def as_seeds(gaps: Iterable[GapColumns], cut_to_two_labels: bool) -> Iterator[bytes]:
@@ -59,7 +57,7 @@ def as_seeds(gaps: Iterable[GapColumns], cut_to_two_labels: bool) -> Iterator[by
     skipped = 0
     for batch in gaps:
         seeds = []
-        for domain in batch.domains:
+        for domain in to_list(batch.domains):
             name = domain.decode()
             if _SITE.fullmatch(domain) and not (cut_to_two_labels and suffixes.is_shared_row(name)):
                 seeds.append(b"http://%b/" % domain)

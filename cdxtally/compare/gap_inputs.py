@@ -10,14 +10,16 @@ from cdxtally.compare.holdings import KnownFacts, read_holdings
 from cdxtally.errors import InputError
 from cdxtally.execution import workers
 from cdxtally.execution.budget import DEFAULT_MEMORY
-from cdxtally.execution.sorting import Batch, Sorter
+from cdxtally.execution.sorting import Sorter
 from cdxtally.io import inputs
 from cdxtally.names import shown
+from cdxtally.native.columns import Column, Mask, negated, take
+from cdxtally.native.texts import equals
 from cdxtally.summary import host_rules
 from cdxtally.summary.host_rules import TWO_LABELS, HostSurvey
 from cdxtally.summary.joining import archive_tag
 from cdxtally.summary.merging import add_cells
-from cdxtally.summary.relabelling import relabel, sift_hosts, under_domains, under_rule
+from cdxtally.summary.relabelling import is_under, sift_hosts, under_rule
 from cdxtally.urls.hosts import UNKNOWN_HOST
 
 _PARALLEL_FROM = 16 << 20
@@ -86,28 +88,31 @@ def _read_input(
     bare: set[str] = set()
     has_rows = has_long_rows = False
 
-    def rows() -> Iterator[Batch]:
+    def rows() -> Iterator[Column]:
         nonlocal has_rows, has_long_rows
         for hosts in batches:
-            survey.add(kinds := sift_hosts(hosts), len(hosts))
-            cells = under_domains(hosts, question.tlds) if question.tlds else hosts
-            cells = under_rule(cells, question.rule, kinds)
-            if UNKNOWN_HOST in kinds.odd.values():
-                cells = relabel(cells, {UNKNOWN_HOST.encode(): b""})
+            survey.add(kinds := sift_hosts(hosts))
+            cells = under_rule(hosts, question.rule, kinds)
+            if kinds.any_odd or question.tlds:
+                cells = take(cells, _is_wanted(kinds.hosts, question.tlds))
             if cells is not hosts:
                 kinds = sift_hosts(cells)
             bare.update(kinds.bare_suffixes)
-            has_rows, has_long_rows = has_rows or bool(cells), has_long_rows or bool(kinds.long)
+            has_rows, has_long_rows = has_rows or bool(cells), has_long_rows or kinds.any_long
             yield cells
 
     add_cells(sorter, rows(), inputs.file_size(name))
-    if in_worker:
-        sorter.spill()
     if not has_rows:
         messages.warn(f"{shown(name)}: no domains{' within --tld' if question.tlds else ''}")
     if bare:
         _warn_of_suffixes(name, sorted(bare), question.rule)
-    return _ReadInput(facts, sorter, survey, bare, has_long_rows)
+    return _ReadInput(
+        facts, sorter.for_transport() if in_worker else sorter, survey, bare, has_long_rows
+    )
+
+
+def _is_wanted(hosts: Column, tlds: Sequence[str]) -> Mask:
+    return is_under(hosts, tlds) if tlds else negated(equals(hosts, [UNKNOWN_HOST.encode()]))
 
 
 def _check_ours(name: str, facts: KnownFacts, question: GapQuestion) -> None:

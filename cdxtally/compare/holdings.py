@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from cdxtally import messages
 from cdxtally.captures import contents
-from cdxtally.execution.sorting import Batch
 from cdxtally.names import shown
+from cdxtally.native.columns import Column
+from cdxtally.native.texts import join
 from cdxtally.summary.cells import NO_PERIOD, collapse, with_captures
-from cdxtally.summary.columns import render
 from cdxtally.summary.parsing import NO_YEAR, YEARLY, CellParser, Periods
 from cdxtally.summary.reading import HEAD, open_text, parse_text
 from cdxtally.summary.summary_file import SummaryParser
@@ -39,7 +39,7 @@ class KnownFacts(NamedTuple):
 class Holdings(NamedTuple):
     facts: KnownFacts
     # `host last_year captures`, with 0 for what is not known. A host may come up again.
-    cells: Iterator[Batch]
+    cells: Iterator[Column]
 
 
 def read_holdings(name: str, tag: bytes, advance: messages.Advance | None = None) -> Holdings:
@@ -63,10 +63,10 @@ def read_holdings(name: str, tag: bytes, advance: messages.Advance | None = None
     )
 
 
-def _listed_cells(names: Iterator[str], tag: bytes) -> Iterator[Batch]:
-    pieces = [b"", b" %b%b 0" % (NO_PERIOD, tag)]
+def _listed_cells(names: Iterator[str], tag: bytes) -> Iterator[Column]:
+    rest = b" %b%b 0" % (NO_PERIOD, tag)
     while hosts := list(map(str.encode, islice(names, _BATCH))):
-        yield render(pieces, [hosts])
+        yield join([hosts, rest])
 
 
 def _facts_of_totals(head: bytes) -> KnownFacts:

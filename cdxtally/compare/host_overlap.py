@@ -6,13 +6,13 @@ from functools import cache, partial
 from cdxtally.captures import contents
 from cdxtally.compare.scope import Scope
 from cdxtally.errors import InputError
-from cdxtally.execution.sorting import Batch
+from cdxtally.native.columns import Column
 from cdxtally.summary.cells import NO_PERIOD
 from cdxtally.summary.parsing import AS_WRITTEN, Periods
 from cdxtally.summary.reading import Source
 from cdxtally.summary.relabelling import under_domains, with_periods
 
-_Change = Callable[[Batch], Batch]
+_Change = Callable[[Column], Column]
 _ANY_PERIOD = AS_WRITTEN + 1  # keeps every digit, and lets years stand beside months
 
 
@@ -40,7 +40,7 @@ def _narrowed(source: Source, scope: Scope, host_rule: str) -> Source:
         if source.periods.keep != AS_WRITTEN:  # the dates must be seen before they are cut short
             source = source._replace(periods=Periods(_ANY_PERIOD))
 
-    def change(cells: Batch) -> Batch:
+    def change(cells: Column) -> Column:
         for each in changes:
             cells = each(cells)
         return cells

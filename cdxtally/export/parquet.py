@@ -5,16 +5,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO
 
 from cdxtally.errors import CdxtallyError, require
-from cdxtally.execution.sorting import Batch, Stream
+from cdxtally.execution.sorting import Columns
 from cdxtally.export.tables import Archives, FlatRows, Slot, flat_rows
-from cdxtally.summary.columns import Numbers
+from cdxtally.native.columns import Column, Ids, chained, to_list
+from cdxtally.summary.columns import Numbers, encode
 from mime_counter import KEYS
 
 _ROW_GROUP = 32 << 10  # rows; each needs about a kilobyte while it is written
 _WRITE_SIZE = 4 << 20  # the writer's thread must wait for the GIL at each write
 
 
-def write_parquet(out: BinaryIO, stream: Stream, archives: Archives) -> int:
+def write_parquet(out: BinaryIO, stream: Columns, archives: Archives) -> int:
     """Returns the number of rows. One row group is encoded while the next is gathered."""
     arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
     schema = arrow.schema(
@@ -47,27 +48,36 @@ def write_parquet(out: BinaryIO, stream: Stream, archives: Archives) -> int:
     return count
 
 
-def _row_groups(stream: Stream) -> Iterator[Batch]:
-    cells: Batch = []
+def _row_groups(stream: Columns) -> Iterator[Column]:
+    batches: list[Column] = []
     for batch in stream:
-        cells += batch
-        if len(cells) >= _ROW_GROUP:
-            yield cells
-            cells = []
-    if cells:
-        yield cells
+        batches.append(batch)
+        if sum(map(len, batches)) >= _ROW_GROUP:
+            yield chained(batches)
+            batches = []
+    if batches:
+        yield chained(batches)
 
 
 def _arrow_table(rows: FlatRows, schema: Any) -> Any:
     import pyarrow as arrow
 
     _check_counters(rows)
-    host_ids, slot_ids = _numbers(rows.host_ids), _numbers(rows.slot_ids)
-    columns = [arrow.array(texts, arrow.string()).take(host_ids) for texts in rows[:2]]
+    tlds, tld_ids = encode(rows.tlds)
+    columns = [
+        arrow.array(to_list(rows.hosts), arrow.string()),
+        arrow.array([tld or None for tld in tlds], arrow.string()).take(_positions(tld_ids)),
+    ]
     for at, name in enumerate(Slot._fields):
         values = arrow.array([slot[at] for slot in rows.slots])
-        columns.append(values.cast(schema.field(name).type).take(slot_ids))
+        columns.append(values.cast(schema.field(name).type).take(_positions(rows.slot_ids)))
     return arrow.Table.from_arrays([*columns, *map(_numbers, rows.counters)], schema=schema)
+
+
+def _positions(ids: Ids) -> Any:
+    import pyarrow as arrow
+
+    return arrow.Array.from_buffers(arrow.uint32(), len(ids) // 4, [None, arrow.py_buffer(ids)])
 
 
 def _numbers(column: Numbers) -> Any:
@@ -82,7 +92,7 @@ def _check_counters(rows: FlatRows) -> None:
     """C makes a column only of numbers that fit."""
     for column in rows.counters:
         if isinstance(column, list) and (largest := max(column, default=0)) >= 1 << 63:
-            host = rows.hosts[rows.host_ids[column.index(largest)]].decode()
+            host = rows.hosts[column.index(largest)].decode()
             raise CdxtallyError(
                 f"{host}: a counter does not fit in Parquet's 64 bits; use --format jsonl"
             )

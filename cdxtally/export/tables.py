@@ -6,12 +6,13 @@ from datetime import date
 from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
-from cdxtally.execution.sorting import Batch, Stream
-from cdxtally.io.lines import join_lines
+from cdxtally.execution.sorting import Columns
+from cdxtally.native.columns import Column, Ids, Mask, decoded, pick, replace, take
+from cdxtally.native.texts import Part, join, last_fields, render
 from cdxtally.net.bulk import Document
-from cdxtally.summary.cells import drop_zeros
-from cdxtally.summary.columns import Numbers, as_columns, render, take
-from cdxtally.summary.relabelling import sift_hosts
+from cdxtally.summary.cells import drop_zeros, hosts_of, periods_of
+from cdxtally.summary.columns import Numbers, counters_of, decimals, encode
+from cdxtally.summary.relabelling import odd_hosts
 from cdxtally.urls.hosts import is_address
 from mime_counter import KEYS
 
@@ -31,13 +32,7 @@ MAPPING = {
     }
 }
 
-_JSON_PIECES = [
-    b'{"host": ',
-    b', "tld": ',
-    b", ",
-    *(b', "%b": ' % key.encode() for key in KEYS),
-    b"}",
-]
+_JSON_NAMES = [b', "%b": ' % key.encode() for key in KEYS]
 
 
 class Slot(NamedTuple):
@@ -51,14 +46,13 @@ class Slot(NamedTuple):
 
 
 class FlatRows(NamedTuple):
-    """Some rows as columns. The ids are positions in `hosts` and `tlds`, and in `slots`."""
+    """Some rows as columns."""
 
-    hosts: list[bytes]
-    tlds: list[bytes | None]
-    are_plain: bool  # no host needs escaping or lacks a TLD
-    host_ids: Numbers
+    hosts: Column
+    tlds: Column  # empty for none
+    is_odd: Mask  # the host may need escaping
     slots: list[Slot]
-    slot_ids: Numbers
+    slot_ids: Ids
     counters: list[Numbers]
 
 
@@ -68,45 +62,45 @@ def top_level_domain(host: str) -> str | None:
     return label if dot and label and not is_address(host) else None
 
 
-def flat_rows(cells: Batch, archives: Archives) -> FlatRows:
+def flat_rows(cells: Column, archives: Archives) -> FlatRows:
     """From cells of `host period:position counter...`. Those that are all zeros make no row."""
     cells = drop_zeros(cells, len(KEYS))
-    hosts, host_ids, periods, slot_ids, counters = as_columns(cells, len(KEYS))
-    odd = {host: top_level_domain(host.decode()) for host in sift_hosts(cells).odd}
-    tlds: list[bytes | None] = [host.rpartition(b".")[2] for host in hosts]
-    if odd:
-        tlds = [tld if odd.get(host, True) else None for host, tld in zip(hosts, tlds, strict=True)]
+    hosts, (periods, slot_ids) = hosts_of(cells), encode(periods_of(cells))
+    is_odd = odd_hosts(hosts)
+    odd_tlds = [(top_level_domain(host) or "").encode() for host in decoded(take(hosts, is_odd))]
+    tlds = replace(last_fields(hosts, b".", 1), is_odd, odd_tlds)
     slots = [_slot(period.decode(), archives) for period in periods]
-    return FlatRows(hosts, tlds, not odd, host_ids, slots, slot_ids, counters)
+    return FlatRows(hosts, tlds, is_odd, slots, slot_ids, counters_of(cells, len(KEYS)))
 
 
-def write_jsonl(out: BinaryIO, stream: Stream, archives: Archives) -> int:
+def write_jsonl(out: BinaryIO, stream: Columns, archives: Archives) -> int:
     """Returns the number of rows."""
     count = 0
     for batch in stream:
-        lines = _json_lines(flat_rows(batch, archives))
-        out.write(join_lines(lines))
-        count += len(lines)
+        rows = flat_rows(batch, archives)
+        out.write(_json_lines(rows))
+        count += len(rows.hosts)
     return count
 
 
-def _json_lines(rows: FlatRows) -> Batch:
-    def strings(texts: Sequence[bytes | None]) -> Batch:
-        if rows.are_plain:
-            return render([b'"', b'"'], [list(filter(None, texts))])
-        return [json.dumps(text.decode() if text else None).encode() for text in texts]
+def _json_lines(rows: FlatRows) -> bytes:
+    def strings(texts: Column) -> Column:
+        odd = [json.dumps(text or None).encode() for text in decoded(take(texts, rows.is_odd))]
+        return replace(join([b'"', texts, b'"']), rows.is_odd, odd)
 
-    names = [take(strings(texts), rows.host_ids) for texts in (rows.hosts, rows.tlds)]
-    slots = take(list(map(_json_members, rows.slots)), rows.slot_ids)
-    return render(_JSON_PIECES, [*names, slots, *rows.counters])
+    slots = pick(rows.slot_ids, list(map(_json_members, rows.slots)))
+    parts: list[Part] = [b'{"host": ', strings(rows.hosts), b', "tld": ', strings(rows.tlds), slots]
+    for name, column in zip(_JSON_NAMES, rows.counters, strict=True):
+        parts += name, decimals(column)
+    return render([*parts, b"}\n"])
 
 
 @lru_cache(maxsize=4096)
 def _json_members(slot: Slot) -> bytes:
-    return json.dumps(slot._asdict())[1:-1].encode()
+    return b", " + json.dumps(slot._asdict())[1:-1].encode()
 
 
-def documents(stream: Stream, archives: Archives) -> Iterator[Document]:
+def documents(stream: Columns, archives: Archives) -> Iterator[Document]:
     """The rows, each with an id that depends only on its host, period and archive."""
     for batch in stream:
         for cell in drop_zeros(batch, len(KEYS)):

@@ -1,136 +1,72 @@
 /* Cells as columns of 64-bit numbers: a row for each cell, or several archives side by side. */
 #include "cells.h"
-#include "table.h"
-
-#define NUMBER_LIMIT ((Py_ssize_t)1 << 40) /* in one result, so that its size cannot overflow */
-
-/* Gives each distinct text its position in `texts`. */
-typedef struct {
-    Table ids;
-    PyObject *texts;
-} Dictionary;
-
-static inline bool id_of(Dictionary *dictionary, Span text, uint64_t *id) {
-    uint32_t entry = table_find(&dictionary->ids, text);
-    if (!entry) {
-        if (!(entry = table_add(&dictionary->ids, text))) return false;
-        *table_value(&dictionary->ids, entry) = (uint64_t)PyList_Size(dictionary->texts);
-        if (!append_span(dictionary->texts, text)) return false;
-    }
-    *id = *table_value(&dictionary->ids, entry);
-    return true;
-}
-
-static void close_dictionary(Dictionary *dictionary) {
-    table_clear(&dictionary->ids);
-    Py_XDECREF(dictionary->texts);
-}
 
 /* Zeroed columns, end to end in one bytes object. */
-static PyObject *new_columns(Py_ssize_t count, Py_ssize_t rows, uint64_t **numbers) {
-    if (rows && count > NUMBER_LIMIT / rows) return PyErr_NoMemory();
-    PyObject *bytes = PyBytes_FromStringAndSize(NULL, count * rows * 8);
-    if (bytes) *numbers = memset(PyBytes_AsString(bytes), 0, (size_t)(count * rows * 8));
+static PyObject *new_numbers(size_t columns, size_t rows, uint64_t **numbers) {
+    size_t size;
+    char *at;
+    if (__builtin_mul_overflow(columns * 8, rows, &size) || size > PY_SSIZE_T_MAX)
+        return PyErr_NoMemory();
+    PyObject *bytes = new_bytes(size, &at);
+    if (bytes) *numbers = memset(at, 0, size);
     return bytes;
 }
 
-/* Adds a cell's first `count` counters to one row of as many columns. */
-HOT bool add_to_row(Span counters, uint64_t *row, Py_ssize_t stride, int count) {
-    const char *at = counters.at, *end = at + counters.size;
-    for (uint64_t value; count--; row += stride) {
-        if (end - at > 2 && at[2] == ' ' && is_digit(at[1])) {
-            value = (uint64_t)(at[1] - '0');
-            at += 2;
-        } else {
-            if (at == end) return false;
-            Span digits = span(at + 1, skip_digits(at + 1, end));
-            if (!read_number(digits, end, &value)) return false;
-            at += 1 + digits.size;
-        }
-        if (__builtin_add_overflow(*row, value, row)) return false;
-    }
-    return true;
-}
-
-PyObject *cell_columns(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *cells;
+PyObject *counter_columns(PyObject *Py_UNUSED(module), PyObject *args) {
+    Column *cells;
     unsigned char width;
-    if (!PyArg_ParseTuple(args, "O!b", &PyList_Type, &cells, &width)) return NULL;
-    Py_ssize_t size = PyList_Size(cells);
-    uint64_t *row = NULL, host_count = 0;
-    Dictionary periods = {{.value_words = 1}, PyList_New(0)};
-    PyObject *hosts = PyList_New(0), *numbers = new_columns(2 + width, size, &row);
-    bool fits = periods.texts && hosts && numbers;
-    Cell cell, before = {0};
-    for (Py_ssize_t i = 0; fits && i < size; i++, row++, before = cell) {
-        if (!(fits = cell_at(cells, i, &cell))) break;
-        if (!i || !equal(cell.host, before.host)) fits = append_span(hosts, cell.host), host_count++;
-        row[0] = host_count - 1;
-        fits = fits && id_of(&periods, cell.period, row + size) &&
-               add_to_row(cell.counters, row + 2 * size, size, width);
-    }
-    PyObject *result = fits ? PyTuple_Pack(3, hosts, periods.texts, numbers) : give_up(NULL);
-    close_dictionary(&periods);
-    Py_XDECREF(hosts);
-    Py_XDECREF(numbers);
-    return result;
+    if (!PyArg_ParseTuple(args, "O&b", to_column, &cells, &width)) return NULL;
+    uint64_t *numbers = NULL;
+    PyObject *result = new_numbers(width, cells->count, &numbers);
+    bool whole = result;
+    for (size_t row = 0; whole && row < cells->count; row++)
+        whole = add_counters(cell_at(cells, row).counters, numbers + row, cells->count, width) == width;
+    column_drop(cells);
+    return or_declined(result, whole);
 }
 
-/* A cell whose period is tagged, as in `2020:1`. Its `period` and `key` leave the tag out. */
-typedef struct {
-    Cell cell;
-    uint64_t period, archive;
-} TaggedCell;
-
-HOT bool tagged_cell_at(PyObject *cells, Py_ssize_t position, TaggedCell *tagged) {
-    Cell *cell = &tagged->cell;
-    if (!cell_at(cells, position, cell)) return false;
-    const char *tag_end = cell->counters.at, *end = tag_end + cell->counters.size;
-    const char *colon = skip_digits(cell->period.at, tag_end);
-    cell->period = span(cell->period.at, colon);
-    cell->key = span(cell->key.at, colon);
-    return colon < tag_end && read_number(cell->period, end, &tagged->period) &&
-           read_number(span(colon + 1, tag_end), end, &tagged->archive);
+/* Reads a period with its tag, such as `2020:1`. */
+HOT bool read_tagged(Span text, uint64_t *period, uint64_t *archive) {
+    size_t colon = find_padded(text, ':');
+    const char *readable = text.at + text.size + SLACK;
+    return colon < text.size && read_number((Span){text.at, colon}, readable, period) &&
+           read_number(after(text, colon + 1), readable, archive);
 }
 
+/* `starts` marks the first cell of each row. Gives each row's holders, as a byte for each archive,
+ * and the columns of each archive: its last period, then its counters. */
 PyObject *join_cells(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *cells;
-    int archives, by_period;
+    Column *cells;
+    const char *starts;
+    Py_ssize_t size;
+    int archives;
     unsigned char width;
-    if (!PyArg_ParseTuple(args, "O!ibp", &PyList_Type, &cells, &archives, &width, &by_period))
+    if (!PyArg_ParseTuple(args, "O&y#ib", to_column, &cells, &starts, &size, &archives, &width))
         return NULL;
-    if (archives < 1) return PyErr_Format(PyExc_ValueError, "no archives");
-    Py_ssize_t size = PyList_Size(cells), next = 0, each = 1 + width;
-    uint64_t *row = NULL;
-    Dictionary periods = {{.value_words = 1}, PyList_New(0)};
-    Dictionary holders = {{.value_words = 1}, PyList_New(0)};
-    PyObject *hosts = PyList_New(0), *numbers = new_columns(2 + archives * each, size, &row);
-    char *holds = malloc((size_t)archives);
-    TaggedCell at;
-    bool fits = periods.texts && holders.texts && hosts && numbers && holds &&
-                (!size || tagged_cell_at(cells, 0, &at));
-    for (; fits && next < size; row++) {
-        Cell first = at.cell;
-        memset(holds, 0, (size_t)archives);
-        do {
-            if (!(fits = at.archive < (uint64_t)archives)) break;
-            uint64_t *last = row + (2 + (Py_ssize_t)at.archive * each) * size;
-            holds[at.archive] = 1;
-            if (at.period > *last) *last = at.period;
-            fits = add_to_row(at.cell.counters, last + size, size, width) &&
-                   (++next == size || tagged_cell_at(cells, next, &at));
-        } while (fits && next < size &&
-                 (by_period ? equal(at.cell.key, first.key) : equal(at.cell.host, first.host)));
-        fits = fits && append_span(hosts, first.host) &&
-               id_of(&periods, by_period ? first.period : (Span){"0", 1}, row) &&
-               id_of(&holders, (Span){holds, (size_t)archives}, row + size);
+    size_t rows = 0, each = 1u + width;
+    for (Py_ssize_t i = 0; i < size; i++) rows += starts[i] != 0;
+    bool whole = same_length(cells->count, (size_t)size) && archives > 0 && (!size || *starts);
+    uint64_t *numbers = NULL, period, archive;
+    PyObject *words = whole ? new_numbers((size_t)archives * each, rows, &numbers) : NULL;
+    Column *holders = words ? column_new(rows) : NULL;
+    char *holds = NULL;
+    whole = holders;
+    for (size_t i = 0; whole && i < cells->count; i++) {
+        if (starts[i]) {
+            if (!(whole = holds = start_text(holders, (size_t)archives))) break;
+            end_text(holders, (char *)memset(holds, 0, (size_t)archives) + archives);
+        }
+        Cell cell = cell_at(cells, i);
+        if (!(whole = read_tagged(cell.period, &period, &archive) && archive < (uint64_t)archives))
+            break;
+        uint64_t *last = numbers + archive * each * rows + (holders->count - 1);
+        holds[archive] = 1;
+        if (period > *last) *last = period;
+        whole = !width || add_counters(cell.counters, last + rows, rows, width) == width;
     }
-    PyObject *result =
-        fits ? PyTuple_Pack(4, hosts, periods.texts, holders.texts, numbers) : give_up(NULL);
-    close_dictionary(&periods);
-    close_dictionary(&holders);
-    Py_XDECREF(hosts);
-    Py_XDECREF(numbers);
-    free(holds);
-    return result;
+    PyObject *result = whole ? PyTuple_Pack(2, holders, words) : NULL;
+    Py_XDECREF(words);
+    column_drop(holders);
+    column_drop(cells);
+    return or_declined(result, whole);
 }

@@ -2,72 +2,63 @@
 #ifndef CDXTALLY_CELLS_H
 #define CDXTALLY_CELLS_H
 
-#include "marks.h"
-
-#define PERIOD_LIMIT 6
-#define TAG_LIMIT 8
-#define CELL_ROOM (TEXT_LIMIT + 1 + PERIOD_LIMIT + TAG_LIMIT + COUNTER_LIMIT * NUMBER_ROOM)
+#include "column.h"
 
 typedef struct {
     Span host, period, key, counters; /* key: host and period; counters: from the first space */
 } Cell;
 
-static inline const char *space_or_end(const char *at, const char *end) {
-    while ((at = next_mark(at, end, ' ', ' ')) < end && *at != ' ') at++;
-    return at;
+HOT Cell cell_at(const Column *cells, size_t row) {
+    Span line = text_at(cells, row), host = {line.at, find_padded(line, ' ')};
+    Span period = after(line, host.size + (host.size < line.size));
+    period.size = find_padded(period, ' ');
+    const char *key_end = period.at + period.size;
+    return (Cell){host, period, span(line.at, key_end), span(key_end, line.at + line.size)};
 }
 
-static inline bool cell_at(PyObject *cells, Py_ssize_t position, Cell *cell) {
-    Span line;
-    if (!bytes_span(PyList_GetItem(cells, position), &line)) return false;
-    const char *end = line.at + line.size, *host_end = space_or_end(line.at, end);
-    const char *period = host_end + (host_end < end), *key_end = space_or_end(period, end);
-    *cell = (Cell){span(line.at, host_end), span(period, key_end), span(line.at, key_end),
-                   span(key_end, end)};
-    return true;
-}
-
-/* Adds a cell's counters to `sums`, and returns how many it has, or -1 if they do not fit. */
-static inline int add_counters(Span counters, uint64_t *sums, int room) {
+/* Adds up to `room` of a cell's counters to sums that lie `stride` apart. Returns how many it
+ * added, or -1 if one does not fit. */
+HOT int add_counters(Span counters, uint64_t *sums, size_t stride, int room) {
     const char *at = counters.at, *end = at + counters.size;
     int count = 0;
-    for (uint64_t value; at < end; count++) {
-        Span digits = span(at + 1, skip_digits(at + 1, end));
-        if (count == room || !read_number(digits, end, &value) ||
-            __builtin_add_overflow(sums[count], value, &sums[count]))
-            return -1;
-        at += 1 + digits.size;
+    for (uint64_t value; at < end && count < room; count++, sums += stride) {
+        if (end - at > 2 && at[2] == ' ' && is_digit(at[1])) { /* most have one digit */
+            value = (uint64_t)(at[1] - '0');
+            at += 2;
+        } else {
+            Span digits = {at + 1, find_padded(span(at + 1, end), ' ')};
+            if (!read_number(digits, end + SLACK, &value)) return -1;
+            at += 1 + digits.size;
+        }
+        if (__builtin_add_overflow(*sums, value, sums)) return -1;
     }
     return count;
 }
 
-/* Ends a function whose result is not needed any more: an error if one is set, else None. */
-static inline PyObject *give_up(PyObject *result) {
-    Py_XDECREF(result);
+/* Makes room for one more text of up to `size` bytes, which `end_text` then keeps. */
+HOT char *start_text(Column *column, size_t size) {
+    bool fits = column->count < column->room || column_reserve(column, column->count + 1);
+    char *room = fits ? arena_room(&column->arena, size) : NULL;
+    if (!room) PyErr_NoMemory();
+    return room;
+}
+
+HOT void end_text(Column *column, char *end) {
+    column->spans[column->count++] = span(column->arena.at, end);
+    column->arena.at = end;
+}
+
+/* The result if it is whole. Otherwise an error if one is set, or None, which leaves the batch
+ * to Python. */
+static inline PyObject *or_declined(void *result, bool whole) {
+    if (result && whole) return result;
+    Py_XDECREF((PyObject *)result);
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
-static inline bool read_names(PyObject *tuple, Span *names, int *count) {
-    Py_ssize_t size = PyTuple_Size(tuple);
-    if (size > COUNTER_LIMIT) PyErr_SetString(PyExc_ValueError, "too many names");
-    if (size < 0 || size > COUNTER_LIMIT) return false;
-    for (*count = 0; *count < size; ++*count)
-        if (!bytes_span(PyTuple_GetItem(tuple, *count), &names[*count])) return false;
-    return true;
-}
-
-static inline PyObject *new_bytes(Span text) {
-    return PyBytes_FromStringAndSize(text.at, (Py_ssize_t)text.size);
-}
-
-static inline bool append_span(PyObject *list, Span text) {
-    return append_bytes(list, text.at, text.at + text.size);
-}
-
-typedef PyObject *CellKernel(PyObject *module, PyObject *args);
-CellKernel parse_summary, parse_totals, format_summary; /* summary_text.c */
-CellKernel sift_hosts, relabel_cells;                   /* cell_hosts.c */
-CellKernel cell_columns, join_cells;                    /* cell_columns.c */
-CellKernel sum_columns, render_columns;                 /* columns.c */
+typedef PyObject *Kernel(PyObject *module, PyObject *args);
+Kernel parse_summary, parse_totals, format_summary; /* summary_text.c */
+Kernel counter_columns, join_cells;                 /* cell_columns.c */
+Kernel sum_columns, decimals, where_zero;           /* numbers.c */
 
 #endif

@@ -7,7 +7,6 @@ static PyMethodDef *const functions[] = {
     cell_functions,
     column_functions,
     derive_functions,
-    mask_functions,
     sort_functions,
     text_functions,
 };

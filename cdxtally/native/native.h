@@ -142,6 +142,5 @@ HOT bool bytes_span(PyObject *bytes, Span *text) {
 #define COUNTER_LIMIT 32
 
 extern PyMethodDef cell_functions[];
-extern PyMethodDef mask_functions[];
 
 #endif

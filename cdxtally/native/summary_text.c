@@ -1,6 +1,9 @@
 /* Summaries and totals parsed into cells, and cells written as a summary. */
 #include "cells.h"
+#include "marks.h"
 
+#define PERIOD_LIMIT 6
+#define TAG_LIMIT 8
 #define PUT(out, text) put(out, (Span){text, sizeof(text) - 1})
 
 static const Span ZERO = {"0", 1};
@@ -23,6 +26,15 @@ typedef struct {
     Py_ssize_t wanted_count, tag_size;
     char separator;
 } Reading;
+
+static bool read_names(PyObject *tuple, Span *names, int *count) {
+    Py_ssize_t size = PyTuple_Size(tuple);
+    if (size > COUNTER_LIMIT) PyErr_SetString(PyExc_ValueError, "too many names");
+    if (size < 0 || size > COUNTER_LIMIT) return false;
+    for (*count = 0; *count < size; ++*count)
+        if (!bytes_span(PyTuple_GetItem(tuple, *count), &names[*count])) return false;
+    return true;
+}
 
 /* Each of these takes what it expects and returns where that ends. NULL passes through. */
 static inline const char *take(const char *at, const char *end, char expected) {
@@ -58,9 +70,12 @@ static inline const char *take_host(const char *at, const char *end, char separa
     return dotted && host->size <= TEXT_LIMIT ? at : NULL; /* odd names are for Python to judge */
 }
 
-static bool append_cell(PyObject *cells, const Reading *reading, Span host, Span period,
+static bool append_cell(Column *cells, const Reading *reading, Span host, Span period,
                         const Span *values) {
-    char line[CELL_ROOM], *out = put(line, host);
+    size_t numbers = (size_t)reading->wanted_count * NUMBER_ROOM;
+    char *out = start_text(cells, host.size + 1 + PERIOD_LIMIT + TAG_LIMIT + numbers);
+    if (!out) return false;
+    out = put(out, host);
     *out++ = ' ';
     out = put(put(out, period), (Span){reading->tag, (size_t)reading->tag_size});
     for (Py_ssize_t i = 0; i < reading->wanted_count; i++) {
@@ -69,7 +84,8 @@ static bool append_cell(PyObject *cells, const Reading *reading, Span host, Span
         *out++ = *value.at;
         for (size_t j = 1; j < value.size; j++) *out++ = value.at[j];
     }
-    return append_bytes(cells, line, out);
+    end_text(cells, out);
+    return true;
 }
 
 static bool make_member(Span name, Member *member) {
@@ -133,7 +149,7 @@ static const char *take_counters(const char *at, const char *end, const Reading 
 }
 
 static const char *summary_line(const char *at, const char *end, const Reading *reading,
-                                PyObject *cells) {
+                                Column *cells) {
     Span host, period, values[COUNTER_LIMIT];
     at = take(take(take_host(at, end, ' ', &host), end, ' '), end, '{');
     do {
@@ -147,7 +163,7 @@ static const char *summary_line(const char *at, const char *end, const Reading *
 
 /* `host [period] [counter...]`. No allowed width means that there is no period column. */
 static const char *totals_line(const char *at, const char *end, const Reading *reading,
-                               PyObject *cells) {
+                               Column *cells) {
     Span host, period = ZERO, values[COUNTER_LIMIT];
     at = take_host(at, end, reading->separator, &host);
     if (reading->widths) at = take_period(take(at, end, reading->separator), end, reading, &period);
@@ -158,10 +174,10 @@ static const char *totals_line(const char *at, const char *end, const Reading *r
     return append_cell(cells, reading, host, period, values) ? at : NULL;
 }
 
-typedef const char *LineReader(const char *, const char *, const Reading *, PyObject *);
+typedef const char *LineReader(const char *, const char *, const Reading *, Column *);
 
 static PyObject *read_lines(LineReader *read_line, const Reading *reading, Span block,
-                            Py_ssize_t from, PyObject *cells, int counters) {
+                            Py_ssize_t from, int counters) {
     for (Py_ssize_t i = 0; i < reading->wanted_count; i++)
         if (i >= COUNTER_LIMIT || (unsigned char)reading->wanted[i] >= counters)
             return PyErr_Format(PyExc_ValueError, "no such counter");
@@ -169,29 +185,30 @@ static PyObject *read_lines(LineReader *read_line, const Reading *reading, Span 
     const char *end = block.at + block.size, *next;
     const char *line = (size_t)from < block.size ? block.at + from : end;
     Py_ssize_t lines = 0;
-    for (; line < end; line = next, lines++) {
-        Py_ssize_t before = PyList_Size(cells);
+    Column *cells = column_new(0);
+    for (; cells && line < end; line = next, lines++) {
+        size_t before = cells->count;
         if ((next = read_line(line, end, reading, cells))) continue;
-        if (PyErr_Occurred() || PyList_SetSlice(cells, before, PY_SSIZE_T_MAX, NULL) < 0) return NULL;
+        cells->count = before;
         break;
     }
-    return Py_BuildValue("nn", (Py_ssize_t)(line - block.at), lines);
+    if (!column_done(cells, !PyErr_Occurred())) return NULL;
+    return Py_BuildValue("Nnn", cells, (Py_ssize_t)(line - block.at), lines);
 }
 
 PyObject *parse_summary(PyObject *Py_UNUSED(module), PyObject *args) {
     Reading reading = {0};
-    PyObject *cells, *names, *result = NULL;
+    PyObject *names, *result = NULL;
     Py_buffer block;
     Py_ssize_t from;
-    if (!PyArg_ParseTuple(args, "y*nO!iiy#y#O", &block, &from, &PyList_Type, &cells,
-                          &reading.widths, &reading.keep, &reading.tag, &reading.tag_size,
+    if (!PyArg_ParseTuple(args, "y*niiy#y#O", &block, &from, &reading.widths, &reading.keep, &reading.tag, &reading.tag_size,
                           &reading.wanted, &reading.wanted_count, &names))
         return NULL;
     bool fits = read_names(names, reading.names, &reading.count) && reading.count;
     for (int i = 0; fits && i < reading.count; i++)
         fits = make_member(reading.names[i], &reading.members[i]);
     Span text = {block.buf, (size_t)block.len};
-    if (fits) result = read_lines(summary_line, &reading, text, from, cells, reading.count);
+    if (fits) result = read_lines(summary_line, &reading, text, from, reading.count);
     else if (!PyErr_Occurred()) PyErr_SetString(PyExc_ValueError, "no names, or too long a name");
     PyBuffer_Release(&block);
     return result;
@@ -199,18 +216,16 @@ PyObject *parse_summary(PyObject *Py_UNUSED(module), PyObject *args) {
 
 PyObject *parse_totals(PyObject *Py_UNUSED(module), PyObject *args) {
     Reading reading = {0};
-    PyObject *cells;
     Py_buffer block;
     Py_ssize_t from;
-    if (!PyArg_ParseTuple(args, "y*nO!iiy#y#ic", &block, &from, &PyList_Type, &cells,
-                          &reading.widths, &reading.keep, &reading.tag, &reading.tag_size,
+    if (!PyArg_ParseTuple(args, "y*niiy#y#ic", &block, &from, &reading.widths, &reading.keep, &reading.tag, &reading.tag_size,
                           &reading.wanted, &reading.wanted_count, &reading.count,
                           &reading.separator))
         return NULL;
     Span text = {block.buf, (size_t)block.len};
     PyObject *result = reading.count > COUNTER_LIMIT
                            ? PyErr_Format(PyExc_ValueError, "too many columns")
-                           : read_lines(totals_line, &reading, text, from, cells, COUNTER_LIMIT);
+                           : read_lines(totals_line, &reading, text, from, COUNTER_LIMIT);
     PyBuffer_Release(&block);
     return result;
 }
@@ -244,35 +259,36 @@ static char *put_counters(char *out, Span counters, const Label *labels, int cou
     return PUT(out == opened ? out : out - 2, "}}\n");
 }
 
-PyObject *format_summary(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *cells, *names;
-    Span texts[COUNTER_LIMIT];
-    Label labels[COUNTER_LIMIT] = {0};
-    int count, compact;
-    Cell cell, before = {0};
-    if (!PyArg_ParseTuple(args, "O!Op", &PyList_Type, &cells, &names, &compact) ||
-        !read_names(names, texts, &count))
-        return NULL;
-    for (int i = 0; i < count; i++) {
-        if ((labels[i].size = texts[i].size) > LABEL_ROOM) return give_up(NULL);
-        put(labels[i].text, texts[i]);
-    }
-    Py_ssize_t size = PyList_Size(cells);
+static PyObject *summary_text(const Column *cells, const Label *labels, int count, bool compact) {
     size_t room = LABEL_ROOM + DIGIT_ROOM;
-    for (Py_ssize_t i = 0; i < size; i++) {
-        Py_ssize_t length = PyBytes_Size(PyList_GetItem(cells, i));
-        if (length < 0) return NULL;
-        room += (size_t)length + (size_t)(count + 1) * (LABEL_ROOM + 2);
-    }
+    for (size_t i = 0; i < cells->count; i++)
+        room += text_at(cells, i).size + (size_t)(count + 1) * (LABEL_ROOM + 2);
     char *text = malloc(room), *out = text;
     if (!text) return PyErr_NoMemory();
-    for (Py_ssize_t i = 0; out && i < size && cell_at(cells, i, &cell); i++, before = cell) {
-        if (i && equal(cell.host, before.host)) out = PUT(out - 2, ", \""); /* reopen the row */
-        else out = PUT(put(out, cell.host), " {\"");
+    Span host = {0};
+    for (size_t i = 0; out && i < cells->count; i++) {
+        Cell cell = cell_at(cells, i);
+        if (i && equal_padded(cell.host, host)) out = PUT(out - 2, ", \""); /* reopen the row */
+        else out = PUT(put(out, host = cell.host), " {\"");
         out = PUT(put(out, cell.period), "\": {");
         out = put_counters(out, cell.counters, labels, count, compact);
     }
-    PyObject *result = out ? PyBytes_FromStringAndSize(text, out - text) : give_up(NULL);
+    PyObject *result = out ? PyBytes_FromStringAndSize(text, out - text) : NULL;
     free(text);
     return result;
+}
+
+PyObject *format_summary(PyObject *Py_UNUSED(module), PyObject *args) {
+    Column *cells;
+    PyObject *names;
+    Span texts[COUNTER_LIMIT];
+    Label labels[COUNTER_LIMIT] = {0};
+    int count, compact;
+    if (!PyArg_ParseTuple(args, "O&Op", to_column, &cells, &names, &compact)) return NULL;
+    bool fits = read_names(names, texts, &count);
+    for (int i = 0; fits && i < count; i++)
+        if ((fits = (labels[i].size = texts[i].size) <= LABEL_ROOM)) put(labels[i].text, texts[i]);
+    PyObject *text = fits ? summary_text(cells, labels, count, compact) : NULL;
+    column_drop(cells);
+    return or_declined(text, true);
 }

@@ -92,6 +92,7 @@ HOT Span some_fields(Span text, char separator, size_t start, size_t count) {
         size_t at = find_padded(text, separator);
         text = after(text, at + (at < text.size));
     }
+    if (count > text.size) return text;
     size_t size = 0;
     for (size_t i = 0; i < count && size < text.size; i++) {
         size += i > 0;

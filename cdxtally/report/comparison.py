@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cdxtally.compare.estimates import Estimate
 from cdxtally.compare.pairs import Pair, find_pairs
 from cdxtally.execution.sorting import merge
-from cdxtally.native.columns import to_list
+from cdxtally.native.columns import numbers_of, to_list
 from cdxtally.report.loading import Loaded
 from cdxtally.summary import cells
 from cdxtally.summary.columns import sum_by
@@ -64,14 +64,15 @@ def compare(archives: Sequence[Loaded]) -> Comparison:
     yearly: Counter[tuple[int, bool, int]] = Counter()  # by year, "in ours" and holders
     gaps = _Gaps(archives[0].lumped)
     for batch in cells.folded(
-        map(to_list, merge([archive.sorter.sorted() for archive in archives]))
+        map(to_list, merge([archive.sorter.columns() for archive in archives]))
     ):
         for rows in join([batch], len(archives), 1):
-            for (held,), (domains,) in sum_by([rows.holder_ids], []).items():
+            for (held,), (domains,) in sum_by([numbers_of(rows.holder_ids)], []).items():
                 counts[rows.holder_sets[held]] += domains
             gaps.add(rows)
         for rows in join([batch], len(archives), 0, by_period=True):
-            for (at, held), (domains,) in sum_by([rows.period_ids, rows.holder_ids], []).items():
+            keys = [numbers_of(rows.period_ids), numbers_of(rows.holder_ids)]
+            for (at, held), (domains,) in sum_by(keys, []).items():
                 holders = rows.holder_sets[held]
                 yearly[int(rows.periods[at]), holders[0] == 0, len(holders)] += domains
     regions = [Estimate(holders, None, size, size, size) for holders, size in counts.items()]
@@ -95,8 +96,9 @@ class _Gaps:
     def add(self, rows: Joined) -> None:
         sets, captures = rows.holder_sets, [counters[0] for counters in rows.counters]
         is_lacked = [holders[0] != 0 for holders in sets]
-        for row in compress(count(), map(is_lacked.__getitem__, rows.holder_ids)):
-            host, holders = rows.hosts[row], sets[rows.holder_ids[row]]
+        ids = numbers_of(rows.holder_ids)
+        for row in compress(count(), map(is_lacked.__getitem__, ids)):
+            host, holders = rows.hosts[row], sets[ids[row]]
             if host.endswith(self._below_ours) or host == _NO_HOST:
                 self.doubtful += 1
                 continue

@@ -13,12 +13,14 @@ from cdxtally.captures.rules import FIRST_YEAR
 from cdxtally.compare.host_overlap import narrowed
 from cdxtally.compare.scope import Scope
 from cdxtally.execution import workers
-from cdxtally.execution.sorting import Batch, Sorter, Stream, write_run
+from cdxtally.execution.sorting import Columns, Sorter, write_run
 from cdxtally.io import inputs
+from cdxtally.native.columns import Column, decoded, take
+from cdxtally.native.texts import equals
 from cdxtally.report.inputs import Summary
 from cdxtally.report.sizes import COUNTERS
 from cdxtally.summary import cells, relabelling
-from cdxtally.summary.columns import as_columns
+from cdxtally.summary.columns import counters_of
 from cdxtally.summary.host_rules import FULL, REGISTRABLE, TWO_LABELS, HostSurvey, shared_rules
 from cdxtally.summary.joining import archive_tag
 from cdxtally.summary.merging import add_cells
@@ -55,21 +57,24 @@ def load(task: Loading) -> Loaded:
     [source] = narrowed([Source(summary.name, Periods(YEARLY), COUNTERS, tag=tag)], wide)
     survey = HostSurvey(summary.label, summary.description)
     plausible = {b"%d%b" % (year, tag) for year in range(FIRST_YEAR, time.gmtime().tm_year + 2)}
-    above = {name.encode() for ending in task.scope.tlds for name in _parents(ending)}
+    above = [name.encode() for ending in task.scope.tlds for name in _parents(ending)]
     misdated, rows_above = 0, set[str]()
 
-    def batches() -> Iterator[Batch]:
+    def if_plausible(period: bytes) -> bytes:
+        return period if period in plausible else b""
+
+    def batches() -> Iterator[Column]:
         nonlocal misdated
         for block in read_source(source._replace(change=None), workers.report_progress):
             batch = block.cells
-            survey.add(kinds := relabelling.sift_hosts(batch), len(batch))
+            survey.add(kinds := relabelling.sift_hosts(batch))
             if task.respell:
                 batch = relabelling.under_rule(batch, FULL, kinds)
             batch = cells.with_captures(source.change(batch) if source.change else batch)
-            found = as_columns(batch, 0)
-            rows_above.update(map(bytes.decode, above.intersection(found.hosts) if above else ()))
-            if junk := dict.fromkeys(set(found.periods) - plausible, b""):
-                kept = relabelling.relabel(batch, {}, periods=junk)
+            if above:
+                names = cells.hosts_of(batch)
+                rows_above.update(decoded(take(names, equals(names, above))))
+            if (kept := relabelling.with_periods(batch, if_plausible)) is not batch:
                 misdated += _captures(batch) - _captures(kept)
                 batch = kept
             yield batch
@@ -87,14 +92,14 @@ def _settled(sorter: Sorter, spill: bool) -> Sorter:
     if len(sorter.runs) < 2:
         return sorter
     settled = Sorter(sorter.folder, sorter.memory)
-    settled.add_run(write_run(sorter.folder, sorter.sorted()))
+    settled.add_run(write_run(sorter.folder, sorter.columns()))
     for run in sorter.runs:
         os.unlink(run)
     return settled
 
 
-def _captures(batch: Batch) -> int:
-    return sum(as_columns(batch, 1).counters[0]) if batch else 0
+def _captures(batch: Column) -> int:
+    return sum(counters_of(batch, 1)[0])
 
 
 def _parents(host: str) -> list[str]:
@@ -137,7 +142,7 @@ def cut(task: Cutting) -> Loaded:
     sorter = archive.sorter
     if rename or task.endings:
         sorter, lumped = Sorter(sorter.folder, sorter.memory), set()
-        for batch in under(archive.sorter.sorted(), task.endings):
+        for batch in under(archive.sorter.columns(), task.endings):
             kinds = relabelling.sift_hosts(batch)
             lumped |= kinds.bare_suffixes | kinds.suffixes_above
             sorter.add(relabelling.under_rule(batch, task.host_rule, kinds) if rename else batch)
@@ -145,5 +150,5 @@ def cut(task: Cutting) -> Loaded:
     return archive._replace(sorter=sorter, lumped=frozenset(lumped if is_lumping else ()))
 
 
-def under(stream: Stream, endings: Sequence[str]) -> Stream:
+def under(stream: Columns, endings: Sequence[str]) -> Columns:
     return (relabelling.under_domains(batch, endings) for batch in stream) if endings else stream

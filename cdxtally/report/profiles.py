@@ -11,14 +11,16 @@ from operator import add, sub
 from typing import NamedTuple
 
 from cdxtally.errors import InputError
-from cdxtally.execution.sorting import Batch, Sorter
+from cdxtally.execution.sorting import Sorter
 from cdxtally.names import shown
+from cdxtally.native.columns import Column, numbers_of, pick, to_list
+from cdxtally.native.texts import choose, has_any, last_fields
 from cdxtally.report.display import units
 from cdxtally.report.inputs import Summary
 from cdxtally.report.loading import Loaded
 from cdxtally.report.sizes import COUNTERS, UNSIZED, Amount, amount_of, unsized_columns
 from cdxtally.summary import cells
-from cdxtally.summary.columns import CellColumns, Numbers, as_columns, encode, sum_by, take
+from cdxtally.summary.columns import CellColumns, Numbers, as_columns, encode, sum_by
 from cdxtally.summary.host_rules import HostSurvey
 from cdxtally.summary.joining import join
 
@@ -125,7 +127,7 @@ def https_share(counter: Mapping[str, int]) -> float | None:
 
 def read_profile(archive: Loaded) -> Profile:
     tally = _Tally(Sorter(archive.sorter.folder, 1 << 20), has_tops=archive.position == 0)
-    for batch in filter(None, archive.sorter.sorted()):
+    for batch in filter(None, archive.sorter.columns()):
         tally.add(batch)
     tally.end_host()
     if any(max(sums) > _TOO_LARGE for sums in tally.sums.values()):
@@ -161,11 +163,11 @@ class _Tally:
         self._host, self._year = b"", 0
         self._host_sums: Counter[str] = Counter()
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Column) -> None:
         found = as_columns(batch)
         columns = [*found.counters, *unsized_columns(found.counters)]
         years = [int(period[:4]) for period in found.periods]
-        for (period,), (_, *sums) in sum_by([found.period_ids], columns).items():
+        for (period,), (_, *sums) in sum_by([numbers_of(found.period_ids)], columns).items():
             self.sums[years[period]] = list(map(add, self.sums[years[period]], sums))
         if found.hosts[0] != self._host:
             self.end_host()
@@ -173,7 +175,7 @@ class _Tally:
         if self._has_tops:
             self._add_tlds(found, columns)
             self._add_top(batch, found, columns)
-        self._host, self._year = found.hosts[-1], years[found.period_ids[-1]]
+        self._host, self._year = found.hosts[-1], years[numbers_of(found.period_ids)[-1]]
 
     def end_host(self) -> None:
         """Hosts come in order and nlargest is stable, so ties go by name."""
@@ -183,7 +185,7 @@ class _Tally:
         self._host, self._year, self._host_sums = b"", 0, Counter()
 
     def _add_steps(self, found: CellColumns, years: Sequence[int]) -> None:
-        periods, hosts = found.period_ids, found.host_ids
+        periods, hosts = numbers_of(found.period_ids), numbers_of(found.host_ids)
         steps = Counter({(self._year, years[periods[0]]): 1})
         is_first = list(map(sub, hosts[1:], hosts))
         for (first, before, now), (count,) in sum_by(
@@ -192,31 +194,31 @@ class _Tally:
             steps[0 if first else years[before], years[now]] += count
         self.steps.update({step: count for step, count in steps.items() if step[0] != step[1]})
 
-    def _add_top(self, batch: Batch, found: CellColumns, columns: Sequence[Numbers]) -> None:
+    def _add_top(self, batch: Column, found: CellColumns, columns: Sequence[Numbers]) -> None:
         captures = list(chain.from_iterable(part.counters[0][0] for part in join([batch], 1, 1)))
         least = self.top[-1][1].captures if len(self.top) == TOP else 0
-        positions = range(len(captures))
+        positions, ids = range(len(captures)), numbers_of(found.host_ids)
         larger = compress(positions, map(least.__lt__, captures)) if max(captures) > least else ()
         # The first and the last host may have more cells in other batches.
         for host in sorted({0, *heapq.nlargest(TOP, larger, captures.__getitem__), positions[-1]}):
             if host:
                 self.end_host()
-            rows = slice(bisect_left(found.host_ids, host), bisect_right(found.host_ids, host))
+            rows = slice(bisect_left(ids, host), bisect_right(ids, host))
             self._host = found.hosts[host]
             self._host_sums.update(dict(zip(_SUMS, [sum(c[rows]) for c in columns], strict=True)))
 
     def _add_tlds(self, found: CellColumns, columns: Sequence[Numbers]) -> None:
-        endings, ids = encode([host[host.rfind(b".") :] for host in found.hosts])
-        domains, lines = Counter(ids[1:] if self._host else ids), []
-        for (at,), (_, *sums) in sum_by([take(ids, found.host_ids)], columns).items():
-            dot, name = endings[at][:1], endings[at][1:]
-            name = name if dot == b"." and name and not name.isdigit() else NO_TLD.encode()
+        labels = choose(has_any(found.hosts, b"."), last_fields(found.hosts, b".", 1), b"")
+        endings, ids = encode(pick(found.host_ids, labels))
+        domains, lines = Counter(to_list(labels[1:] if self._host else labels)), []
+        for (at,), (_, *sums) in sum_by([numbers_of(ids)], columns).items():
+            name = endings[at] if endings[at] and not endings[at].isdigit() else NO_TLD.encode()
             amount = amount_of(dict(zip(_SUMS, sums, strict=True)))
-            lines.append(b"%b 0 %d %d %d %d" % (name, domains[at], *amount))
+            lines.append(b"%b 0 %d %d %d %d" % (name, domains[endings[at]], *amount))
         self._tlds.add(lines)
 
     def all_tlds(self) -> Iterator[Tld]:
-        for cell in chain.from_iterable(cells.folded(self._tlds.sorted())):
+        for cell in chain.from_iterable(cells.folded(self._tlds.columns())):
             name, _, domains, *amount = cell.decode().split(" ")
             yield Tld(name, int(domains), Amount(*map(int, amount)))
 

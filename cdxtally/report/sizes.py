@@ -7,10 +7,9 @@ bytes of it. If other captures there have a size, only the summary's description
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from cdxtally import native
 from cdxtally.report.display import units
 from cdxtally.report.display.sheets import Entry, Worded
-from cdxtally.summary.columns import Numbers
+from cdxtally.summary.columns import Numbers, where_zero
 from mime_counter import CATEGORIES
 
 KINDS = ("total", *CATEGORIES)
@@ -57,11 +56,3 @@ def amount_of(sums: Mapping[str, int], kind: str = "total") -> Amount:
 def unsized_columns(counters: Sequence[Numbers]) -> list[Numbers]:
     """The columns UNSIZED, from the columns COUNTERS."""
     return [where_zero(counters[at], counters[len(KINDS) + at]) for at in range(len(KINDS))]
-
-
-def where_zero(values: Numbers, tests: Numbers) -> Numbers:
-    """Each value whose test is 0, and 0 for the others."""
-    extension = native.load()
-    if extension and isinstance(values, memoryview) and isinstance(tests, memoryview):
-        return memoryview(extension.where_zero(values, tests)).cast("Q")
-    return [0 if test else value for value, test in zip(values, tests, strict=True)]

@@ -5,12 +5,15 @@ below it, so plain byte order is the order of every output: by host, then by per
 sort of lines serve every stage, and keeps sums exact, however large.
 """
 
+import sys
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import groupby
 
 from cdxtally import native
-from cdxtally.execution.sorting import Batch, Stream
+from cdxtally.execution.sorting import Columns
+from cdxtally.native.columns import Column, chained, negated, take, to_list
+from cdxtally.native.texts import fields, starts_with
 
 NO_PERIOD = b"0"
 
@@ -19,12 +22,25 @@ def host_of(cell: bytes) -> bytes:
     return cell[: cell.index(b" ")]
 
 
-def fold(cells: Batch) -> Batch:
+def hosts_of(cells: Column) -> Column:
+    return fields(cells, b" ", 0, 1)
+
+
+def periods_of(cells: Column) -> Column:
+    return fields(cells, b" ", 1, 1)
+
+
+def numbers_text(cells: Column) -> Column:
+    """All the counters, with the spaces between them."""
+    return fields(cells, b" ", 2, sys.maxsize)
+
+
+def fold(cells: Column) -> Column:
     """Sorted cells, with those of one host and period added up."""
     extension = native.load()
-    folded: Batch | None = extension.fold(cells) if extension else None
-    if folded is not None:
-        return folded
+    made: Column | None = extension.fold(cells) if extension else None
+    if made is not None:
+        return made
     folded = []
     for key, group in groupby(cells, lambda cell: cell.split(b" ", 2)[:2]):
         first, *others = group
@@ -35,32 +51,29 @@ def fold(cells: Batch) -> Batch:
     return folded
 
 
-def hold_last_host(cells: Batch) -> Batch:
-    """Take the last host's cells off a sorted batch, since more of them may follow."""
+def split_last_host(cells: Column) -> tuple[Column, Column]:
+    """Sorted cells without their last host, and a copy of its cells, since more may follow."""
     cut = bisect_left(cells, host_of(cells[-1]) + b" ")
-    held = cells[cut:]
-    del cells[cut:]
-    return held
+    return cells[:cut], to_list(cells[cut:])
 
 
-def folded(stream: Stream) -> Iterator[Batch]:
+def folded(stream: Columns) -> Iterator[Column]:
     """A sorted stream with each host and period once, and no host split between batches."""
-    held: Batch = []
+    held: Column = []
     for batch in filter(None, stream):
-        cells = fold(held + batch)
-        held = hold_last_host(cells)
+        cells, held = split_last_host(fold(chained([held, batch])))
         if cells:
             yield cells
     if held:
         yield held
 
 
-def collapse(cells: Batch) -> Batch:
+def collapse(cells: Column) -> Column:
     """One cell for each stretch of one host, with its latest period and its sums."""
     extension = native.load()
-    rows: Batch | None = extension.collapse(cells) if extension else None
-    if rows is not None:
-        return rows
+    made: Column | None = extension.collapse(cells) if extension else None
+    if made is not None:
+        return made
     rows = []
     for host, group in groupby(cells, host_of):
         _, periods, *columns = zip(*(cell.split(b" ") for cell in group), strict=True)
@@ -70,15 +83,12 @@ def collapse(cells: Batch) -> Batch:
     return rows
 
 
-def drop_zeros(cells: Batch, counters: int) -> Batch:
+def drop_zeros(cells: Column, counters: int) -> Column:
     """The cells in which one of the first `counters` is not 0."""
-    if extension := native.load():
-        kept: Batch = extension.drop_zeros(cells, counters)
-        return kept
-    zeros = [b"0"] * counters
-    return [cell for cell in cells if cell.split(b" ", counters + 2)[2 : counters + 2] != zeros]
+    zeros = b" ".join([b"0"] * counters)  # no other number starts with 0
+    return take(cells, negated(starts_with(numbers_text(cells), [zeros])))
 
 
-def with_captures(cells: Batch) -> Batch:
+def with_captures(cells: Column) -> Column:
     """The cells whose first counter is not 0."""
     return drop_zeros(cells, 1)

@@ -1,69 +1,69 @@
-"""Cells as columns, and what is done with columns: picking rows, sums by group, lines of text.
+"""Cells as columns, and the kernels over columns of numbers. Those over texts are in `native`.
 
-A column of numbers is a view of 64-bit words where C made it, and a list where Python did, as
-for a number that needs more bits.
+A column of numbers is a view of machine words where C made it, and a list where Python did, as
+for a number that needs more than 64 bits.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import compress
 from operator import add
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from cdxtally import native
-from cdxtally.execution.sorting import Batch
+from cdxtally.native.columns import Column, Ids, Mask, take_items, to_list
+from cdxtally.native.groups import Dictionary
+from cdxtally.native.texts import Part, join
+from cdxtally.summary.cells import hosts_of, periods_of
 
 Numbers = Sequence[int]
-Column = Numbers | Sequence[bytes]
-Value = TypeVar("Value")
 
-_NATIVE_WIDTH = 255
+_JOINED_AT_ONCE = 32  # `join` takes 64 parts
 
 
 class CellColumns(NamedTuple):
     """A row for each cell. The ids are positions in `hosts` and in `periods`."""
 
-    hosts: list[bytes]  # one for each stretch of cells, so each once if the cells are sorted
-    host_ids: Numbers
+    hosts: Column  # each once
+    host_ids: Ids
     periods: list[bytes]  # each once, with its tag
-    period_ids: Numbers
+    period_ids: Ids
     counters: list[Numbers]
 
 
-def as_columns(cells: Batch, width: int | None = None) -> CellColumns:
+def as_columns(cells: Column, width: int | None = None) -> CellColumns:
     """With the first `width` counters, or all."""
     if width is None:
         width = cells[0].count(b" ") - 1 if cells else 0
+    host_ids, hosts = Dictionary().encode(hosts_of(cells))
+    return CellColumns(hosts, host_ids, *encode(periods_of(cells)), counters_of(cells, width))
+
+
+def counters_of(cells: Column, width: int) -> list[Numbers]:
+    """A column for each of the first `width` counters."""
     extension = native.load()
-    if extension and width <= _NATIVE_WIDTH and (made := extension.cell_columns(cells, width)):
-        hosts, periods, words = made
-        host_ids, period_ids, *counters = split_words(words, 2 + width)
-        return CellColumns(hosts, host_ids, periods, period_ids, counters)
+    if extension and (words := extension.counter_columns(cells, width)) is not None:
+        return split_words(words, width)
     rows = [cell.split(b" ") for cell in cells]
-    names: list[bytes] = []
-    name_ids = []
-    for host, *_ in rows:
-        if names[-1:] != [host]:
-            names.append(host)
-        name_ids.append(len(names) - 1)
-    numbers: list[Numbers] = [[int(row[2 + at]) for row in rows] for at in range(width)]
-    return CellColumns(names, name_ids, *encode(row[1] for row in rows), numbers)
+    return [[int(row[2 + at]) for row in rows] for at in range(width)]
 
 
 def split_words(words: bytes, columns: int) -> list[Numbers]:
     """The columns that C has laid end to end."""
     view = memoryview(words).cast("Q")
-    size = len(view) // columns
+    size = len(view) // max(1, columns)
     return [view[at * size : (at + 1) * size] for at in range(columns)]
 
 
-def encode(values: Iterable[Value]) -> tuple[list[Value], Numbers]:
-    """The distinct values, and each value's position among them."""
-    positions: dict[Value, int] = {}
-    ids = [positions.setdefault(value, len(positions)) for value in values]
-    return list(positions), ids
+def encode(column: Column) -> tuple[list[bytes], Ids]:
+    """The distinct texts of a column that has few, and each row's position among them."""
+    ids, texts = Dictionary().encode(column)
+    return to_list(texts), ids
 
 
-def take(values: Sequence[Value], positions: Iterable[int]) -> list[Value]:
-    return list(map(values.__getitem__, positions))
+def take_numbers(numbers: Numbers, mask: Mask) -> Numbers:
+    if isinstance(numbers, memoryview) and numbers.format == "Q":
+        return memoryview(take_items(numbers.tobytes(), mask)).cast("Q")
+    return list(compress(numbers, mask))
 
 
 def sum_by(keys: Sequence[Numbers], values: Sequence[Numbers]) -> dict[tuple[int, ...], list[int]]:
@@ -82,19 +82,24 @@ def sum_by(keys: Sequence[Numbers], values: Sequence[Numbers]) -> dict[tuple[int
     return sums
 
 
-def render(pieces: Sequence[bytes], columns: Sequence[Column]) -> Batch:
-    """A line for each row: its values, with the pieces before, between and after them."""
+def where_zero(values: Numbers, tests: Numbers) -> Numbers:
+    """Each value whose test is 0, and 0 for the others."""
     extension = native.load()
-    lines: Batch | None = extension.render_columns((*pieces,), (*columns,)) if extension else None
-    if lines is not None:
-        return lines
-    template = pieces[0].replace(b"%", b"%%")
-    for column, piece in zip(columns, pieces[1:], strict=True):
-        template += b"%b" if column and isinstance(column[0], bytes) else b"%d"
-        template += piece.replace(b"%", b"%%")
-    return [template % row for row in zip(*columns, strict=True)]
+    if extension and (words := extension.where_zero(values, tests)) is not None:
+        return memoryview(words).cast("Q")
+    return [0 if test else value for value, test in zip(values, tests, strict=True)]
 
 
-def separated(separator: bytes, columns: int) -> list[bytes]:
-    """The pieces with which `render` puts a separator between the columns."""
-    return [b"", *[separator] * (columns - 1), b""]
+def decimals(numbers: Numbers) -> Column:
+    extension = native.load()
+    texts: Column | None = extension.decimals(numbers) if extension else None
+    return [b"%d" % number for number in numbers] if texts is None else texts
+
+
+def separated(separator: bytes, columns: Sequence[Column]) -> Column:
+    """Each row's texts, with a separator between them."""
+    while len(columns) > 1:
+        parts: list[Part] = [separator] * (2 * len(some := columns[:_JOINED_AT_ONCE]) - 1)
+        parts[::2] = some
+        columns = [join(parts), *columns[_JOINED_AT_ONCE:]]
+    return columns[0]

@@ -2,31 +2,38 @@
 
 from typing import BinaryIO
 
-from cdxtally.execution.sorting import Stream
-from cdxtally.io.lines import join_lines
+from cdxtally.execution.sorting import Columns
 from cdxtally.io.outputs import csv_row
-from cdxtally.summary.cells import drop_zeros
-from cdxtally.summary.columns import as_columns, render, take
+from cdxtally.native.columns import Column, decoded, either, replace, take
+from cdxtally.native.texts import escape, has_any, join, render, starts_with
+from cdxtally.summary.cells import drop_zeros, hosts_of, numbers_text, periods_of
 from mime_counter import KEYS
 
 COLUMN_KEYS = sorted(KEYS)
 
 
-def write_csv(out: BinaryIO, stream: Stream, separator: str, quoted: bool, header: bool) -> None:
+def write_csv(out: BinaryIO, stream: Columns, separator: str, quoted: bool, header: bool) -> None:
     """Write folded cells of COLUMN_KEYS."""
 
-    def encoded(text: str) -> bytes:
-        return text.encode(errors="backslashreplace")
-
-    def texts(values: list[bytes]) -> list[bytes]:
-        return [encoded(csv_row([value.decode()], separator, quoted)[:-1]) for value in values]
-
     if header:
-        out.write(encoded(csv_row(["domainname", "year", *COLUMN_KEYS], separator, quoted)))
-    gap, quote = encoded(separator), b'"' * quoted
-    pieces = [b"", gap, gap + quote, *[quote + gap + quote] * (len(KEYS) - 1), quote]
+        out.write(_encoded(csv_row(["domainname", "year", *COLUMN_KEYS], separator, quoted)))
+    gap, quote = _encoded(separator), b'"' * quoted
     for batch in stream:
-        table = as_columns(drop_zeros(batch, len(KEYS)), len(KEYS))
-        hosts = take(texts(table.hosts), table.host_ids)
-        periods = take(texts(table.periods), table.period_ids)
-        out.write(join_lines(render(pieces, [hosts, periods, *table.counters])))
+        cells = drop_zeros(batch, len(KEYS))
+        host, period = (csv_texts(of(cells), separator, quoted) for of in (hosts_of, periods_of))
+        counters = escape(numbers_text(cells), {ord(" "): quote + gap + quote})
+        out.write(render([host, gap, period, gap + quote, counters, quote + b"\n"]))
+
+
+def csv_texts(texts: Column, separator: str = ",", quoted: bool = False) -> Column:
+    """Hosts or periods, as `csv_row` writes them. Only those that may need it go through there."""
+    marks = b'"' + _encoded(separator)[:1]
+    is_odd = either(has_any(texts, marks), starts_with(texts, [b"=", b"+", b"-", b"@"]))
+    odd = [
+        _encoded(csv_row([text], separator, quoted)[:-1]) for text in decoded(take(texts, is_odd))
+    ]
+    return replace(join([b'"', texts, b'"']) if quoted else texts, is_odd, odd)
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from cdxtally.io import guard
-from cdxtally.summary.cells import with_captures
-from cdxtally.summary.columns import as_columns
+from cdxtally.summary.cells import periods_of, with_captures
+from cdxtally.summary.columns import encode
 from cdxtally.summary.description import Description, write_description
 from cdxtally.summary.host_rules import REGISTRABLE, HostSurvey, shared_rules
 from cdxtally.summary.parsing import Periods
@@ -20,7 +20,7 @@ def describe(summary: str, known: Description) -> None:
     periods: set[bytes] = set()
     with guard.only_looking():
         for block in read_source(Source(summary, Periods(), ["n_total"])):
-            periods.update(as_columns(with_captures(block.cells), 0).periods)
+            periods.update(encode(periods_of(with_captures(block.cells)))[0])
     if dates := sorted(period.decode() for period in periods if len(period) in (4, 6)):
         monthly = len(dates[0]) == 6
         known = known._replace(monthly=monthly, first_period=dates[0], last_period=dates[-1])

@@ -7,6 +7,8 @@ from operator import and_
 
 from cdxtally.messages import some
 from cdxtally.names import shown
+from cdxtally.native.columns import both, decoded, take
+from cdxtally.native.texts import changes
 from cdxtally.summary.description import Description, read_description
 from cdxtally.summary.relabelling import HostKinds
 from cdxtally.urls import suffixes
@@ -32,15 +34,16 @@ class HostSurvey:
     _long_rows: int = 0
     _unlisted: int = 0  # long rows that the suffix list knows nothing of, and so leaves whole
 
-    def add(self, kinds: HostKinds, cells: int) -> None:
-        self._cells += cells
+    def add(self, kinds: HostKinds) -> None:
+        self._cells += len(kinds.hosts)
         self.bare_suffixes |= kinds.bare_suffixes
-        if self.subdomain or not kinds.long:
+        if self.subdomain or not kinds.any_long:
             return
-        self.long_row = self.long_row or kinds.long[0].decode()
-        step = 1 if self._long_rows < _JUDGED_IN_FULL else 1 + len(kinds.long) // _SAMPLE
-        self._long_rows += len(kinds.long)
-        for row in map(bytes.decode, kinds.long[::step]):
+        long = take(kinds.hosts, both(kinds.is_long, changes(kinds.hosts)))
+        self.long_row = self.long_row or long[0].decode()
+        step = 1 if self._long_rows < _JUDGED_IN_FULL else 1 + len(long) // _SAMPLE
+        self._long_rows += len(long)
+        for row in decoded(long[::step]):
             if domain := suffixes.registrable_domain(row):
                 if domain != row:
                     self.subdomain = row

@@ -2,12 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import compress, groupby
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from cdxtally import native
-from cdxtally.execution.sorting import Batch, Stream
-from cdxtally.summary.cells import NO_PERIOD, host_of
+from cdxtally.execution.sorting import Columns
+from cdxtally.native.columns import Column, Ids, Mask, either, take
+from cdxtally.native.texts import changes, fields
+from cdxtally.summary.cells import NO_PERIOD, host_of, hosts_of, periods_of
 from cdxtally.summary.columns import Numbers, encode, split_words
 
 _NUMBERS_AT_ONCE = 1 << 19  # every row has room for every archive
@@ -16,11 +18,11 @@ _NUMBERS_AT_ONCE = 1 << 19  # every row has room for every archive
 class Joined(NamedTuple):
     """A row for each host, or for each host and period. An archive that lacks the row has zeros."""
 
-    hosts: list[bytes]
+    hosts: Column
     periods: list[bytes]  # each once; only NO_PERIOD unless the join is by period
-    period_ids: Numbers
+    period_ids: Ids
     holder_sets: list[tuple[int, ...]]  # each set of archives once, as their positions
-    holder_ids: Numbers
+    holder_ids: Ids
     last: list[Numbers]  # by archive: its latest period
     counters: list[list[Numbers]]  # by archive, then by counter
 
@@ -30,7 +32,7 @@ def archive_tag(position: int) -> bytes:
     return b":%d" % position
 
 
-def join(stream: Stream, archives: int, width: int, by_period: bool = False) -> Iterator[Joined]:
+def join(stream: Columns, archives: int, width: int, by_period: bool = False) -> Iterator[Joined]:
     """Join the first `width` counters of tagged cells, as `cells.folded` gives them."""
     most = 1 + _NUMBERS_AT_ONCE // ((1 + width) * archives + 2)
     for batch in stream:
@@ -42,40 +44,40 @@ def join(stream: Stream, archives: int, width: int, by_period: bool = False) -> 
             start = end
 
 
-def _join(cells: Batch, archives: int, width: int, by_period: bool) -> Joined:
-    extension = native.load()
-    made = extension.join_cells(cells, archives, width, by_period) if extension else None
-    if made is None:
-        return _join_in_python(cells, archives, width, by_period)
-    hosts, periods, flags, words = made
+def _join(cells: Column, archives: int, width: int, by_period: bool) -> Joined:
+    hosts = hosts_of(cells)
+    starts, periods = changes(hosts), None
+    if by_period:
+        periods = fields(periods_of(cells), b":", 0, 1)
+        starts = either(starts, changes(periods))
+    flags, columns = _side_by_side(cells, starts, archives, width)
+    distinct, holder_ids = encode(flags)
     each = 1 + width
-    columns = [column[: len(hosts)] for column in split_words(words, 2 + archives * each)]
-    holder_sets = [tuple(compress(range(archives), holds)) for holds in flags]
-    counters = [columns[at + 1 : at + each] for at in range(2, len(columns), each)]
-    return Joined(hosts, periods, columns[0], holder_sets, columns[1], columns[2::each], counters)
-
-
-def _join_in_python(cells: Batch, archives: int, width: int, by_period: bool) -> Joined:
-    def key(fields: list[bytes]) -> tuple[bytes, bytes]:
-        return fields[0], fields[1].partition(b":")[0] if by_period else NO_PERIOD
-
-    rows = [(name, list(group)) for name, group in groupby(map(bytes.split, cells), key)]
-    last = [[0] * len(rows) for _ in range(archives)]
-    counters = [[[0] * len(rows) for _ in range(width)] for _ in range(archives)]
-    holders = []
-    for row, (_, group) in enumerate(rows):
-        held = set()
-        for _, tagged, *values in group:
-            period, archive = map(int, tagged.split(b":"))
-            held.add(archive)
-            last[archive][row] = max(last[archive][row], period)
-            for column, value in zip(counters[archive], values, strict=False):
-                column[row] += int(value)
-        holders.append(tuple(sorted(held)))
     return Joined(
-        [host for (host, _), _ in rows],
-        *encode(period for (_, period), _ in rows),
-        *encode(holders),
-        list(last),
-        list(map(list, counters)),
+        take(hosts, starts),
+        *(encode(take(periods, starts)) if periods else ([NO_PERIOD], bytes(len(holder_ids)))),
+        [tuple(compress(range(archives), holds)) for holds in distinct],
+        holder_ids,
+        columns[::each],
+        [columns[at + 1 : at + each] for at in range(0, len(columns), each)],
     )
+
+
+def _side_by_side(
+    cells: Column, starts: Mask, archives: int, width: int
+) -> tuple[Column, list[Numbers]]:
+    """Each row's holders as a mask, and each archive's columns: its last period, its counters."""
+    extension, each = native.load(), 1 + width
+    if extension and (made := extension.join_cells(cells, starts, archives, width)):
+        return made[0], split_words(made[1], archives * each)
+    holders = [bytearray(archives) for _ in range(starts.count(1))]
+    columns = [[0] * len(holders) for _ in range(archives * each)]
+    for count, cell in zip(accumulate(starts), cells, strict=True):
+        _, tagged, *values = cell.split(b" ")
+        period, archive = map(int, tagged.split(b":"))
+        row, (last, *counters) = count - 1, columns[archive * each : (archive + 1) * each]
+        holders[row][archive] = 1
+        last[row] = max(last[row], period)
+        for column, value in zip(counters, values, strict=False):
+            column[row] += int(value)
+    return list(map(bytes, holders)), list(columns)

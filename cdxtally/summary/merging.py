@@ -8,14 +8,13 @@ from itertools import chain, pairwise
 
 from cdxtally import messages
 from cdxtally.errors import InputError
-from cdxtally.execution.sorting import Batch, Sorter, Stream, fan_in, write_run
+from cdxtally.execution.sorting import Columns, Sorter, fan_in, write_run
 from cdxtally.io import inputs
 from cdxtally.io.scratch import scratch_folder
 from cdxtally.messages import Advance
+from cdxtally.native.columns import Column, chained, sort, to_list
 from cdxtally.summary import cells, host_rules
-from cdxtally.summary.reading import Source as Source
-from cdxtally.summary.reading import SourceBlock, read_source
-from cdxtally.summary.relabelling import by_host_rule as by_host_rule
+from cdxtally.summary.reading import Source, SourceBlock, read_source
 
 _STREAM_LIMIT = 16  # each open stream holds a few megabytes
 _BIG_FROM = 64 << 10
@@ -33,7 +32,7 @@ def open_merged(
     tmp_dir: str | None = None,
     advance: Advance | None = None,
     assume_sorted: bool = False,
-) -> Iterator[Iterator[Batch]]:
+) -> Iterator[Iterator[Column]]:
     """`merge_sources` in a folder of its own. It warns if the sources do not mean the same."""
     if len(sources) > 1:
         sources = [
@@ -52,14 +51,14 @@ def merge_sources(
     sorter: Sorter,
     assume_sorted: bool = False,
     advance: Advance | None = None,
-) -> Iterator[Batch]:
+) -> Iterator[Column]:
     """The sources' cells and the sorter's, as `cells.folded` gives them.
 
     Every input is read here, so a damaged one fails before anything is written, unless it is a
     pipe under `assume_sorted`. Only where the temporary folder lacks room for the cells is a big
     sorted file read a second time, as the result is used.
     """
-    streams: list[Stream] = []
+    streams: list[Columns] = []
     for source in sources:
         size = inputs.file_size(source.name)
         if len(streams) < min(_STREAM_LIMIT, fan_in()):
@@ -70,16 +69,15 @@ def merge_sources(
                 streams.append(_in_order(source, advance))
                 continue
         add_cells(sorter, (block.cells for block in read_source(source, advance)), size)
-    return cells.folded(sorter.sorted(*streams))
+    return cells.folded(sorter.columns(*streams))
 
 
-def add_cells(sorter: Sorter, batches: Stream, file_size: int | None) -> None:
+def add_cells(sorter: Sorter, batches: Columns, file_size: int | None) -> None:
     """Add one input's cells. What a big file has in order goes to disk as it comes, unsorted."""
 
-    def in_order() -> Iterator[Batch]:
+    def in_order() -> Iterator[Column]:
         last = b""
-        for batch in filter(None, batches):
-            batch.sort()
+        for batch in map(sort, filter(None, batches)):
             if batch[0] < last:
                 sorter.add(batch)
             else:
@@ -115,17 +113,20 @@ def _is_sorted(source: Source) -> bool:
 
 def _in_order(
     source: Source, advance: Advance | None, line_by_line: bool = False
-) -> Iterator[Batch]:
+) -> Iterator[Column]:
     """A sorted stream, from a source whose hosts are in order. Its periods need not be."""
-    held: Batch = []
+    held: Column = []
     for block in read_source(source, advance):
         last_host = cells.host_of(held[0]) if held else b""
-        as_read = held + block.cells
-        if not (batch := sorted(as_read)):
+        as_read = chained([held, block.cells])
+        if not (batch := sort(as_read)):
             continue
-        if cells.host_of(batch[0]) < last_host or (line_by_line and batch != as_read):
+        if cells.host_of(batch[0]) < last_host or (
+            line_by_line and to_list(batch) != to_list(as_read)
+        ):
             _check_order(block, last_host)
-        held = cells.fold(cells.hold_last_host(batch))
+        batch, held = cells.split_last_host(batch)
+        held = to_list(cells.fold(held))
         yield batch
     yield held
 

@@ -5,15 +5,15 @@ from abc import ABC, abstractmethod
 
 from cdxtally import messages
 from cdxtally.errors import InputError
-from cdxtally.execution.sorting import Batch
 from cdxtally.io.lines import BOM
+from cdxtally.native.columns import Column, to_list
 from cdxtally.summary.cells import NO_PERIOD
 from cdxtally.urls.hosts import UNKNOWN_HOST
 
 AS_WRITTEN, YEARLY, NO_YEAR = 6, 4, 0
 _KINDS = {4: "yearly", 6: "monthly"}
 
-Progress = tuple[int, int]  # where C stopped in a block, and how many lines it took
+Progress = tuple[Column, int, int]  # the cells that C made, where it stopped, and its lines
 
 
 class Periods:
@@ -53,21 +53,22 @@ class CellParser(ABC):
         self.place, self.periods, self.tag = place, periods, tag
         self.number = 1  # of the next line
 
-    def parse(self, block: bytes | memoryview) -> Batch:
+    def parse(self, block: bytes | memoryview) -> Column:
         """The cells of the file's next whole lines."""
-        cells: Batch = []
-        at = 0
-        while True:
-            declined, taken = self._native_lines(block, at, cells)
-            self.number += taken
-            if declined == len(block):
-                return cells
-            block = bytes(block)
-            at = block.find(b"\n", declined) + 1 or len(block)
-            cells += self._checked_line(block[declined:at], f"{self.place}:{self.number}")
-            self.number += 1
+        taken, at, lines = self._native_lines(block, 0)
+        self.number += lines
+        if at == len(block):
+            return taken
+        block, cells = bytes(block), to_list(taken)
+        while at < len(block):
+            end = block.find(b"\n", at) + 1 or len(block)
+            cells += self._checked_line(block[at:end], f"{self.place}:{self.number}")
+            taken, at, lines = self._native_lines(block, end)
+            cells += to_list(taken)
+            self.number += 1 + lines
+        return cells
 
-    def _checked_line(self, line: bytes, place: str) -> Batch:
+    def _checked_line(self, line: bytes, place: str) -> Column:
         text = line.removeprefix(BOM).decode(errors="surrogateescape")
         if text.startswith("!incomplete"):
             cause = text.removeprefix("!incomplete").strip()
@@ -92,9 +93,9 @@ class CellParser(ABC):
         return b" ".join([*start, *(b"%d" % value for value in values)])
 
     @abstractmethod
-    def _native_lines(self, block: bytes | memoryview, at: int, cells: Batch) -> Progress:
-        """Let C append to `cells` the lines that it takes, from `at` on."""
+    def _native_lines(self, block: bytes | memoryview, at: int) -> Progress:
+        """Let C take as many lines as it can, from `at` on."""
 
     @abstractmethod
-    def _line(self, text: str, place: str) -> Batch:
+    def _line(self, text: str, place: str) -> Column:
         """A line's cells. A ValueError says what is wrong with it."""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from cdxtally.captures import containers, contents
 from cdxtally.errors import InputError
-from cdxtally.execution.sorting import Batch
 from cdxtally.io import inputs, lines
 from cdxtally.messages import Advance
 from cdxtally.names import shown
+from cdxtally.native.columns import Column
 from cdxtally.summary import cells
 from cdxtally.summary.description import is_description
 from cdxtally.summary.host_rules import HostSurvey
@@ -31,13 +31,13 @@ class Source(NamedTuple):
     separator: str | None = None
     need_totals: bool = True
     tag: bytes = b""  # appended to each period
-    change: Callable[[Batch], Batch] | None = None  # may drop cells and alter them
+    change: Callable[[Column], Column] | None = None  # may drop cells and alter them
     host_rule: str = "none"  # applied after `change`
     survey: HostSurvey | None = None  # is shown the rows as the file has them
 
 
 class SourceBlock(NamedTuple):
-    cells: Batch
+    cells: Column
     text: memoryview
     number: int  # of its first line
     parser: CellParser
@@ -95,7 +95,7 @@ def read_source(source: Source, advance: Advance | None = None) -> Iterator[Sour
     for block in parse_text(parser, chunks):
         batch = block.cells
         if source.survey:
-            source.survey.add(sift_hosts(batch), len(batch))
+            source.survey.add(sift_hosts(batch))
         for change in changes:
             batch = change(batch)
         yield block._replace(cells=batch)

@@ -7,8 +7,9 @@ from operator import add
 from typing import NamedTuple
 
 from cdxtally.execution.budget import DEFAULT_MEMORY
-from cdxtally.execution.sorting import Stream
+from cdxtally.execution.sorting import Columns
 from cdxtally.names import Name
+from cdxtally.native.columns import numbers_of
 from cdxtally.summary.columns import sum_by
 from cdxtally.summary.description import without_descriptions
 from cdxtally.summary.joining import archive_tag, join
@@ -47,11 +48,12 @@ def archive_sources(
     ]
 
 
-def count_regions(stream: Stream, archives: int, years: bool = True) -> list[Region]:
+def count_regions(stream: Columns, archives: int, years: bool = True) -> list[Region]:
     """The regions that occur in the merged `archive_sources`, by archives and then by period."""
     totals: dict[tuple[tuple[int, ...], bytes], list[int]] = {}  # hosts, then two an archive
     for joined in join(stream, archives, len(TOTAL_KEYS), by_period=True):
-        groups = sum_by([joined.holder_ids, joined.period_ids], list(chain(*joined.counters)))
+        keys = [numbers_of(joined.holder_ids), numbers_of(joined.period_ids)]
+        groups = sum_by(keys, list(chain(*joined.counters)))
         for (holder_id, period_id), (hosts, *sums) in groups.items():
             holders = joined.holder_sets[holder_id]
             held = [hosts, *(number for at in holders for number in sums[2 * at : 2 * at + 2])]

@@ -1,83 +1,137 @@
-"""Gives cells other hosts and periods. C treats the plain hosts, and Python judges the rest.
+"""Gives cells other hosts and periods. Kernels treat the plain hosts, and Python judges the rest.
 
 A plain host is in lower-case ASCII, has two labels or more, and is no IP address.
 """
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from itertools import groupby
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
 from typing import NamedTuple
 
-from cdxtally import messages, native
-from cdxtally.execution.sorting import Batch
-from cdxtally.summary.cells import host_of
-from cdxtally.summary.columns import as_columns
-from cdxtally.urls import hosts, suffixes
+from cdxtally import messages
+from cdxtally.native import texts
+from cdxtally.native.columns import (
+    Column,
+    Mask,
+    both,
+    decoded,
+    either,
+    negated,
+    pick,
+    replace,
+    take,
+)
+from cdxtally.native.groups import Dictionary, Memo
+from cdxtally.summary.cells import hosts_of, numbers_text, periods_of
+from cdxtally.summary.columns import encode
+from cdxtally.urls import suffixes
+from cdxtally.urls.hosts import is_address, normalize_host, registrable_domain
 
-_PLAIN = re.compile(rb"(?:[a-z0-9_-]++\.)++[a-z][a-z0-9_-]*+")
+_NOT_IN_PLAIN_HOSTS = bytes(set(range(256)) - set(b"abcdefghijklmnopqrstuvwxyz0123456789_-."))
 
 
 class HostKinds(NamedTuple):
-    """The hosts of a batch that are more than a plain domain of two labels."""
+    """What the hosts of some cells are. The columns and masks have a row for each cell."""
 
-    odd: dict[bytes, str]  # those that are not plain, each with its normal spelling
-    long: list[bytes]  # those of three labels or more, in their normal spelling
-    bare_suffixes: set[str]  # those that are a public suffix of two labels, such as `co.uk`
-    suffixes_above: set[str]  # such suffixes that the long ones end in
+    hosts: Column  # in their normal spelling
+    any_odd: bool  # some are not plain, and so may be spelt another way in the cells
+    is_long: Mask  # a name of three labels or more
+    bare_suffixes: set[str]  # the hosts that are a public suffix of two labels, such as `co.uk`
+    suffixes_above: set[str]  # such suffixes that long hosts end in
+
+    @property
+    def any_long(self) -> bool:
+        return 1 in self.is_long
 
 
-def sift_hosts(cells: Batch) -> HostKinds:
-    extension = native.load()
-    sift = extension.sift_hosts if extension else _sift_in_python
-    odd, long, whole, endings = sift(cells, _suffix_endings())
-    normal = {host: hosts.normalize_host(host.decode()) or host.decode() for host in odd}
-    bare, above = set(map(bytes.decode, set(whole))), set(map(bytes.decode, set(endings)))
-    for name in normal.values():
-        if (ending := hosts.second_level(name)) == name:
-            bare.add(name)
-        else:
-            long.append(name.encode())
-            above.add(ending)
-    shared = set(filter(suffixes.is_shared_row, bare | above))
-    return HostKinds(normal, long, bare & shared, above & shared)
+def odd_hosts(hosts: Column) -> Mask:
+    """Where a host is not plain."""
+    tests = [
+        texts.has_any(hosts, _NOT_IN_PLAIN_HOSTS),
+        negated(texts.has_any(hosts, b".")),
+        texts.starts_with(hosts, [b"."]),
+        texts.contains(hosts, [b".."]),
+        negated(texts.ranks(texts.last_fields(hosts, b".", 1), [b"a"])),
+    ]
+    return reduce(either, tests)
+
+
+def sift_hosts(cells: Column) -> HostKinds:
+    hosts = hosts_of(cells)
+    is_name = None
+    if 1 in (odd := odd_hosts(hosts)):
+        hosts = _answered(hosts, odd, lambda host: normalize_host(host) or host)
+        addresses = [host.encode() for host in set(decoded(take(hosts, odd))) if is_address(host)]
+        is_name = negated(_dictionary(addresses).holds(hosts))
+    is_long = negated(texts.equals(texts.fields(hosts, b".", 2, 1), [b""]))
+    is_long = both(is_long, is_name) if is_name else is_long
+    endings, known = texts.last_fields(hosts, b".", 2), _suffix_endings()
+    suspect = either(known.holds(endings), known.holds(texts.last_fields(endings, b".", 1)))
+    bare, above = (
+        set(filter(suffixes.is_shared_row, decoded(encode(take(endings, both(suspect, mask)))[0])))
+        if 1 in suspect
+        else set()
+        for mask in (negated(is_long), is_long)
+    )
+    return HostKinds(hosts, is_name is not None, is_long, bare, above)
+
+
+def _dictionary(entries: Column) -> Dictionary:
+    known = Dictionary()
+    known.encode(entries)
+    return known
 
 
 @cache
-def _suffix_endings() -> frozenset[bytes]:
+def _suffix_endings() -> Dictionary:
     """The public suffixes of two labels, and the TLDs under which any name may be one."""
-    return frozenset(rule.removeprefix("*.").encode() for rule in suffixes.short_rules())
+    return _dictionary([rule.removeprefix("*.").encode() for rule in suffixes.short_rules()])
 
 
-def _sift_in_python(cells: Batch, watched: frozenset[bytes]) -> tuple[Batch, ...]:
-    odd, long = [], []
-    whole: Batch = []
-    endings: Batch = []
-    for host, _ in groupby(cells, host_of):
-        if not _PLAIN.fullmatch(host):
-            odd.append(host)
-            continue
-        if (two := _last_two_labels(host)) != host:
-            long.append(host)
-        if two in watched or two.partition(b".")[2] in watched:
-            (whole if two == host else endings).append(two)
-    return odd, long, whole, endings
+def _answered(hosts: Column, asked: Mask, question: Callable[[str], str]) -> Column:
+    """With Python's answer in place of each host that the mask picks."""
+    answers = Memo(lambda host: question(host.decode()).encode()).texts(take(hosts, asked))
+    return replace(hosts, asked, answers)
 
 
-def under_rule(cells: Batch, host_rule: str, kinds: HostKinds) -> Batch:
+def rows_of(kinds: HostKinds, host_rule: str) -> Column:
+    """Each host's row, as `hosts.row_rule` gives it."""
+    hosts, is_long = kinds.hosts, kinds.is_long
+    if host_rule == "none" or not kinds.any_long:
+        return hosts
+    endings = texts.last_fields(hosts, b".", 2)
+    rows = texts.choose(is_long, endings, hosts)
+    if host_rule == "lvl2":
+        return rows
+    # The list is slow, and most names end in two labels that it says nothing more about.
+    tlds = texts.last_fields(endings, b".", 1)
+    is_hard = either(_rule_endings().holds(endings), Memo(_is_unusual_tld).codes(tlds))
+    asked = both(is_long, is_hard)
+    return _answered(texts.choose(asked, hosts, rows), asked, registrable_domain)
+
+
+@cache
+def _rule_endings() -> Dictionary:
+    return _dictionary([ending.encode() for ending in suffixes.rule_endings()])
+
+
+def _is_unusual_tld(tld: bytes) -> bool:
+    """Whether the list does not know it, or makes a suffix of every name below it."""
+    domain = f"_.{tld.decode()}"
+    return suffixes.registrable_domain(f"_.{domain}") != domain
+
+
+def under_rule(cells: Column, host_rule: str, kinds: HostKinds) -> Column:
     """Each cell under its host's row, in its normal spelling. `kinds` are those of these cells."""
-    to_row = hosts.row_rule(host_rule)
-    rows = {host: to_row(name).encode() for host, name in kinds.odd.items()}
-    if host_rule == "publicsuffixlist":
-        rows = {host: to_row(host.decode()).encode() for host in kinds.long} | rows
-    cut = host_rule == "lvl2" and bool(kinds.long)
-    return relabel(cells, rows, cut=cut) if rows or cut else cells
+    if kinds.any_odd or (kinds.any_long and host_rule != "none"):
+        return with_hosts(cells, rows_of(kinds, host_rule))
+    return cells
 
 
-def by_host_rule(host_rule: str) -> Callable[[Batch], Batch] | None:
+def by_host_rule(host_rule: str) -> Callable[[Column], Column] | None:
     """A change that files each cell under its host's row. The rule `none` needs none."""
 
-    def rename(cells: Batch) -> Batch:
+    def rename(cells: Column) -> Column:
         kinds = sift_hosts(cells)
         if host_rule == "lvl2" and (shared := kinds.bare_suffixes | kinds.suffixes_above):
             messages.warn(suffixes.shared_row_warning(min(shared)), once="suffix")
@@ -86,49 +140,25 @@ def by_host_rule(host_rule: str) -> Callable[[Batch], Batch] | None:
     return None if host_rule == "none" else rename
 
 
-def under_domains(cells: Batch, domains: Sequence[str]) -> Batch:
-    """The cells whose host is one of these normalised domains, or lies below one."""
-    odd = sift_hosts(cells).odd
-    rows = {host: host if hosts.is_under(name, domains) else b"" for host, name in odd.items()}
-    return relabel(cells, rows, under=tuple(domain.encode() for domain in domains))
+def under_domains(cells: Column, domains: Sequence[str]) -> Column:
+    return take(cells, is_under(sift_hosts(cells).hosts, domains))
 
 
-def with_periods(cells: Batch, new_period: Callable[[bytes], bytes]) -> Batch:
+def is_under(hosts: Column, domains: Sequence[str]) -> Mask:
+    """Where a host is one of these domains, or lies below one. All are in their normal spelling."""
+    endings = [f".{domain}".encode() for domain in domains]
+    return texts.ends_with(texts.join([b".", hosts]), endings)
+
+
+def with_hosts(cells: Column, hosts: Column) -> Column:
+    return texts.join([hosts, b" ", texts.fields(cells, b" ", 1, sys.maxsize)])
+
+
+def with_periods(cells: Column, new_period: Callable[[bytes], bytes]) -> Column:
     """`new_period` is asked about each period, with its tag. An empty answer drops the cell."""
-    periods = {period: new_period(period) for period in as_columns(cells, 0).periods}
-    return relabel(cells, {}, periods=periods)
-
-
-def relabel(
-    cells: Batch,
-    rows: Mapping[bytes, bytes],
-    under: tuple[bytes, ...] = (),
-    cut: bool = False,
-    periods: Mapping[bytes, bytes] | None = None,
-) -> Batch:
-    """Replace the hosts in `rows` and the periods in `periods`; an empty one drops the cell.
-
-    Any other host is dropped unless it is `under` one of some domains, and `cut` to two labels.
-    """
-    extension, periods = native.load(), periods or {}
-    changed: Batch | None = None
-    if extension:
-        changed = extension.relabel_cells(cells, rows, under, cut, periods)
-    if changed is not None:
-        return changed
-    endings, changed = tuple(b"." + domain for domain in under), []
-    for cell in cells:
-        host, period, *counters = cell.split(b" ", 2)
-        if host in rows:
-            host = rows[host]
-        elif under and not (b"." + host).endswith(endings):
-            continue
-        elif cut:
-            host = _last_two_labels(host)
-        if host and (period := periods.get(period, period)):
-            changed.append(b" ".join([host, period, *counters]))
-    return changed
-
-
-def _last_two_labels(host: bytes) -> bytes:
-    return b".".join(host.rsplit(b".", 2)[-2:])
+    old, ids = encode(periods_of(cells))
+    if (new := list(map(new_period, old))) == old:
+        return cells
+    periods, counters = pick(ids, new), numbers_text(cells)
+    changed = texts.join([hosts_of(cells), b" ", periods, b" ", counters])
+    return take(changed, negated(texts.equals(periods, [b""])))

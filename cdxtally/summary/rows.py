@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from typing import NamedTuple
 
 from cdxtally.execution.budget import DEFAULT_MEMORY
-from cdxtally.execution.sorting import Sorter, Stream
+from cdxtally.execution.sorting import Columns, Sorter
 from cdxtally.io.outputs import open_output
 from cdxtally.io.scratch import scratch_folder
 from cdxtally.messages import Advance
@@ -27,7 +27,7 @@ class Row(NamedTuple):
     periods: dict[str, MimeCounter]  # by `2020` or `202001`, ascending
 
 
-def as_rows(stream: Stream) -> Iterator[Row]:
+def as_rows(stream: Columns) -> Iterator[Row]:
     for batch in stream:
         for host, group in groupby(map(bytes.split, batch), lambda fields: fields[0]):
             periods = {fields[1].decode(): MimeCounter(map(int, fields[2:])) for fields in group}
@@ -65,7 +65,7 @@ def write_summary(
         while batch := list(islice(lines, 1000)):
             sorter.add(batch)
         with open_output(path) as out:
-            write_cells(out, cells.folded(sorter.sorted()), compact)
+            write_cells(out, cells.folded(sorter.columns()), compact)
 
 
 def _cell(host: str, period: str, counter: MimeCounter, periods: Periods) -> bytes:

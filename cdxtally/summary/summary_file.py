@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import Any, BinaryIO
 
 from cdxtally import native
-from cdxtally.execution.sorting import Batch, Stream
+from cdxtally.execution.sorting import Columns
+from cdxtally.native.columns import Column
 from cdxtally.summary.cells import host_of
 from cdxtally.summary.parsing import CellParser, Periods, Progress
 from mime_counter import KEYS
@@ -25,14 +26,14 @@ class SummaryParser(CellParser):
         super().__init__(place, periods, tag)
         self._keys, self._wanted = keys, bytes(map(KEYS.index, keys))
 
-    def _native_lines(self, block: bytes | memoryview, at: int, cells: Batch) -> Progress:
-        progress: Progress = at, 0
+    def _native_lines(self, block: bytes | memoryview, at: int) -> Progress:
+        progress: Progress = [], at, 0
         if extension := native.load():
             how = (self.periods.widths, self.periods.keep, self.tag, self._wanted, _NAMES)
-            progress = extension.parse_summary(block, at, cells, *how)
+            progress = extension.parse_summary(block, at, *how)
         return progress
 
-    def _line(self, text: str, place: str) -> Batch:
+    def _line(self, text: str, place: str) -> Column:
         host, periods = _split_row(text)
         cells = []
         for period, pairs in periods:
@@ -64,7 +65,7 @@ def _split_row(text: str) -> tuple[str, Any]:
         raise ValueError("its JSON is cut off or does not parse") from None
 
 
-def format_rows(cells: Batch, compact: bool) -> bytes:
+def format_rows(cells: Column, compact: bool) -> bytes:
     """Summary lines for sorted, folded cells."""
     extension = native.load()
     text: bytes | None = extension.format_summary(cells, _LABELS, compact) if extension else None
@@ -83,7 +84,7 @@ def _compact_period(fields: tuple[bytes, ...]) -> bytes:
     return b'"%b": {%b}' % (fields[0], counters)
 
 
-def write_cells(out: BinaryIO, stream: Stream, compact: bool = False) -> None:
+def write_cells(out: BinaryIO, stream: Columns, compact: bool = False) -> None:
     """Write a summary from batches as `cells.folded` gives them."""
     for cells in stream:
         out.write(format_rows(cells, compact))

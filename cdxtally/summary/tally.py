@@ -12,11 +12,11 @@ from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.scan import ScanOptions, leave_out, scan
 from cdxtally.errors import InputError
 from cdxtally.execution.budget import DEFAULT_MEMORY
-from cdxtally.execution.sorting import Batch
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output
 from cdxtally.names import Name, shown
+from cdxtally.native.columns import Column
 from cdxtally.summary import cells
 from cdxtally.summary.counting import CellSink
 from cdxtally.summary.rows import Row, as_rows
@@ -98,9 +98,9 @@ class Tally:
         if self.options.strict and self.account.first_rejects:
             raise reading.refused_by_strict(self.account.first_rejects[0])
 
-    def cells(self) -> Iterator[Batch]:
+    def cells(self) -> Iterator[Column]:
         self.close_inputs()
-        return cells.folded(self.sorter.sorted())
+        return cells.folded(self.sorter.columns())
 
     def rows(self) -> Iterator[Row]:
         """The summary so far, by host."""

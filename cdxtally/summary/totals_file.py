@@ -4,11 +4,12 @@ from typing import BinaryIO
 
 from cdxtally import messages, native
 from cdxtally.errors import InputError
-from cdxtally.execution.sorting import Batch, Stream
-from cdxtally.io.lines import join_lines
+from cdxtally.execution.sorting import Columns
+from cdxtally.native import texts
+from cdxtally.native.columns import Column
+from cdxtally.native.texts import render
 from cdxtally.summary import spreadsheet
-from cdxtally.summary.cells import NO_PERIOD, with_captures
-from cdxtally.summary.columns import Column, as_columns, render, separated, take
+from cdxtally.summary.cells import NO_PERIOD, hosts_of, numbers_text, with_captures
 from cdxtally.summary.parsing import NO_YEAR, CellParser, Periods, Progress
 from cdxtally.summary.spreadsheet import Shape
 
@@ -40,16 +41,16 @@ class TotalsParser(CellParser):
         self._headings_left = _HEADING_LIMIT
         self._in_rows = False  # past any title and header
 
-    def _native_lines(self, block: bytes | memoryview, at: int, cells: Batch) -> Progress:
-        progress: Progress = at, 0
+    def _native_lines(self, block: bytes | memoryview, at: int) -> Progress:
+        progress: Progress = [], at, 0
         separator, extension = self._shape.separator.encode(), native.load()
         if extension and self._in_rows and len(separator) == 1 and not self._is_rearranged:
             widths = self.periods.widths | 1 if self._shape.has_year else 0
             how = (widths, self.periods.keep, self.tag, b"\0\1", 2 * self._shape.has_totals)
-            progress = extension.parse_totals(block, at, cells, *how, separator)
+            progress = extension.parse_totals(block, at, *how, separator)
         return progress
 
-    def _line(self, text: str, place: str) -> Batch:
+    def _line(self, text: str, place: str) -> Column:
         shape = self._shape
         if not (fields := spreadsheet.split_fields(text, shape.separator)):
             return []
@@ -99,13 +100,13 @@ class TotalsParser(CellParser):
             )
 
 
-def write_totals(out: BinaryIO, stream: Stream, years: bool = True, totals: bool = True) -> None:
+def write_totals(out: BinaryIO, stream: Columns, years: bool = True, totals: bool = True) -> None:
     """Write folded cells of TOTAL_KEYS. Without `years`, their period must be NO_PERIOD."""
     for batch in stream:
-        lines = with_captures(batch)
-        if not (years and totals):
-            table = as_columns(lines, len(TOTAL_KEYS) if totals else 0)
-            periods = [take(table.periods, table.period_ids)] if years else []
-            columns: list[Column] = [take(table.hosts, table.host_ids), *periods, *table.counters]
-            lines = render(separated(b" ", len(columns)), columns)
-        out.write(join_lines(lines))
+        cells = with_captures(batch)
+        if not totals:
+            out.write(render([texts.fields(cells, b" ", 0, 2 if years else 1), b"\n"]))
+        elif years:
+            out.write(render([cells, b"\n"]))
+        else:
+            out.write(render([hosts_of(cells), b" ", numbers_text(cells), b"\n"]))

@@ -19,8 +19,9 @@ from cdxtally.summary import batches, cells
 from cdxtally.summary import ledger as ledgers
 from cdxtally.summary.batches import Arrival
 from cdxtally.summary.ledger import Batch, Ledger, Paths
-from cdxtally.summary.merging import Source, merge_sources
+from cdxtally.summary.merging import merge_sources
 from cdxtally.summary.parsing import Periods
+from cdxtally.summary.reading import Source
 from cdxtally.summary.summary_file import format_rows
 from cdxtally.summary.tally import Options, Tally
 from cdxtally.urls import hosts, suffixes

@@ -109,6 +109,13 @@ def short_rules() -> frozenset[str]:
     return frozenset(rule if rule.isascii() else _punycode(rule) for rule in rules)
 
 
+def rule_endings() -> set[str]:
+    """The last two labels of every rule that has two or more."""
+    with open(list_path(), encoding="utf-8") as file:
+        rules = re.findall(r"\n!?([^\s./]++(?:\.[^\s.]++)++)", file.read())
+    return {_punycode(".".join(rule.split(".")[-2:])) for rule in rules}
+
+
 def _punycode(rule: str) -> str:
     return ".".join(
         label if label.isascii() else "xn--" + label.encode("punycode").decode()

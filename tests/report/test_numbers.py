@@ -19,7 +19,8 @@ from cdxtally.report import findings, limits, profiles
 from cdxtally.report.findings import ReportOptions
 from cdxtally.report.inputs import Summary, sort_inputs
 from cdxtally.report.sections.urls import url_section
-from cdxtally.report.sizes import COUNTERS, where_zero
+from cdxtally.report.sizes import COUNTERS
+from cdxtally.summary.columns import where_zero
 from mime_counter import MimeCounter
 from tests.report.making import made_up, save, summary
 from tests.support import run

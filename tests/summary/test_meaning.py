@@ -23,7 +23,7 @@ INDEX = (
 
 def survey(hosts):
     found, cells = HostSurvey(hosts), [f"{host} 2020 1".encode() for host in hosts.split()]
-    found.add(sift_hosts(cells), len(cells))
+    found.add(sift_hosts(cells))
     return found
 
 

@@ -18,12 +18,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 
-from cdxtally.execution.sorting import Batch, Stream
+from cdxtally.execution.sorting import Batch, Columns
+from cdxtally.native.columns import Column, chained, pick, to_list
+from cdxtally.native.texts import join
 from cdxtally.report.display import words
 from cdxtally.report.sizes import unsized_columns
 from cdxtally.summary import cells
-from cdxtally.summary.columns import as_columns, render, separated, take
-from cdxtally.summary.relabelling import relabel
+from cdxtally.summary.columns import as_columns, decimals, separated
+from cdxtally.summary.relabelling import with_hosts
 from cdxtally.urls import hosts
 
 MOST_ROWS = 500  # listed under one name
@@ -33,20 +35,19 @@ _PLAIN_HOST = re.compile(rb"[a-z0-9_-]++(?:\.[a-z0-9_-]++)*+(?<![0-9])")
 _Row = tuple[int, bytes, list[int]]  # captures (negated, to sort first), key and archives
 
 
-def keyed(batch: Batch) -> Batch:
+def keyed(batch: Column) -> Column:
     """An archive's cells under their hosts' keys, and more cells for the captures of no size."""
     if not batch:
         return []
     found = as_columns(batch)
-    keys = list(map(_key, found.hosts))
+    keys = pick(found.host_ids, list(map(_key, found.hosts)))
     unsized = unsized_columns(found.counters)
-    renamed = relabel(batch, dict(zip(found.hosts, keys, strict=True)))
+    renamed = with_hosts(batch, keys)
     if not any(map(any, unsized)):
         return renamed
-    pieces = separated(b" ", 2 + len(unsized))
-    pieces[2] = b"u "
-    start = [take(keys, found.host_ids), take(found.periods, found.period_ids)]
-    return renamed + cells.drop_zeros(render(pieces, [*start, *unsized]), len(unsized))
+    periods = join([cells.periods_of(batch), b"u"])
+    more = separated(b" ", [keys, periods, *map(decimals, unsized)])
+    return chained([renamed, cells.drop_zeros(more, len(unsized))])
 
 
 def _key(host: bytes) -> bytes:
@@ -79,11 +80,11 @@ class _Name:
             self.settle()
 
     def settle(self) -> None:
-        self.cells = cells.fold(sorted(self.cells))
+        self.cells = to_list(cells.fold(sorted(self.cells)))
         self.rows = heapq.nsmallest(MOST_ROWS, self.rows)
 
 
-def records(stream: Stream, rules: Sequence[str]) -> Iterator[bytes]:
+def records(stream: Columns, rules: Sequence[str]) -> Iterator[bytes]:
     """In key order, from `keyed` cells in that order. `rules` are the archives' host rules."""
     above: list[_Name] = []
 
@@ -96,7 +97,9 @@ def records(stream: Stream, rules: Sequence[str]) -> Iterator[bytes]:
         listing = json.dumps([name.row_count, rows], separators=(",", ":")).encode()
         return _record(name.prefix + b"~", name.cells, name.owners, rules, listing)
 
-    for key, group in groupby(chain.from_iterable(cells.folded(stream)), cells.host_of):
+    for key, group in groupby(
+        chain.from_iterable(map(to_list, cells.folded(stream))), cells.host_of
+    ):
         while above and not key.startswith(above[-1].prefix):
             yield leave()
         cut = len(above[-1].prefix) if above else 0

@@ -59,10 +59,10 @@ def write_site(draft: str, report: Document, findings: Findings, sorter: Sorter)
     with writing(path := os.path.join(draft, _SCRIPT), path, "x") as file:
         file.write(script)
     for archive in findings.uncut:
-        for batch in under(archive.sorter.sorted(), findings.scope.tlds):
+        for batch in under(archive.sorter.columns(), findings.scope.tlds):
             sorter.add(keyed(batch))
     rules = [archive.survey.rule or FULL for archive in findings.uncut]
-    tree = write_tree(draft, records(sorter.sorted(), rules))
+    tree = write_tree(draft, records(sorter.columns(), rules))
     data = f"domains-{hashlib.sha256(tree.digest.encode() + script).hexdigest()[:12]}"
     shutil.rmtree(os.path.join(folder, data), ignore_errors=True)
     os.rename(draft, os.path.join(folder, data))
