@@ -200,7 +200,7 @@ def test_a_host_may_go_on_in_the_next_batch(tmp_path, monkeypatch, gather, size)
 def test_where_zero_equals_its_twin(pairs):
     values, tests = [value for value, _ in pairs], [test for _, test in pairs]
     views = (memoryview(array("Q", column)) for column in (values, tests))
-    assert list(where_zero(*views)) == where_zero(values, tests)
+    assert list(where_zero(*views)) == [0 if test else value for value, test in pairs]
 
 
 def test_sums_beyond_64_bits_are_exact(tmp_path, gather):
