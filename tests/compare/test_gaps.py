@@ -159,7 +159,7 @@ def test_gaps_equal_a_calculation_with_dicts(tmp_path, seed):
     names = [str(tmp_path / str(at)) for at in range(len(held))]
     question = GapQuestion(stale=2017, thin=Fraction(1, 4))
     found = [
-        (domain.decode(), list(zip(captures, years, strict=True)))
+        (domain.decode(), list(zip(map(int, captures), map(int, years), strict=True)))
         for batch in find_gaps(names, question, GapOptions(memory=1 << 16))
         for domain, captures, years in zip(
             batch.domains,
