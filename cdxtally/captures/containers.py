@@ -1,10 +1,10 @@
-"""Opens whatever holds captures as index lines: text, JSON, Parquet, a WARC, a log or a package."""
+"""Opens whatever holds captures as index lines: text, a table, a WARC, a log or a package."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, BinaryIO, NamedTuple, cast
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from cdxtally.captures import refusals
 from cdxtally.captures.formats.columns import FORMATS
@@ -15,7 +15,7 @@ from cdxtally.names import STDIN, is_http, is_url, shown
 from cdxtally.warc import sniffing
 
 if TYPE_CHECKING:
-    from zipfile import ZipInfo
+    from cdxtally.captures.formats.tables import Header
 
 ZIP, PARQUET = (b"PK\x03\x04", b"PK\x05\x06"), b"PAR1"
 HEAD = 4096
@@ -75,6 +75,15 @@ def is_log(head: bytes) -> bool:
     return b"#" in head[:HEAD] and re.search(_LOG_LINE, head[:HEAD]) is not None
 
 
+def table_header(head: bytes) -> "Header | None":
+    """The header of captures in CSV or TSV. The first test keeps csv out of most runs."""
+    if not re.search(rb"(?i)timestamp|fetch_time", head[:HEAD]):
+        return None
+    from cdxtally.captures.formats import tables
+
+    return tables.find_header(head)
+
+
 def open_sections(
     source: Input, opening: Opening, advance: Callable[[int], object] | None = None
 ) -> Iterator[Section]:
@@ -124,6 +133,10 @@ def text_section(place: str, chunks: Iterable[bytes], opening: Opening) -> Secti
         from cdxtally.captures.formats import arrays
 
         chunks = arrays.as_lines(place, chunks)
+    elif not opening.format and (header := table_header(head)):
+        from cdxtally.captures.formats import tables
+
+        chunks = tables.as_lines(chunks, header)
     return Section(place, chunks)
 
 
@@ -142,7 +155,7 @@ def _archive_section(place: str, stored: Iterator[bytes], opening: Opening) -> S
 
 def file_name(place: str) -> str:
     """What an index calls a WARC: its name without any folder or package. Empty for a pipe."""
-    if place == shown(STDIN) or place.startswith(("/dev/", "/proc/")):
+    if place == shown(STDIN) or place.startswith(("/dev/fd/", "/dev/std", "/proc/")):
         return ""
     name = re.sub(r"(?is).*(/|\.(wacz|zip)!)", "", place)
     if is_http(place) and "%" in name:
@@ -159,68 +172,45 @@ def _package(place: str, head: bytes, file: BinaryIO, opening: Opening) -> Itera
         from cdxtally.captures.formats import parquet
 
         yield Section(place, parquet.as_lines(place, file))
-        return
+    else:
+        yield from _zip_sections(place, file, opening)
+
+
+def _zip_sections(place: str, file: BinaryIO, opening: Opening) -> Iterator[Section]:
+    """A package's indexes or else its WARCs, and those of the packages in it."""
     import zipfile
 
-    with _zip_errors(place), zipfile.ZipFile(file) as package:
-        members = _members_to_read(package.infolist(), opening)
-        if not members:
-            what = (
-                "a ZIP file with no indexes/ folder and no WARC; unpack it, or give a WACZ package"
-            )
+    from cdxtally.captures import packages
+
+    with packages.errors(place), zipfile.ZipFile(file) as package:
+        indexes = [] if opening.format == WARC else packages.indexes(package)
+        archives = (
+            [] if indexes or opening.format not in (None, WARC) else packages.archives(package)
+        )
+        inside = list(filter(packages.is_package, package.infolist()))
+        if not (indexes or archives or inside):
+            if opening.format and not opening.layout:
+                raise _other_format(place, opening.format)
+            what = "a ZIP file with no indexes/ folder and no WARC; unpack it, or give a WACZ"
             raise InputError(refusals.refusal(place, what))
-        for member in members:
-            inner = f"{place}!{member.filename}"
-            with package.open(member) as stored:
-                if sniffing.has_archive_name(member.filename):
-                    yield _archive_section(inner, _chunks(inner, stored), opening)
-                elif not member.filename.endswith(".wacz"):
-                    text = inputs.unpack(inner, _chunks(inner, stored))
-                    yield text_section(inner, text, opening)._replace(is_member=True)
-                elif ".wacz!" not in inner.partition("!")[2]:  # a package of packages
-                    yield from _package(inner, ZIP[0], cast(BinaryIO, stored), opening)
-                else:
-                    raise InputError(f"{inner}: packages are nested too deeply; unpack them")
-
-
-def _members_to_read(members: "list[ZipInfo]", opening: Opening) -> "list[ZipInfo]":
-    """The packages in a package, and its indexes or else its WARCs."""
-    found = [member for member in members if holds_captures(member.filename)]
-    packages = [member for member in found if member.filename.endswith(".wacz")]
-    if opening.format != WARC and (opening.format or len(found) > len(packages)):
-        return found
-    return packages + [
-        member
-        for member in members
-        if sniffing.has_archive_name(member.filename)
-        and not os.path.basename(member.filename).startswith(".")  # macOS adds ._a.warc
-    ]
-
-
-def holds_captures(path: str) -> bool:
-    *folders, name = path.split("/")
-    if not name or name.startswith(".") or name.endswith((".idx", ".loc")):
-        return False
-    return "indexes" in folders or name.endswith(".wacz")
-
-
-def _chunks(place: str, file: IO[bytes]) -> Iterator[bytes]:
-    with _zip_errors(place):
-        while chunk := file.read(compression.CHUNK):
-            yield chunk
-
-
-@contextmanager
-def _zip_errors(place: str) -> Iterator[None]:
-    import zipfile
-    import zlib
-
-    try:
-        yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
-        raise InputError(
-            f"{place}: the ZIP package is cut off, corrupt or encrypted ({error}); fetch it again"
-        ) from error
+        for member in indexes or archives:
+            name = f"{place}!{member.filename}"
+            chunks = packages.member_chunks(name, package, member)
+            if archives:
+                yield _archive_section(name, chunks, opening)
+            else:
+                text = text_section(name, inputs.unpack(name, chunks), opening)
+                yield text._replace(is_member=True)
+        for member in inside:
+            name = f"{place}!{member.filename}"
+            if ".wacz!" in name.partition("!")[2]:
+                raise InputError(f"{name}: packages are nested too deeply; unpack them")
+            with (
+                package.open(member)
+                if packages.opens_safely(member)
+                else _spooled(packages.member_chunks(name, package, member), opening.tmp_dir)
+            ) as inner:
+                yield from _zip_sections(name, cast(BinaryIO, inner), opening)
 
 
 @contextmanager

@@ -25,8 +25,9 @@ _OTHER_NAME = (
 _ERROR_LOG_NAME = r"(?is).*errors\.log.*"
 _SNIFFED = 64 << 10
 
-_INDEX, _PACKAGE, _DAMAGED = "index", "package", "damaged"
-_NOUNS = {_INDEX: "capture index", WARC: "WARC file", CRAWL_LOG: "crawl log"}
+_INDEX, _TABLE, _PACKAGE, _DAMAGED = "index", "table", "package", "damaged"
+# The best first. A table is often an excerpt of the other files beside it.
+_NOUNS = {_INDEX: "capture index", WARC: "WARC file", CRAWL_LOG: "crawl log", _TABLE: "CSV table"}
 
 
 def find_indexes(
@@ -38,7 +39,7 @@ def find_indexes(
     """The inputs in the order given, with folders walked in name order.
 
     A folder gives one kind of file, so that no capture counts twice: that of `input_format`, or
-    else the first of indexes, WARCs and logs that it has.
+    else the first of indexes, WARCs, logs and tables that it has.
     """
     names = list(names)
     if files_from:
@@ -52,7 +53,9 @@ def find_indexes(
         elif indexes := _inputs_in(name, input_format):
             found += indexes
         elif not may_be_empty:
-            wanted = " or ".join(_NOUNS[kind] for kind in _kinds(input_format))
+            wanted = _NOUNS[_kinds(input_format)[0]] + (
+                "" if input_format else ", WARC or crawl log"
+            )
             raise InputError(f"{name}: the folder holds no {wanted}; check the path")
     if not found and not may_be_empty:
         raise InputError(f"{files_from}: the list names no index; check what wrote it")
@@ -94,9 +97,10 @@ def _tell_of_skipped(folder: str, skipped: dict[str, str | None], read: str, cho
 
     for kind, noun in _NOUNS.items():
         if not chosen and (paths := [path for path in skipped if skipped[path] == kind]):
+            fix = "name them" if kind == _TABLE else f"give --input-format {kind}"
             messages.warn(
                 f"{folder}: passed over {messages.some(len(paths), noun)} ({listed(paths)}), "
-                f"since it has a {_NOUNS[read]}; --input-format {kind} reads those instead"
+                f"since it has a {_NOUNS[read]}; {fix} to read those"
             )
     others = [path for path, kind in skipped.items() if not kind]
     doubtful = [path for path in others if not re.fullmatch(_OTHER_NAME, os.path.basename(path))]
@@ -152,13 +156,17 @@ def _kind(path: str) -> str | None:
     except InputError:  # it may be an input, so let it fail in the open
         return _DAMAGED
     if head.startswith(containers.ZIP):
-        return _PACKAGE if _is_package(path) else None
+        from cdxtally.captures import packages
+
+        return _PACKAGE if packages.has_indexes(path) else None
     if refusals.certainly_other(head):
         return None
     if containers.is_array(head):
         return _INDEX if b'"timestamp"' in head[: containers.HEAD] else None
     if containers.is_log(head):
         return None if re.fullmatch(_ERROR_LOG_NAME, name) else CRAWL_LOG
+    if header := containers.table_header(head):
+        return _TABLE if "s" in header.legend.split() else None  # a list of seeds has no status
     return _INDEX if starts_as_index(head) else None
 
 
@@ -166,13 +174,3 @@ def _kind_by_name(name: str) -> str | None:
     if re.fullmatch(_INDEX_NAME, name):
         return _PACKAGE if ".wacz" in name.lower() else _INDEX
     return WARC if sniffing.has_archive_name(name) else None
-
-
-def _is_package(path: str) -> bool:
-    import zipfile
-
-    try:
-        with zipfile.ZipFile(path) as package:
-            return any(map(containers.holds_captures, package.namelist()))
-    except zipfile.BadZipFile:
-        return False

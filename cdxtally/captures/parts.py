@@ -134,6 +134,7 @@ def _is_plain_text(head: bytes) -> bool:
         or head.startswith((*containers.ZIP, containers.PARQUET))
         or wide_encoding(head)
         or containers.is_array(head)
+        or containers.table_header(head)
         or refusals.certainly_other(head)
     )
 

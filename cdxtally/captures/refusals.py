@@ -2,7 +2,7 @@
 
 import re
 
-_NO_FORMAT = "leave out --input-format or --format"
+_NO_FORMAT = "leave out --input-format"
 _SHARDS = "give the .gz shards that it points to"
 _BLOCK = rb'\{(?: ?"(?:offset|length|digest|filename)": ?[^,]*,?){2,4}\}'
 
@@ -35,10 +35,16 @@ _LIKELY = (
     (rb'\s*\{\s*"(?:message|error)"|[^\n]*Exception', "a server's error message; fetch it again"),
     (rb"[^\t\n ]+\t[^\n ]+\n", f"a ZipNum location list; {_SHARDS}"),
     (rb"(?:https?://\S+\s+)+", "a list of URLs; give a list of indexes with --files-from"),
-    (rb"\S+ \d{14} \S+ \S+ (?:\d{3}|-)\s", "columns of no known layout; add --format cdxNbams"),
+    (
+        rb"\S+ \d{14} \S+ \S+ (?:\d{3}|-)\s",
+        "columns of no known layout; add --input-format cdxNbams",
+    ),
     (rb"\s*\[\s*\[", "a JSON array with no header row; fetch the reply again"),
     (rb'\{"[^\n]*"warc-', "a listing of WARC headers; give the WARC itself"),
-    (rb"\d{4}-\S+Z +-?\d+ ", "a crawl log; it needs Heritrix's columns, and no --format"),
+    (
+        rb"\d{4}-\S+Z +-?\d+ ",
+        "a crawl log; it needs Heritrix's columns, and no other --input-format",
+    ),
     (rb"[^\0]*\0", "binary data; check the file"),
     (rb".?CDX\W", "text that does not fit its legend, which needs b and N or a; check the file"),
 )
@@ -58,5 +64,5 @@ def likely_other(head: bytes) -> str | None:
 
 
 def refusal(place: str, what: str | None) -> str:
-    what = what or "text in which no line is a record; check the file, or --format"
+    what = what or "text in which no line is a record; check the file, or --input-format"
     return f"{place}: not a capture index but {what}"

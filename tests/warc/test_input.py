@@ -1,18 +1,20 @@
 """WARCs and crawl logs as the input of commands."""
 
 import gzip
+import io
 import json
 import random
-import subprocess
-import sys
+import tracemalloc
 import zipfile
 
 import pytest
+from cdxj_indexer.main import write_cdx_index
 
 import cdxtally
 from cdxtally.captures import parts, planning
 from cdxtally.captures.containers import Opening
 from cdxtally.io.inputs import take_stamp
+from tests.servers import dask_cluster
 from tests.support import real_files, run
 from tests.warc.making import LOG, OK, PACKINGS, arc, exchange, gzipped, record
 
@@ -42,12 +44,11 @@ def package(path, files, method=zipfile.ZIP_STORED):
     return path
 
 
-def test_real_files_give_the_summary_of_their_index():
+def test_real_files_give_the_summary_of_their_index(tmp_path):
     folder = real_files() / "warc"
-    for names in ([path] for path in sorted(folder.iterdir())):
-        indexer = [sys.executable, "-m", "cdxj_indexer.main", *names]
-        index = subprocess.run(indexer, capture_output=True, check=True).stdout
-        assert summary(*names).out == summary(stdin=index).out != ""
+    for path in sorted(folder.iterdir()):
+        write_cdx_index(str(tmp_path / "index"), str(path), {})
+        assert summarized(path)[0] == summarized(tmp_path / "index")[0] != ""
 
 
 def test_real_packages_hold_what_their_index_says():
@@ -139,6 +140,30 @@ def test_a_package_with_no_index_gives_its_warcs(tmp_path):
     assert counts(summary(nested)) == {"warc.lu": 3, "index.lu": 1}
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_package_that_unpacks_a_thousandfold_takes_little_memory(method, tmp_path):
+    inner = package(tmp_path / "inner", {"a.warc": record(OK + bytes(24 << 20))}, method)
+    outer = package(tmp_path / "outer", {"a.wacz": inner.read_bytes()}, method)
+    tracemalloc.start()
+    (capture,) = cdxtally.read_captures(outer)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (capture.filename, peak < 16 << 20) == ("a.warc", True)
+    data = bytearray(inner.read_bytes())
+    data[data.rindex(b"PK\1\2") + 16] ^= 1  # the checksum
+    assert "corrupt" in summary(stdin=bytes(data), status=1).err
+
+
+def test_a_table_is_read_whole_and_comes_last_in_a_folder(small_tasks, tmp_path):
+    rows = "timestamp,url,status\n" + "20200101000000,http://table.lu/,200\n" * 2000
+    write(tmp_path, {"in/a.csv": rows, "in/seeds.csv": "url,timestamp\nhttp://a.lu/,2020\n"})
+    assert counts(summary(tmp_path / "in")) == {"table.lu": 2000}
+    write(tmp_path, {"in/a.warc.gz": WARC, "a.tsv": rows.replace(",", "\t")})
+    assert counts(done := summary(tmp_path / "in")) == {"warc.lu": 3}
+    assert "passed over 1 CSV table (a.csv)" in done.err
+    assert summarized(tmp_path / "a.tsv", jobs=2)[1]["counted"] == 2000
+
+
 def test_an_update_knows_a_warc_under_any_name_and_packing(tmp_path):
     total, folder = tmp_path / "total", tmp_path / "in"
     write(tmp_path, {"in/a.warc.gz": WARC})
@@ -171,9 +196,10 @@ def small_tasks(monkeypatch):
 
 
 def summarized(path, **options):
-    output = path.with_name("summary")
-    account = cdxtally.summarize([path], output, cdxtally.Options(**options))
-    return output.read_text(), account.as_dict()
+    with cdxtally.Tally(cdxtally.Options(**options)) as tally:
+        tally.add_indexes([path])
+        tally.write(output := io.BytesIO())
+    return output.getvalue().decode(), tally.account.as_dict()
 
 
 @pytest.mark.parametrize("pack", PACKINGS.values(), ids=PACKINGS)
@@ -190,6 +216,12 @@ def test_parts_never_take_a_stored_warc_for_records(pack, small_tasks, tmp_path)
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(cdxtally.InputError, match="cut off"):
         summarized(path, jobs=4)
+
+
+def test_a_cluster_checks_its_parts_too(small_tasks, tmp_path):
+    (path := tmp_path / "a").write_bytes(crawl_with_a_crawl_inside(gzipped))
+    with dask_cluster(workers=1) as dask:
+        assert summarized(path, scheduler=dask.address) == summarized(path, jobs=1)
 
 
 @pytest.mark.parametrize("request_first", [False, True])
