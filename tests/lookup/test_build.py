@@ -135,16 +135,15 @@ def test_a_killed_build_changes_nothing(store, index, tmp_path, stop):
 
 def test_a_build_that_dies_at_its_last_step_changes_nothing(store, index, monkeypatch):
     def interrupt(*_):
-        raise KeyboardInterrupt
+        raise OSError("no more")
 
     build(store, index)
     before = contents(store)
     index.write_text(index_of(f"{url}/more" for url in URLS))
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(catalog, "write_catalog", interrupt)
         patch.setattr(building, "_sweep", lambda _: None)  # as after SIGKILL
-        options = building.Options(None, building.Opening(), 1, 1 << 20, False)
-        building.build(str(store), "a", [str(index)], options)
+        assert main(["build", str(store), "--crawl", "a", "-j1", str(index)]) == 1
     assert len(contents(store)) > len(before)
     assert sorted(query(store, "example")["unique_urls"]) == sorted(URLS)
     build(store, LEGEND)

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from cdxtally.apps.lookup import answers, jsontext
 from cdxtally.apps.lookup.answers import Question
+from cdxtally.apps.lookup.cli import main
 from cdxtally.apps.lookup.search import BadQuery
-from cdxtally.apps.lookup.storage import building, segments, urls
+from cdxtally.apps.lookup.storage import segments, urls
 from cdxtally.apps.lookup.storage.store import Store
-from cdxtally.captures.containers import Opening
 from tests.lookup.archive import LEGEND, build, line, query
 
 SUBDOMAINS = ["", "www.", "a.", "ba.", "www.a.", "b.a."]
@@ -36,8 +36,7 @@ def world(tmp_path_factory):
             captures.update((crawl, *capture) for capture in batch)
             text = "".join(line(url_of(*capture[:5]), capture[5]) for capture in batch)
             (index := folder / "index.cdx").write_text(LEGEND + text)
-            options = building.Options(None, Opening(), 1, 1 << 20, False)
-            building.build(str(folder / "store"), crawl, [str(index)], options)
+            assert main(["build", str(folder / "store"), "--crawl", crawl, "-j1", str(index)]) == 0
     snapshot = Store(str(folder / "store")).snapshot()
     assert len(snapshot.segments) > 3
     assert sum(crawl.captures for crawl in snapshot.crawls.values()) == len(captures)

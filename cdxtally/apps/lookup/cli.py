@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cdxtally.apps.lookup import answers, commands, dates
 from cdxtally.apps.lookup.pages import locations
 from cdxtally.cli import options, serving
-from cdxtally.cli.capture_flags import add_index_arguments
+from cdxtally.cli.capture_flags import add_index_arguments, add_input_format
 from cdxtally.cli.runner import Action, Parser, run
 
 PORT = 8080
@@ -66,11 +66,13 @@ def _add_build(parser: Parser) -> None:
     verb = _verb(
         parser,
         "build",
-        "Load capture indexes into a crawl of a store.\nStore and crawl are made if they are new.",
+        "Load capture indexes, WARC files or WACZ packages into a crawl of a store.\n"
+        "Store and crawl are made if they are new.",
         "cdx-lookup build store --crawl 2024 --warc-prefix warcs/ indexes/",
         commands.build,
     )
     add_index_arguments(verb)
+    add_input_format(verb)
     verb.add_argument(
         "--crawl", required=True, type=crawl_name, metavar="NAME", help="the crawl to add to"
     )

@@ -11,20 +11,22 @@ from cdxtally.apps.lookup.storage import building
 from cdxtally.apps.lookup.storage.store import Store
 from cdxtally.captures.containers import Opening
 from cdxtally.captures.finding import find_indexes
+from cdxtally.captures.scan import ScanOptions
 from cdxtally.cli import serving
 from cdxtally.cli.runner import INPUTS_LEFT_OUT
 from cdxtally.errors import CdxtallyError, UsageError
+from cdxtally.execution.workspace import open_workspace
 from cdxtally.io.outputs import open_text_output
 from cdxtally.names import STDIN, is_url
 
 
 def build(args: Namespace) -> None:
     prefix = args.warc_prefix
-    options = building.Options(
-        prefix, Opening(tmp_dir=args.tmp_dir), args.jobs, args.memory, args.strict
-    )
-    indexes = find_indexes(args.files, args.files_from)
-    outcome = building.build(args.store, args.crawl, indexes, options)
+    addition = building.Addition(args.crawl, find_indexes(args.files, args.files_from), prefix)
+    opening = Opening(args.input_format, tmp_dir=args.tmp_dir)
+    options = ScanOptions(opening, strict=args.strict, jobs=args.jobs)
+    with open_workspace(args.memory, args.tmp_dir) as space:
+        outcome = building.build(args.store, addition, options, space)
     outcome.account.warn()
     if prefix and not is_url(prefix) and not os.path.exists(prefix):
         messages.warn(f"{prefix}: nothing is there yet, and get will need it; check --warc-prefix")
@@ -61,7 +63,8 @@ def serve(args: Namespace) -> None:
 
 
 def upgrade(args: Namespace) -> None:
-    count = building.upgrade(args.store, args.tmp_dir, args.memory)
+    with open_workspace(args.memory, args.tmp_dir) as space:
+        count = building.upgrade(args.store, space)
     messages.note(f"{messages.some(count, 'segment')} brought up to date")
 
 

@@ -91,17 +91,16 @@ def _entries(snapshot: Snapshot, crawls: Sequence[str], spans: list[Span]) -> It
         keys, captures = Reader(snapshot.keys[name].open()), Reader(snapshot.segments[name])
         for span in spans:
             for row in keys.between(*span):
-                key, _, url = row.partition(TAB)
-                yield key, url, crawl, name, captures
+                key, _, start = row.partition(TAB)
+                yield key, start + TAB, crawl, name, captures
 
-    def of_url(key: str, url: bytes, crawl: str, captures: Reader) -> Iterator[Entry]:
-        start = snapshot.rows.start_of(url.decode())
+    def of_url(key: str, start: bytes, crawl: str, captures: Reader) -> Iterator[Entry]:
         hits = map(parse_row, captures.between(start, start + LAST), repeat(crawl))
         return map(partial(Entry, key), hits)
 
     merged = heapq.merge(*(urls(*segment) for segment in _segments(snapshot, crawls)))
     for key, group in groupby(merged, lambda found: found[0].decode()):
-        streams = [of_url(key, url, crawl, captures) for _, url, crawl, _, captures in group]
+        streams = [of_url(key, start, crawl, captures) for _, start, crawl, _, captures in group]
         yield from heapq.merge(*streams, key=_order) if len(streams) > 1 else streams[0]
 
 

@@ -12,7 +12,6 @@ from cdxtally.apps.lookup.storage.store import Snapshot
 from cdxtally.apps.lookup.storage.urls import Domain, Domains, Origin
 from cdxtally.errors import CdxtallyError
 from cdxtally.messages import excerpt
-from cdxtally.urls.hosts import without_www
 
 
 class BadQuery(CdxtallyError):
@@ -116,7 +115,7 @@ def by_host_text(target: Target) -> Selection:
 def by_page(target: Target, path_start: str) -> Selection:
     """One host and port, under any scheme, with or without `www`."""
     subdomain, label, suffix = target.domain
-    bare = without_www(f"{subdomain}.").removesuffix(".")
+    bare = urls.without_www(f"{subdomain}.").removesuffix(".")
     spellings = (subdomain, bare, f"www.{bare}".removesuffix("."))
     scopes = {_exact(scope_of(spelling)) for spelling in spellings}
 

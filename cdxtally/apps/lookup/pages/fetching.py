@@ -60,7 +60,7 @@ class Fetcher:
         return Fetched(hit, record, Payload(content), digest)
 
     def _read(self, hit: Hit, with_request: bool = False) -> Record:
-        offset = whole_number(hit.offset)
+        offset, length = whole_number(hit.offset), whole_number(hit.length)
         if offset is None or hit.filename == "-":
             raise InputError("its index gave no file name and offset; load one that has them")
         crawl = self.snapshot.crawls[hit.crawl]
@@ -74,10 +74,9 @@ class Fetcher:
             archive = place._replace(client=self.client)
             wanted = with_request or not is_url(archive.name)
             try:
-                length = whole_number(hit.length)
-                return _checked(
-                    ranges.read_record(archive, offset, length, with_request=wanted), hit
-                )
+                record = ranges.read_record(archive, offset, length, with_request=wanted)
+                # A file of the same name may be another crawl of the same pages.
+                return _checked(record, hit, by_time=source not in (None, archive.name))
             except MissingArchive as error:
                 failures.append(InputError(f"{error}, and give its place as --warc-prefix"))
             except InputError as error:
@@ -112,8 +111,9 @@ def _is_original(record: Record, hit: Hit, digest: str) -> bool:
     return bare_digest(digest) in claimed or bool(Payload(record).has_digest(digest))
 
 
-def _checked(record: Record, hit: Hit) -> Record:
-    if record.type in _RECORD_TYPES and _is_of(record, hit):
+def _checked(record: Record, hit: Hit, by_time: bool) -> Record:
+    is_on_time = not by_time or record.timestamp == hit.timestamp[:14]
+    if record.type in _RECORD_TYPES and _is_of(record, hit) and is_on_time:
         return record
     what = f"a {record.type or 'untyped'} record" + (f" of {record.url}" if record.url else "")
     raise InputError(f"{record.place}: this is {what}; check that the index belongs to this file")

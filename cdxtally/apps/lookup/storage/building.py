@@ -4,39 +4,36 @@ New segments are written beside the old ones, and count once a new catalog names
 reader never waits, and a build that dies has changed nothing.
 """
 
+import hashlib
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from cdxtally import messages
-from cdxtally.apps.lookup.storage import catalog, keys, loading, urls
+from cdxtally.apps.lookup.pages.locations import is_package
+from cdxtally.apps.lookup.storage import catalog, keys, merging, sources, urls
 from cdxtally.apps.lookup.storage.catalog import Crawl
-from cdxtally.apps.lookup.storage.segments import Reader, Segment, write_segment
+from cdxtally.apps.lookup.storage.loading import Loader
 from cdxtally.captures.account import Account
-from cdxtally.captures.containers import Opening
 from cdxtally.captures.fingerprint import fingerprint
-from cdxtally.errors import CdxtallyError
-from cdxtally.execution import sorting, workers
-from cdxtally.execution.sorting import Batch, Stream
+from cdxtally.captures.rules import COUNTED
+from cdxtally.captures.scan import ScanOptions, scan
+from cdxtally.errors import CdxtallyError, InputError
+from cdxtally.execution import workers
+from cdxtally.execution.budget import usable_cores
+from cdxtally.execution.workspace import Workspace
 from cdxtally.io import inputs
 from cdxtally.io.outputs import exclusive, open_text_output
-from cdxtally.io.scratch import scratch_folder
-from cdxtally.names import shown
-from cdxtally.native.columns import to_list
+from cdxtally.names import is_url, shown
 
-# A segment is merged with the newer ones once they are a quarter of its size. That keeps a
-# crawl at a handful of segments, and a small addition from rewriting a large one.
-_MERGE_RATIO = 4
 _DISPOSABLE = (catalog.SEGMENT_NAME, catalog.KEYS_NAME, catalog.DRAFT_NAME)
 
 
-class Options(NamedTuple):
-    warc_prefix: str | None
-    opening: Opening
-    jobs: int
-    memory: int
-    strict: bool
+class Addition(NamedTuple):
+    crawl: str
+    inputs: Sequence[str]
+    warc_prefix: str | None = None
 
 
 class Outcome(NamedTuple):
@@ -46,25 +43,39 @@ class Outcome(NamedTuple):
     total: int  # captures in the crawl
 
 
-def build(store: str, name: str, indexes: Sequence[str], options: Options) -> Outcome:
+def build(store: str, addition: Addition, options: ScanOptions, space: Workspace) -> Outcome:
     _check_place(store)
-    old = catalog.exists(store)
-    loaded = catalog.read_catalog(store).get(name, Crawl()).loaded if old else []
+    name, jobs, old = addition.crawl, options.jobs or usable_cores(), catalog.exists(store)
+    known = catalog.read_catalog(store).get(name, Crawl()).loaded if old else []
     suffix_rules = catalog.read_rules(store) if old else urls.current_rules()
-    with scratch_folder(options.opening.tmp_dir) as folder:
-        fresh, hashes = _not_yet_loaded(indexes, set(loaded), options.jobs)
-        setup = loading.Setup(suffix_rules, options.opening, folder, options.strict)
-        sorter, account = loading.load(fresh, setup, options.jobs, options.memory)
-        with _changing(store):
-            crawls = _catalog_for(store, suffix_rules)
-            crawl = crawls.setdefault(name, Crawl())
-            added = _add_rows(store, crawl, map(to_list, sorting.unique(sorter.sorted())))
-            _write_missing_keys(store, crawl, folder, options.memory)
-            crawl.loaded = sorted({*crawl.loaded, *hashes})
-            _set_prefix(crawl, name, options.warc_prefix)
-            if not catalog.exists(store) or crawls != catalog.read_catalog(store):
-                catalog.write_catalog(store, crawls)
-    return Outcome(account, len(indexes) - len(fresh), added, crawl.captures)
+    fresh, hashes = _not_yet_loaded(addition.inputs, set(known), jobs)
+    files = sources.find_sources(fresh, addition.warc_prefix)
+    ids = {place: sources.source_id(file) for place, file in files.items()}
+    loader = Loader(suffix_rules, ids, space)
+    account = scan(fresh, options, loader)
+    loaded = loader.finish()
+    _book_hostless(loaded.hostless, account, options.strict)
+    with _changing(store):
+        crawls = _catalog_for(store, suffix_rules)
+        crawl = crawls.setdefault(name, Crawl())
+        if added := merging.add_rows(store, crawl, loaded, jobs):
+            crawl.noted |= loaded.noted
+            crawl.sources |= {ids[place]: file for place, file in files.items()}
+        merging.write_missing_keys(store, crawl, space)
+        crawl.loaded = sorted({*crawl.loaded, *hashes})
+        _set_prefix(crawl, addition, added)
+        if not catalog.exists(store) or crawls != catalog.read_catalog(store):
+            catalog.write_catalog(store, crawls)
+    return Outcome(account, len(addition.inputs) - len(fresh), added, crawl.captures)
+
+
+def _book_hostless(count: int, account: Account, strict: bool) -> None:
+    """The scan asks only successes for a host, and a store needs one of every capture."""
+    if count and strict:
+        captures = messages.some(count, "redirect or error", "redirects or errors")
+        raise InputError(f"the input has {captures} with no host; mend it, or leave out --strict")
+    account.outcomes[COUNTED] -= count
+    account.outcomes["no_host"] += count
 
 
 def remove(store: str, name: str) -> int:
@@ -82,22 +93,12 @@ def remove(store: str, name: str) -> int:
     return crawl.captures
 
 
-def upgrade(store: str, tmp_dir: str | None, memory: int) -> int:
+def upgrade(store: str, space: Workspace) -> int:
     """Give every segment its keys, and return how many lacked them."""
     catalog.read_catalog(store)
-    with scratch_folder(tmp_dir) as folder, _changing(store):
+    with _changing(store):
         crawls = catalog.read_catalog(store).values()
-        return sum(_write_missing_keys(store, crawl, folder, memory) for crawl in crawls)
-
-
-def _write_missing_keys(store: str, crawl: Crawl, folder: str, memory: int) -> int:
-    paths = [os.path.join(store, name) for name in crawl.segments]
-    lacking = [path for path in paths if not os.path.exists(keys.keys_path(path))]
-    for path in lacking:
-        draft = f"{keys.keys_path(path)}.tmp"  # a server takes the file as soon as it is there
-        keys.write_keys(draft, Segment(path), folder, memory)
-        os.replace(draft, keys.keys_path(path))
-    return len(lacking)
+        return sum(merging.write_missing_keys(store, crawl, space) for crawl in crawls)
 
 
 def _check_place(store: str) -> None:
@@ -120,16 +121,26 @@ def _not_yet_loaded(
     """
     files = [name for name in indexes if inputs.file_size(name) is not None]
     with workers.open_pool(min(jobs, len(files))) as pool:
-        prints = dict(zip(files, pool.map(fingerprint, files), strict=True))
+        prints = dict(zip(files, pool.map(_content_hash, files), strict=True))
     fresh: list[str] = []
     hashes: set[str] = set()
     for name in indexes:
         if name not in prints:
             fresh.append(name)
-        elif (sha256 := prints[name].sha256) not in loaded and sha256 not in hashes:
+        elif (sha256 := prints[name]) not in loaded and sha256 not in hashes:
             fresh.append(name)
             hashes.add(sha256)
     return fresh, hashes
+
+
+def _content_hash(name: str) -> str:
+    """An index is known by its lines. To list those of a WARC file would be half the build."""
+    if not sources.is_warc(name):
+        return fingerprint(name).sha256
+    digest = hashlib.sha256()
+    for chunk in inputs.stored_chunks(name):
+        digest.update(chunk)
+    return digest.hexdigest()
 
 
 @contextmanager
@@ -170,47 +181,17 @@ def _catalog_for(store: str, suffix_rules: str) -> catalog.Catalog:
     return catalog.read_catalog(store)
 
 
-def _add_rows(store: str, crawl: Crawl, rows: Stream) -> int:
-    """Write the rows that the crawl lacks, and return how many captures they are."""
-    for name in crawl.segments:
-        rows = _not_in(Segment(os.path.join(store, name)), rows)
-    if added := _add_segment(store, crawl, rows):
-        _merge_newest(store, crawl)
-    return added
-
-
-def _not_in(segment: Segment, rows: Stream) -> Iterator[Batch]:
-    reader = Reader(segment)
-    for batch in rows:
-        yield [row for row in batch if reader.first_from(row) != row]
-
-
-def _add_segment(store: str, crawl: Crawl, rows: Stream) -> int:
-    name = f"{os.urandom(8).hex()}.sqlite"
-    if captures := write_segment(os.path.join(store, name), rows):
-        crawl.segments[name] = captures
-    return captures
-
-
-def _merge_newest(store: str, crawl: Crawl) -> None:
-    names: list[str] = []
-    captures = 0
-    for name, size in reversed(crawl.segments.items()):
-        if names and size > _MERGE_RATIO * captures:
-            break
-        names.append(name)
-        captures += size
-    if len(names) > 1:
-        streams = [Segment(os.path.join(store, name)).blocks() for name in names]
-        _add_segment(store, crawl, map(to_list, sorting.merge(streams)))
-        for name in names:
-            del crawl.segments[name]
-
-
-def _set_prefix(crawl: Crawl, name: str, prefix: str | None) -> None:
-    if prefix and crawl.warc_prefix not in (None, prefix):
+def _set_prefix(crawl: Crawl, addition: Addition, added: int) -> None:
+    old, new = crawl.warc_prefix, addition.warc_prefix
+    if old and new and old != new:
+        if is_package(old) and is_package(new):
+            if added and (is_url(old) or os.path.exists(old)):
+                return  # one more package, which its own captures name
+            crawl.sources = {
+                key: new if file == old else file for key, file in crawl.sources.items()
+            }
         messages.warn(
-            f"all the WARC files of crawl {name} are now sought in {shown(prefix)}, "
-            f"and no longer in {shown(crawl.warc_prefix or '')}"
+            f"all the WARC files of crawl {addition.crawl} are now sought in {shown(new)}, "
+            f"and no longer in {shown(old)}"
         )
-    crawl.warc_prefix = prefix or crawl.warc_prefix
+    crawl.warc_prefix = new or old

@@ -1,29 +1,57 @@
 """A segment's URLs in the order of their SURT keys, which is the order of a CDX server.
 
-They are rows of `key  url` in a file beside the segment. The segment says all that is in that
-file, so where it is missing, as in a store of release 1.0, it is worked out again.
+Each is a key, a tab, and what the URL's rows start with, in a file beside the segment. That file
+follows from the segment, so where it is missing, as in a store of release 1.0, it is worked out.
 """
 
 import os
 import threading
 
+from cdxtally import native
 from cdxtally.apps.lookup.storage import rows
+from cdxtally.apps.lookup.storage.rows import TAB
 from cdxtally.apps.lookup.storage.segments import Segment, write_segment
-from cdxtally.execution import budget, sorting
-from cdxtally.io.scratch import new_path, scratch_folder
-from cdxtally.native.columns import to_list
+from cdxtally.execution import sorting
+from cdxtally.execution.workspace import Workspace, open_workspace
+from cdxtally.io.scratch import new_path
+from cdxtally.native.columns import Column, decoded, replace, take
+from cdxtally.native.texts import changes, fields, join
+from cdxtally.urls.surt import surt
+
+_SERVER_MEMORY = 64 << 20
 
 
 def keys_path(segment_path: str) -> str:
     return f"{segment_path.removesuffix('.sqlite')}.keys"
 
 
-def write_keys(path: str, segment: Segment, folder: str, memory: int) -> None:
-    """`folder` is for the sort."""
-    sorter = sorting.Sorter(folder, memory)
-    for block in segment.blocks():
-        sorter.add(rows.key_rows(block))
-    write_segment(path, map(to_list, sorting.unique(sorter.sorted())))
+def key_rows(some_rows: Column) -> Column:
+    """For the URLs of some rows. Neighbours give one."""
+    starts = fields(take(some_rows, rows.is_own(some_rows)), TAB, 0, rows.KEY_FIELDS)
+    starts = take(starts, changes(starts))
+    origins, paths = fields(starts, TAB, 3, 1), fields(starts, TAB, 4, 1)
+    return join([surts(join([origins, paths])), TAB, starts])
+
+
+def surts(urls: Column) -> Column:
+    """C takes the plain URLs, and the rules the rest."""
+    keys, left = urls, b"\1" * len(urls)
+    if extension := native.load():
+        keys, left = extension.plain_surts(urls)
+    if 1 not in left:
+        return keys
+    return replace(keys, left, [surt(url).encode() for url in decoded(take(urls, left))])
+
+
+def write_sorted(path: str, sorter: sorting.Sorter) -> int:
+    return write_segment(path, sorting.unique(sorter.columns()))
+
+
+def write_keys(path: str, segment: Segment, space: Workspace) -> None:
+    sorter = sorting.Sorter(space.folder, space.memory // 2)
+    for column in segment.columns():
+        sorter.add(key_rows(column))
+    write_sorted(path, sorter)
 
 
 class KeyFile:
@@ -49,6 +77,6 @@ class KeyFile:
 
     def _work_out(self) -> Segment:
         """The store may be read-only. An open file outlasts its temporary folder."""
-        with scratch_folder() as folder:
-            write_keys(path := new_path(folder), self._segment, folder, budget.DEFAULT_MEMORY // 4)
+        with open_workspace(_SERVER_MEMORY) as space:
+            write_keys(path := new_path(space.folder), self._segment, space)
             return Segment(path)

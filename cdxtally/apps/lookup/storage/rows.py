@@ -19,9 +19,13 @@ notes are one capture.
 from functools import lru_cache
 from typing import NamedTuple
 
+from cdxtally import native
 from cdxtally.apps.lookup.storage import urls
 from cdxtally.apps.lookup.storage.urls import Domains
+from cdxtally.captures.batch import Batch
 from cdxtally.captures.capture import MISSING, Capture
+from cdxtally.native.columns import Column, Mask, chained, negated
+from cdxtally.native.texts import equals, fields
 from cdxtally.urls.hosts import capture_host
 from cdxtally.urls.surt import surt
 
@@ -29,8 +33,7 @@ APEX, POOLED = "", " "  # no host has a space
 TAB = b"\t"
 NOTE = b"\x1f"  # no field has a control character
 LAST = b"\xff"  # sorts after any UTF-8
-_POOLED_MARK = f"\t{POOLED}\t\t".encode()
-_KEY_FIELDS = 6  # up to and including the URL
+KEY_FIELDS = 6  # up to and including the URL
 
 
 class Hit(NamedTuple):
@@ -60,40 +63,48 @@ class _Site(NamedTuple):
 class RowMaker:
     def __init__(self, domains: Domains) -> None:
         self._domains = domains
+        self._depths = domains.suffix_depths()
         self._site = lru_cache(maxsize=4096)(self._find_site)
 
-    def add(self, capture: Capture, rows: list[bytes]) -> bool:
+    def rows_of(self, batch: Batch, source: str) -> tuple[Column, int]:
+        """The rows of some GETs, in any order, and how many had no host. C takes plain URLs."""
+        plain: Column = []
+        if extension := native.load():
+            place = batch.length, batch.offset, batch.filename
+            facts = batch.timestamp, batch.mime, batch.status, batch.digest, *place
+            notes = _notes("", source).encode()
+            plain, left = extension.plain_store_rows(batch.url, facts, notes, self._depths)
+            if 1 not in left:
+                return plain, 0
+            batch = batch.take(left)
+        rows: list[bytes] = []
+        hostless = sum(not self.add(capture, rows, "", source) for capture in batch.captures())
+        return chained([plain, rows]), hostless
+
+    def add(self, capture: Capture, rows: list[bytes], request_key: str, source: str) -> bool:
         """Append a capture's rows, or return False if it has no host."""
         key, timestamp, url, mime, status, digest, length, offset, filename = capture
         if not f"{url}{timestamp}{mime}{status}{digest}{length}{offset}{filename}".isprintable():
             timestamp, url, mime, status, digest, length, offset, filename = (
                 urls.printable(field or "") for field in capture[1:]
             )
-        if url in MISSING:
-            url = _url_of_key(urls.printable(key))
-        elif url[0] == "<":
+        if url[:1] == "<":
             url = url[1:].removesuffix(">")
         start, rest = urls.split_url(url)
+        if url in MISSING or not self._site(start):
+            start, rest = urls.split_url(url := _url_of_key(urls.printable(key)))
         if not (site := self._site(start)):
             return False
         path = urls.path_key(rest)
         facts = (
             f"{timestamp or '-'}\t{mime or '-'}\t{status or '-'}\t{digest or '-'}\t"
-            f"{length or '-'}\t{offset or '-'}\t{filename or '-'}"
+            f"{length or '-'}\t{offset or '-'}\t{filename or '-'}{_notes(request_key, source)}"
         )
         spelling = "" if start == site.origin and rest == path else url
         rows.append(f"{site.own}{path}\t{spelling}\t{facts}".encode())
         if site.pooled:
             rows.append(f"{site.pooled}{path}\t{url}\t{facts}".encode())
         return True
-
-    def start_of(self, url: str) -> bytes:
-        """What all the rows of a stored URL start with, its pooled ones aside."""
-        start, rest = urls.split_url(url)
-        site, path = self._site(start), urls.path_key(rest)
-        assert site  # or it would not be stored
-        spelling = "" if start == site.origin and rest == path else url
-        return f"{site.own}{path}\t{spelling}\t".encode()
 
     def _find_site(self, start: str) -> _Site | None:
         if not (origin := urls.parse_origin(start)):
@@ -104,8 +115,18 @@ class RowMaker:
         return _Site(str(origin), f"{label}\t{suffix}\t{scope}\t{origin}\t", pooled)
 
 
+@lru_cache(maxsize=1)
+def row_maker(suffix_rules: str) -> RowMaker:
+    """Workers that are forked later find it made."""
+    return RowMaker(Domains(suffix_rules))
+
+
+def _notes(request_key: str, source: str) -> str:
+    return f"\x1f{request_key}\x1f{source}" if request_key or source else ""
+
+
 def _url_of_key(key: str) -> str:
-    """For an index with no URL column. The key has lost scheme, `www` and letter case."""
+    """Where the URL is missing or junk. The key has lost scheme, `www` and letter case."""
     if key.startswith(("http://", "https://", "ftp://")) and "://(" not in key:
         return key
     host = capture_host(key, "-")
@@ -116,9 +137,13 @@ def scope_of(subdomain: str) -> str:
     return APEX if subdomain in ("", "www") else subdomain[::-1]
 
 
-def count_pooled(text: bytes) -> int:
-    """How many of some rows, joined by newlines, are a capture's second row."""
-    return text.count(_POOLED_MARK)
+def is_own(rows: Column) -> Mask:
+    """The rows that are not a capture's second."""
+    return negated(equals(fields(rows, TAB, 2, 1), [POOLED.encode()]))
+
+
+def without_notes(rows: Column) -> Column:
+    return fields(rows, NOTE, 0, 1)
 
 
 def parse_row(row: bytes, crawl: str) -> Hit:
@@ -132,16 +157,6 @@ def surt_key(url: str) -> str:
     return surt(f"{urls.parse_origin(start)}{urls.path_key(rest)}")
 
 
-def key_rows(rows: list[bytes]) -> list[bytes]:
-    """`key  url` for the URLs of some rows."""
-    places = {tuple(row.decode().split("\t", _KEY_FIELDS)[3:_KEY_FIELDS]) for row in rows}
-    return [
-        f"{surt(origin + path)}\t{url or origin + path}".encode()
-        for origin, path, url in places
-        if origin
-    ]
-
-
 def past_url(row: bytes) -> bytes:
     """A position after all the rows of this row's URL, and before any other that follows."""
-    return TAB.join([*row.split(TAB)[:_KEY_FIELDS], LAST])
+    return TAB.join([*row.split(TAB)[:KEY_FIELDS], LAST])

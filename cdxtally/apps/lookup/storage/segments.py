@@ -12,14 +12,17 @@ import weakref
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
-from cdxtally.apps.lookup.storage.rows import count_pooled
 from cdxtally.errors import CdxtallyError
-from cdxtally.execution.sorting import Batch, Stream
+from cdxtally.execution.sorting import Batch, Columns
+from cdxtally.execution.workers import Pool
+from cdxtally.native.columns import Column, chained, lines_of, to_list
+from cdxtally.native.texts import render
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -28,6 +31,7 @@ else:
 
 BLOCK_ROWS = 128
 _SCHEMA = """
+    PRAGMA page_size = 16384;
     PRAGMA journal_mode = OFF;  -- a file that is not finished is thrown away
     PRAGMA synchronous = OFF;
     CREATE TABLE blocks (last_row BLOB NOT NULL UNIQUE, rows BLOB NOT NULL);
@@ -37,25 +41,23 @@ _FIND = "SELECT rows FROM blocks WHERE last_row >= ? ORDER BY last_row LIMIT 1"
 _FIND_NUMBER = "SELECT rowid FROM blocks WHERE last_row >= ? ORDER BY last_row LIMIT 1"
 _LAST_ROW = "SELECT last_row FROM blocks WHERE rowid = ?"
 _KEPT_BLOCKS = 6
+_BLOCKS_A_COLUMN = 16
+_PACKING: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
+
+_Block = tuple[bytes, bytes]  # its last row, and all its rows
 
 
-def write_segment(path: str, stream: Stream) -> int:
-    """Write distinct rows that come in order, and return how many captures they are."""
-    compressor = zstd.ZstdCompressor(
-        options={
-            zstd.CompressionParameter.compression_level: 1,
-            zstd.CompressionParameter.checksum_flag: 1,
-        }
-    )
-    captures = 0
+def write_segment(path: str, stream: Columns) -> int:
+    """Write distinct rows that come in order, and return the number of blocks."""
     try:
-        with closing(sqlite3.connect(path)) as database:
+        # Compressing is half of the work, and needs no GIL.
+        with ThreadPoolExecutor(1) as packer, closing(sqlite3.connect(path)) as database:
             database.executescript(_SCHEMA)
-            for block in _blocks(stream):
-                text = b"\n".join(block)
-                captures += len(block) - count_pooled(text)
-                packed = compressor.compress(text, zstd.ZstdCompressor.FLUSH_FRAME)
-                database.execute("INSERT INTO blocks VALUES (?, ?)", (block[-1], packed))
+            packed = chain.from_iterable(Pool(packer, 1).map(_packed, _block_groups(stream)))
+            written = database.executemany("INSERT INTO blocks VALUES (?, ?)", packed).rowcount
             database.commit()
     except sqlite3.Error as error:
         raise CdxtallyError(
@@ -64,18 +66,29 @@ def write_segment(path: str, stream: Stream) -> int:
         ) from error
     with open(path, "rb") as file:
         os.fsync(file.fileno())
-    return captures
+    return written
 
 
-def _blocks(stream: Stream) -> Iterator[Batch]:
-    rows: Batch = []
-    for batch in stream:
-        rows += batch
+def _block_groups(stream: Columns) -> Iterator[list[_Block]]:
+    def blocks(rows: Column) -> list[_Block]:
+        parts = (rows[at : at + BLOCK_ROWS] for at in range(0, len(rows), BLOCK_ROWS))
+        return [(part[-1], render([part, b"\n"])) for part in parts]
+
+    rest: Batch = []
+    for column in stream:
+        rows = chained([rest, column])
         whole = len(rows) - len(rows) % BLOCK_ROWS
-        yield from (rows[at : at + BLOCK_ROWS] for at in range(0, whole, BLOCK_ROWS))
-        del rows[:whole]
-    if rows:
-        yield rows
+        yield blocks(rows[:whole])
+        rest = to_list(rows[whole:])
+    yield blocks(rest)
+
+
+def _packed(blocks: list[_Block]) -> list[_Block]:
+    compressor = zstd.ZstdCompressor(options=_PACKING)
+    return [
+        (last_row, compressor.compress(memoryview(text)[:-1], compressor.FLUSH_FRAME))
+        for last_row, text in blocks
+    ]
 
 
 class Segment:
@@ -92,11 +105,11 @@ class Segment:
             raise self._damaged(error) from error
         weakref.finalize(self, self._database.close).atexit = False
 
-    def block_from(self, position: bytes) -> Batch:
+    def block_from(self, position: bytes) -> Column:
         """The block with the first row that is not before `position`. Empty past the end."""
         packed = self._ask(_FIND, position)
         try:
-            return [] if packed is None else zstd.decompress(packed).split(b"\n")
+            return [] if packed is None else lines_of([zstd.decompress(packed)])
         except (zstd.ZstdError, TypeError) as error:
             raise self._damaged(error) from error
 
@@ -108,7 +121,13 @@ class Segment:
                     return
                 yield row
 
-    def blocks(self) -> Iterator[Batch]:
+    def columns(self) -> Iterator[Column]:
+        """All the rows."""
+        blocks = self._every_block()
+        while some := list(islice(blocks, _BLOCKS_A_COLUMN)):
+            yield chained(some)
+
+    def _every_block(self) -> Iterator[Column]:
         position = b""
         while block := self.block_from(position):
             yield block
@@ -133,8 +152,8 @@ class Reader:
 
     def __init__(self, segment: Segment) -> None:
         self._segment = segment
-        # Each block after a position with no row between it and the block.
-        self._kept: deque[tuple[bytes, Batch]] = deque(maxlen=_KEPT_BLOCKS)
+        # Each block after the positions that it serves, from and to. Past the end, there is no to.
+        self._kept: deque[tuple[bytes, bytes | None, Column]] = deque(maxlen=_KEPT_BLOCKS)
 
     def first_from(self, position: bytes) -> bytes:
         """The first row that is not before `position`. Empty if there is none."""
@@ -146,10 +165,10 @@ class Reader:
             yield from block[bisect_left(block, start) : bisect_left(block, end)]
             start = block[-1] + b"\0"
 
-    def _block_from(self, position: bytes) -> Batch:
-        for low, block in self._kept:
-            if low <= position and (not block or position <= block[-1]):
+    def _block_from(self, position: bytes) -> Column:
+        for low, high, block in self._kept:
+            if low <= position and (high is None or position <= high):
                 return block
         block = self._segment.block_from(position)
-        self._kept.appendleft((min([position, *block[:1]]), block))
+        self._kept.appendleft((min([position, *block[:1]]), block[-1] if block else None, block))
         return block

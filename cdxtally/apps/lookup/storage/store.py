@@ -8,7 +8,6 @@ from typing import NamedTuple
 from cdxtally.apps.lookup.storage import catalog
 from cdxtally.apps.lookup.storage.catalog import Catalog
 from cdxtally.apps.lookup.storage.keys import KeyFile
-from cdxtally.apps.lookup.storage.rows import RowMaker
 from cdxtally.apps.lookup.storage.segments import Segment
 from cdxtally.apps.lookup.storage.urls import Domains
 from cdxtally.errors import CdxtallyError
@@ -22,7 +21,6 @@ class Snapshot(NamedTuple):
     segments: dict[str, Segment]  # by file name
     keys: dict[str, KeyFile]  # by the file name of their segment
     domains: Domains
-    rows: RowMaker
 
     def crawls_named(self, name: str | None) -> list[str]:
         """All crawls if no name is given. `2013_20` and `CC-MAIN-2013-20` find each other."""
@@ -73,8 +71,7 @@ class Store:
                     for name in crawl.segments
                 }
                 keys = {name: known_keys.get(name) or KeyFile(segments[name]) for name in segments}
-                domains = Domains(catalog.read_rules(self.folder))
-                return Snapshot(crawls, segments, keys, domains, RowMaker(domains))
+                return Snapshot(crawls, segments, keys, Domains(catalog.read_rules(self.folder)))
             except FileNotFoundError as error:
                 # Unless a build has just merged that segment away, and the catalog is a new one.
                 if catalog.read_catalog(self.folder) == crawls:

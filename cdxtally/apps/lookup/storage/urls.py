@@ -8,12 +8,14 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from cdxtally.urls import suffixes
-from cdxtally.urls.hosts import is_address, normalize_host, without_www
+from cdxtally.urls.hosts import is_address, normalize_host
 
 _URL = re.compile(r"((?:[A-Za-z][A-Za-z0-9+.-]*://|//)?[^/?#]*)(.*)", re.DOTALL)
 _PORT = re.compile(r":0*([0-9]+)\Z")
 # One digit is enough, since a prefix may end inside an escape.
 _LOWER_ESCAPE = re.compile(r"%(?:[a-f][0-9a-fA-F]?|[0-9A-F][a-f])")
+_WWW = re.compile(r"\Awww[0-9]*\.")
+_SHARP_S, _FINAL_SIGMA = re.compile("ß|(?i:%C3%9F)"), re.compile("ς|(?i:%CF%82)")
 _DEFAULT_PORTS = {"http": "80", "https": "443", "ftp": "21"}
 _RESERVED_ENDINGS = ("example", "internal", "invalid", "local", "localhost", "test")
 
@@ -45,6 +47,7 @@ class Domains:
         from publicsuffixlist import PublicSuffixList
 
         self._list = PublicSuffixList(rules, accept_encoded_idn=False)
+        self._rules = [rule for rule in rules.splitlines() if rule and not rule.startswith("//")]
         self._known = {rule.rpartition(".")[2] for rule in rules.splitlines()}
 
     def is_ending(self, name: str) -> bool:
@@ -54,6 +57,18 @@ class Domains:
     def is_suffix(self, host: str) -> bool:
         """Whether domains are registered under it, as under `org` and `co.uk`."""
         return self.is_ending(host.rpartition(".")[2]) and not self._list.privatesuffix(host)
+
+    def suffix_depths(self) -> dict[bytes, int]:
+        """For each ending of a rule, how many labels the suffix of a name under it has.
+
+        So a host's longest ending among these settles its suffix.
+        """
+        names = (rule.lstrip("!*.").split(".") for rule in self._rules)
+        endings = {".".join(labels[at:]) for labels in names for at in range(len(labels))}
+        return {
+            ending.encode(): (self._list.publicsuffix(f"~.{ending}") or "").count(".") + 1
+            for ending in endings
+        }
 
     def split(self, host: str) -> Domain:
         if is_address(host):
@@ -65,6 +80,10 @@ class Domains:
         domain: str = self._list.privatesuffix(rest) or rest
         label, _, suffix = domain.partition(".")
         return Domain(host.removesuffix(domain).removesuffix("."), label, suffix)
+
+
+def without_www(host: str) -> str:
+    return _WWW.sub("", host)
 
 
 def current_rules() -> str:
@@ -87,7 +106,8 @@ def parse_origin(start: str) -> Origin | None:
     """The first half of `split_url`, or None if it names no host."""
     scheme, _, authority = start.rpartition("//")
     scheme = scheme.removesuffix(":").lower()
-    if not (host := normalize_host(authority)):
+    # As in SURT keys, which follow the rules of 2003 for international names.
+    if not (host := normalize_host(_SHARP_S.sub("ss", _FINAL_SIGMA.sub("σ", authority)))):
         return None
     found = _PORT.search(authority) if ":" not in host or "]:" in authority else None
     port = found[1] if found and found[1] != _DEFAULT_PORTS.get(scheme or "http") else ""
