@@ -23,10 +23,12 @@ class Reject(NamedTuple):
     number: int
     reason: str
     line: str
+    why: str = ""  # where the usual words for the reason do not fit
 
     @property
     def cause(self) -> str:
-        return f"{self.reason}, {_CAUSES[self.reason]}: {messages.excerpt(self.line)}"
+        cause = f"{self.reason}, {self.why or _CAUSES[self.reason]}"
+        return f"{cause}: {messages.excerpt(self.line)}" if self.line or not self.why else cause
 
 
 class Account:
@@ -54,10 +56,23 @@ class Account:
     def rejected(self) -> int:
         return sum(self.outcomes[reason] for reason in REJECTED)
 
-    def reject(self, place: str, number: int, reason: str, line: str) -> None:
+    @property
+    def left_out(self) -> list[str]:
+        """The reasons: those of the rules, and any that a command has added."""
+        return [*LEFT_OUT, *sorted(self.outcomes.keys() - OUTCOMES)]
+
+    def book(self, outcome: str, count: int) -> None:
+        self.outcomes[outcome] = self.outcomes.get(outcome, 0) + count
+
+    def leave_out(self, reason: str, count: int) -> None:
+        """Take back lines that were booked as counted."""
+        self.book(COUNTED, -count)
+        self.book(reason, count)
+
+    def reject(self, place: str, number: int, reason: str, line: str, why: str = "") -> None:
         self.outcomes[reason] += 1
         if len(self.first_rejects) < SHOWN_REJECTS:
-            self.first_rejects.append(Reject(place, number, reason, line[:200]))
+            self.first_rejects.append(Reject(place, number, reason, line[:200], why))
         if self.rejects_file:
             start = f"{messages.printable(place)}:{number}\t{reason}\t"
             self.rejects_file.write(f"{start}{line}\n".encode(errors="surrogateescape"))
@@ -65,7 +80,7 @@ class Account:
     def add(self, other: "Account", lines_before: int = 0) -> None:
         """Add another account, of a part that starts `lines_before` lines into its file."""
         for outcome, count in other.outcomes.items():
-            self.outcomes[outcome] += count
+            self.book(outcome, count)
         self.size_unknown += other.size_unknown
         self.fast += other.fast
         for reject in other.first_rejects[: SHOWN_REJECTS - len(self.first_rejects)]:
@@ -80,7 +95,7 @@ class Account:
             "counted": self.counted,
             "left_out": {
                 reason: self.outcomes[reason]
-                for reason in LEFT_OUT
+                for reason in self.left_out
                 if self.outcomes[reason] or reason not in _LISTED_IF_ANY
             },
             "rejected": {reason: self.outcomes[reason] for reason in REJECTED},
@@ -90,7 +105,7 @@ class Account:
 
     def tally(self) -> str:
         parts = [f"{messages.some(self.read, 'line')} read", f"{self.counted:,} counted"]
-        for title, reasons in (("left out", LEFT_OUT), ("rejected", REJECTED)):
+        for title, reasons in (("left out", self.left_out), ("rejected", REJECTED)):
             counts = {reason: count for reason in reasons if (count := self.outcomes[reason])}
             details = ", ".join(f"{reason} {count:,}" for reason, count in counts.items())
             parts.append(f"{sum(counts.values()):,} {title}" + (f" ({details})" if counts else ""))
@@ -107,7 +122,7 @@ class Account:
         for kind in sorted(self.warnings):
             messages.warn(self.warnings[kind], once=kind)
 
-    def report(self) -> None:
+    def report(self, result: str = "") -> None:
         """End a command: the warnings, then the closing line."""
         if self.failed:
             failed = messages.some(len(self.failed), "input")
@@ -116,4 +131,4 @@ class Account:
         if count := self.outcomes["no_status"]:
             hint = "--include no_status counts them"
             messages.warn(f"records with no status are left out ({count:,}); {hint}")
-        messages.note(self.tally())
+        messages.note(f"{self.tally()}; {result}" if result else self.tally())

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from cdxtally.captures import refusals
@@ -15,6 +15,7 @@ from cdxtally.names import STDIN, is_http, is_url, shown
 from cdxtally.warc import sniffing
 
 if TYPE_CHECKING:
+    from cdxtally.captures.formats.parquet import ParquetTable
     from cdxtally.captures.formats.tables import Header
 
 ZIP, PARQUET = (b"PK\x03\x04", b"PK\x05\x06"), b"PAR1"
@@ -33,6 +34,8 @@ class Opening(NamedTuple):
     encoding: str | None = None
     gzip: bool | None = None
     tmp_dir: str | None = None
+    # Opens a URL that is named `.parquet`, for a caller with its own credentials or patience.
+    open_table: Callable[[str], AbstractContextManager[BinaryIO]] | None = None
 
     @property
     def layout(self) -> str | None:
@@ -64,6 +67,7 @@ class Section(NamedTuple):
     content: Iterator[bytes] | None = None
     # For a part of a file that may run past its end: where the next must start, once this is read.
     next_start: Callable[[], int] | None = None
+    table: "ParquetTable | None" = None  # what `chunks` are made from, if it is Parquet
 
 
 def is_array(head: bytes) -> bool:
@@ -92,6 +96,10 @@ def open_sections(
     else:
         name, place = source, shown(source)
         stored = inputs.stored_chunks(name, advance=advance)
+    if name and opening.open_table and is_url(name) and place.lower().endswith(".parquet"):
+        with opening.open_table(name) as file:
+            yield from _package(place, PARQUET, file, opening)
+        return
     if name and is_url(name) and place.lower().endswith((".wacz", ".parquet")):
         # Fetch the parts that are needed, and not the whole.
         with inputs.open_seekable(name) as file:
@@ -169,9 +177,10 @@ def _package(place: str, head: bytes, file: BinaryIO, opening: Opening) -> Itera
     if head.startswith(PARQUET):
         if opening.format and not opening.layout:
             raise _other_format(place, opening.format)
-        from cdxtally.captures.formats import parquet
+        from cdxtally.captures.formats.parquet import ParquetTable
 
-        yield Section(place, parquet.as_lines(place, file))
+        table = ParquetTable(place, file)
+        yield Section(place, table.lines(), table=table)
     else:
         yield from _zip_sections(place, file, opening)
 

@@ -23,6 +23,7 @@ class Wants(NamedTuple):
     outcomes: frozenset[str] = frozenset([COUNTED])  # of the records that it gets
     all_count: bool = False  # book all of those as counted, whatever the rules say
     others: bool = False  # fill `Batch.others`
+    unused: frozenset[str] = frozenset()  # fields of a Batch that need not be read from Parquet
 
 
 class Judge(NamedTuple):

@@ -14,6 +14,7 @@ from cdxtally.names import is_url
 SMALLEST_TASK = 4 << 20
 LARGEST_TASK = 1 << 30
 _FILE_COST = 200 << 10  # opening a file takes as long as scanning this much
+_PARQUET_COST = 16  # for each stored byte, which is densely packed and slower to read
 
 
 def is_shareable(name: Input) -> bool:
@@ -32,11 +33,17 @@ def weight(name: str) -> int:
         size = inputs.file_size(name)
     except InputError:  # it fails when its turn comes
         return 0
-    return LARGEST_TASK if size is None else _FILE_COST + size
+    if size is None:
+        return LARGEST_TASK
+    return _FILE_COST + size * (_PARQUET_COST if name.lower().endswith(".parquet") else 1)
 
 
 def plan(
-    names: Sequence[str], width: int, opening: Opening, largest: int = LARGEST_TASK
+    names: Sequence[str],
+    width: int,
+    opening: Opening,
+    largest: int = LARGEST_TASK,
+    cuts: bool = True,
 ) -> list[tuple[Part, ...]]:
     """For each task, one part of a big file or a bundle of whole ones."""
     weights = list(map(weight, names))
@@ -47,7 +54,7 @@ def plan(
     load = 0
     for name, work in zip(names, weights, strict=True):
         pieces = [Part(name)]
-        if width > 1 and work > target and (stamp := inputs.take_stamp(name)):
+        if cuts and width > 1 and work > target and (stamp := inputs.take_stamp(name)):
             with suppress(InputError):
                 pieces = parts.split(name, stamp, round(work / target), opening)
         if bundle and (len(pieces) > 1 or load + work > target // 2):

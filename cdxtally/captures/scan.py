@@ -61,6 +61,8 @@ def scan(
                 so_far[position] = so_far[position]._replace(results=())
             if is_last:
                 so_far = []
+                if sink.per_input:
+                    sink.end_input(account)
     return account
 
 
@@ -110,6 +112,7 @@ def _share(
     advance: messages.Advance | None,
 ) -> Iterator[Receipt]:
     largest = _LARGEST_STREAMED_TASK if sink.streams else planning.LARGEST_TASK
+    cuts = not sink.stops_early
     if options.scheduler:
         names = [name if is_url(name) else os.path.abspath(name) for name in names]
         with open_pool(1, options.scheduler) as pool:
@@ -121,11 +124,11 @@ def _share(
                         advance(sum(planning.stored_size(each.part) for each in receipts))
                     yield receipts
 
-            yield from _checked(run, planning.plan(names, pool.width, task.opening, largest))
+            yield from _checked(run, planning.plan(names, pool.width, task.opening, largest, cuts))
         return
     jobs = options.jobs or usable_cores()
     is_big = sum(map(planning.weight, names)) >= 2 * planning.SMALLEST_TASK
-    plan = planning.plan(names, jobs if is_big else 1, task.opening, largest)
+    plan = planning.plan(names, jobs if is_big else 1, task.opening, largest, cuts)
     width = min(jobs if is_big else 1, len(plan))
     space = sink.space._replace(memory=sink.space.memory // width)
     task = task._replace(space=space, read_ahead=is_big and jobs > width)
@@ -142,7 +145,8 @@ def _tasks(task: Task, sink: Sink[Any], bundles: Iterable[tuple[Part, ...]]) -> 
 
 
 def _run_here(task: Task, sink: Sink[Any]) -> list[Receipt]:
-    return run_task(task, sink if sink.streams and not task.keep_going else None)
+    apart = task.keep_going or (sink.per_input and len(task.parts) > 1)
+    return run_task(task, sink if sink.streams and not apart else None)
 
 
 def _checked(run: _Run, plan: list[tuple[Part, ...]]) -> Iterator[Receipt]:

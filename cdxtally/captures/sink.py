@@ -2,11 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
+from cdxtally.captures.account import Account
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.judging import Wants
 from cdxtally.execution.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cdxtally.captures.formats.parquet import ParquetTable
 
 Result = TypeVar("Result")
 
@@ -19,6 +23,8 @@ class Sink(ABC, Generic[Result]):
     # Its results are as large as its input, and it writes them out as they come. Tasks are then
     # small, and where there are no workers the first sink gets the batches itself.
     streams = False
+    per_input = False  # no result covers two inputs, and `end_input` comes after each input's last
+    stops_early = False  # no input is cut into parts, and each is read only until `is_full`
 
     def __init__(self, space: Workspace) -> None:
         self.space = space
@@ -37,3 +43,13 @@ class Sink(ABC, Generic[Result]):
 
     @abstractmethod
     def merge(self, result: Result) -> None: ...
+
+    def end_input(self, account: Account) -> None:
+        """On the first sink, under `per_input`. The account is the run's, up to this input."""
+
+    def is_full(self) -> bool:
+        return False
+
+    def take_table(self, table: "ParquetTable", account: Account) -> bool:
+        """True if the sink has answered from a Parquet file's own columns, and booked its rows."""
+        return False

@@ -1,6 +1,6 @@
 """A worker's share of a scan: some parts in, a receipt for each out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from cdxtally.captures import parts
@@ -53,7 +53,7 @@ def run_task(task: Task, sink: Sink[Any] | None = None) -> list[Receipt]:
         own = own or sink or task.recipe(task.space)
         receipt = _read(part, task, gatherer, own)
         # An input that may be left out cannot share a sink with another.
-        if task.keep_going or part is task.parts[-1]:
+        if task.keep_going or own.per_input or part is task.parts[-1]:
             if not (sink or receipt.error):
                 receipt = receipt._replace(results=(own.finish(),))
             own = None
@@ -78,8 +78,11 @@ def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receip
     sections: Iterable[Section] = ()
     try:
         sections = parts.sections(part, task.opening, workers.report_progress)
-        for batch in reader.batches(sections, not part.start, task.read_ahead):
+        left = _not_taken(sections, sink, account)
+        for batch in reader.batches(left, not part.start, task.read_ahead):
             sink.add(batch)
+            if sink.is_full():
+                break
         if part.end is None:
             reader.close()
     except InputError as failure:
@@ -89,3 +92,11 @@ def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receip
     ending = (reader.number, reader.parser.legend, head, reader.ends_open)
     next_start = None if error else parts.next_start(part, sections)
     return Receipt(part, account, reader.place, *ending, error, rejects, next_start)
+
+
+def _not_taken(sections: Iterable[Section], sink: Sink[Any], account: Account) -> Iterator[Section]:
+    for section in sections:
+        if not section.table:
+            yield section
+        elif not sink.take_table(section.table, account):
+            yield section._replace(chunks=section.table.lines(sink.wants.unused))

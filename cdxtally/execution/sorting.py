@@ -2,13 +2,15 @@
 
 Lines carry no newline, and travel in columns, so that the work per line stays inside kernels.
 A *stream* is an iterable of columns whose lines are in order throughout. A *run* is a stream in
-a file.
+a file, or packed in memory.
 """
 
+import io
 import os
 import resource
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO
 
 from cdxtally.execution.workspace import ScratchFile
 from cdxtally.io.outputs import writing
@@ -17,6 +19,7 @@ from cdxtally.native.columns import Column, lines_of, merge_sorted, sort, take, 
 from cdxtally.native.texts import changes, render
 
 Columns = Iterable[Column]
+Run = str | bytes  # a file's path, or the lines themselves
 # The same as lists, for code that handles each line in Python.
 Batch = list[bytes]
 Stream = Iterable[Batch]
@@ -67,10 +70,27 @@ def write_run(folder: str, stream: Columns) -> str:
     return path
 
 
-def read_run(path: str) -> Iterator[Column]:
-    with open(path, "rb") as file:
-        while block := file.read(_RUN_CHUNK):
-            yield lines_of([block + file.readline()])
+def pack_run(stream: Columns) -> bytes:
+    return b"".join([render([lines, b"\n"]) for lines in filter(None, stream)])
+
+
+def run_size(run: Run) -> int:
+    return len(run) if isinstance(run, bytes) else os.path.getsize(run)
+
+
+def open_run(run: Run) -> BinaryIO:
+    return io.BytesIO(run) if isinstance(run, bytes) else open(run, "rb")
+
+
+def read_run(
+    run: Run, start: int = 0, end: int | None = None, chunk: int = _RUN_CHUNK
+) -> Iterator[Column]:
+    """`start` and `end` are the offsets of lines."""
+    end = run_size(run) if end is None else end
+    with open_run(run) as file:
+        file.seek(start)
+        while (left := end - file.tell()) > 0 and (block := file.read(min(left, chunk))):
+            yield lines_of([block if block.endswith(b"\n") else block + file.readline()])
 
 
 class Sorter:

@@ -183,10 +183,6 @@ def as_rows(columns: Sequence[Any]) -> bytes:
     return _content(rows)
 
 
-def as_lines(place: str, file: BinaryIO) -> Iterator[bytes]:
-    return ParquetTable(place, file).lines()
-
-
 def _escaped(column: Any, breaking: bytes) -> Any:
     content = _content(column)
     for byte in breaking:
