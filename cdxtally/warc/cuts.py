@@ -20,7 +20,7 @@ _RECORDS_A_CANDIDATE = 50
 
 
 class Stretch:
-    """The records up to the first place at or after `end` where a part may start."""
+    """Of a brief walk, the records up to the first place at or after `end` where a part may start."""
 
     def __init__(self, records: Iterable[Record], end: int) -> None:
         self._records, self._end = records, end
@@ -75,7 +75,7 @@ def _is_packed_whole(sample: bytes) -> bool:
 def _cut_in(name: str, sample: bytes, window: bytes, offset: int, dictionary: bytes) -> int | None:
     for at in islice(starts.likely_starts(sample, window), _CANDIDATES):
         records = walking.walk(
-            name, [window[at:]], offset=offset + at, dictionary=dictionary, keep=_never
+            name, [window[at:]], offset=offset + at, dictionary=dictionary, keep=_never, brief=True
         )
         stretch = Stretch(islice(records, _RECORDS_A_CANDIDATE), offset + 1)
         with suppress(DamagedArchive):

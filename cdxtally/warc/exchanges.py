@@ -15,11 +15,12 @@ _LINK = heads.field_pattern("WARC-Concurrent-To")
 
 
 def exchanges(
-    records: Iterable[Record], *, join: bool = True, tmp_dir: str | None = None
+    records: Iterable[Record], *, join: bool = True, by_url: bool = True, tmp_dir: str | None = None
 ) -> Iterator[Record]:
     """The responses, revisits and resources, each with its `request` if that stands next to it.
 
     With `join`, a record gets the segments that follow it; the walk must then keep their blocks.
+    `by_url` is as for `is_request_of`, and would mislead where the walk leaves requests out.
     """
     answer = request = None
     segments = 1
@@ -27,11 +28,11 @@ def exchanges(
         if record.type in CAPTURE_TYPES:
             if answer:
                 yield answer
-            if request and is_request_of(request, record):
+            if request and is_request_of(request, record, by_url):
                 record.request = request
             answer, request, segments = record, None, 1
         elif record.type == "request":
-            if answer and not (request or answer.request) and is_request_of(record, answer):
+            if answer and not (request or answer.request) and is_request_of(record, answer, by_url):
                 answer.request = record
             else:
                 request = record
@@ -41,12 +42,12 @@ def exchanges(
         yield answer
 
 
-def is_request_of(request: Record, answer: Record) -> bool:
-    """By the link that either has to the other, or by the URL alone where there are no links."""
+def is_request_of(request: Record, answer: Record, by_url: bool = True) -> bool:
+    """By the link that either has to the other. With `by_url`, also where neither has a link."""
     if answer.type == "resource" or request.url != answer.url:
         return False
     forth, back = _LINK.findall(request.head), _LINK.findall(answer.head)
-    return not (forth or back) or _names(forth, answer) or _names(back, request)
+    return (by_url and not (forth or back)) or _names(forth, answer) or _names(back, request)
 
 
 def _names(links: list[bytes], record: Record) -> bool:

@@ -23,12 +23,21 @@ def field_pattern(name: str) -> re.Pattern[bytes]:
     return re.compile(rb"(?i)\n%s[ \t]*:(.*(?:\n[ \t].*)*)" % re.escape(name.encode()))
 
 
+@cache
+def _tidy_field_pattern(name: str) -> re.Pattern[bytes]:
+    """Finds it as most writers spell it, which is quicker."""
+    return re.compile(rb"\n%s: ([!-~][ -~]*+)(?<! )\r\n(?![ \t])" % re.escape(name.encode()))
+
+
 def field(head: bytes, name: str) -> str:
-    """The first header of that name, or the empty string."""
-    if not (found := field_pattern(name).search(head)):
-        return ""
-    value = found[1]
-    return value.strip().decode() if 10 not in value and value.isascii() else _text(value)
+    """A header that occurs at most once, by its name in any case, or the empty string."""
+    tidy = _tidy_field_pattern(name).search(head)
+    return tidy[1].decode() if tidy else _first_field(head, name)
+
+
+def _first_field(head: bytes, name: str) -> str:
+    found = field_pattern(name).search(head)
+    return _text(found[1]) if found else ""
 
 
 def _text(value: bytes) -> str:
@@ -49,7 +58,7 @@ class HttpHead(NamedTuple):
 
     def header(self, name: str) -> str:
         """The first header of that name, in any case, or the empty string."""
-        return field(self.raw, name)
+        return _first_field(self.raw, name)
 
     def tokens(self, name: str) -> list[str]:
         """The items of a header that is a list, and may be given several times. In lower case."""

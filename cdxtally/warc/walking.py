@@ -35,39 +35,44 @@ def walk(
     dictionary: bytes = b"",
     keep: Keep | None = None,
     tmp_dir: str | None = None,
+    brief: bool = False,
 ) -> Iterator[Record]:
     """Every record in stored bytes that start at `offset` of their file.
 
     A long block is kept in a temporary file for as long as its record lives. If `keep` says no to
     a record, only its `start` is kept. `dictionary` is needed in the middle of a zstd file.
+    `brief` leaves out metadata records and GET requests, which are two thirds of most files.
     """
-    source = _Source(name, stored, offset, dictionary)
+    source = _Source(name, stored, offset, dictionary, brief)
     while record := source.next_head():
         if record.size:  # it came in one piece
             yield record
             continue
-        start, end = source.at, source.at + record.length
-        if end <= len(source.data) and record.length <= _SHORT_BLOCK:
-            record.start, source.at = source.data[start:end], end
-        else:
-            source.read_long_block(record, keep, tmp_dir)
+        source.read_block(record, keep, tmp_dir)
         if source.packed:
             source.skip_trailer()  # up to the member's checksum
             if source.offset is not None and source.member_end and source.at == len(source.data):
                 record.offset, record.size = source.offset, source.member_end - source.offset
-            yield record
         else:
             record.offset = record.position
             record.size = source.base + source.at - record.position
+        if not (brief and _is_routine(record.type, record.start, 0)):
             yield record
+        if not source.packed:
             source.skip_trailer()  # only now, as a caller may want no byte after its record
+
+
+def _is_routine(kind: str, data: bytes, block_start: int) -> bool:
+    return kind == "metadata" or (kind == "request" and data.startswith(b"GET ", block_start))
 
 
 class _Source:
     """A window on the unpacked data."""
 
-    def __init__(self, name: str, stored: Iterable[bytes], offset: int, dictionary: bytes) -> None:
-        self.name = name
+    def __init__(
+        self, name: str, stored: Iterable[bytes], offset: int, dictionary: bytes, brief: bool
+    ) -> None:
+        self.name, self._brief = name, brief
         self.packed, self._pieces = unpacking.unpacked(name, stored, offset, dictionary)
         self.data, self.at = b"", 0
         self.base = 0 if self.packed else offset  # the position of the window's first byte
@@ -79,23 +84,28 @@ class _Source:
     def next_head(self) -> Record | None:
         """The next record, without its block unless it has a size."""
         self.offset = None
-        while self.at == len(self.data):
-            if not (piece := next(self._pieces, None)):
-                return None
-            self.base += self.at
-            self.data, start, self.member_end = data, _, end = piece
-            if start is not None:
-                self.offset = start
+        if self.at == len(self.data):
+            for data, start, end in self._pieces:
+                self.base += len(self.data)
+                self.data, self.member_end = data, end
                 # Most members come in one piece, and hold one tidy record.
-                if end and (tidy := _TIDY_HEAD.match(data)):
-                    block_start, length = tidy.end(), int(tidy[2])
+                if start is not None and end and (tidy := _TIDY_HEAD.match(data)):
+                    kind, block_start, length = tidy[1].decode(), tidy.end(), int(tidy[2])
                     if data[block_start + length :] == b"\r\n\r\n":
-                        record = Record(self.name, self.base, tidy[0], tidy[1].decode(), length)
+                        self.at, self._format = len(data), "warc"
+                        if self._brief and _is_routine(kind, data, block_start):
+                            continue
+                        record = Record(self.name, self.base, tidy[0], kind, length)
                         record.start = data[block_start:-4]
                         record.offset, record.size = start, end - start
-                        self.at, self._format = len(data), "warc"
                         return record
-            self.at = _skip(_BLANKS, data, 0)
+                if start is not None:
+                    self.offset = start
+                self.at = _skip(_BLANKS, data, 0)
+                if self.at < len(data):
+                    break
+            else:
+                return None
         self._position = self.base + self.at
         return self._read_head()
 
@@ -158,7 +168,7 @@ class _Source:
         held = len(self.data) - self.at
         return held if self.member_end is not None and held < claimed <= held + 2 else claimed
 
-    def read_long_block(self, record: Record, keep: Keep | None, tmp_dir: str | None) -> None:
+    def read_block(self, record: Record, keep: Keep | None, tmp_dir: str | None) -> None:
         wanted = min(record.length, _SHORT_BLOCK)
         while len(self.data) - self.at < wanted:
             if not self._extend():

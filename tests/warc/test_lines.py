@@ -80,6 +80,17 @@ def test_other_methods_are_named_and_keep_the_key():
     assert (line.split()[0], members(line)["method"]) == ("lu,shop)/p", "HEAD")
 
 
+def test_a_post_is_never_taken_for_its_neighbours_request():
+    post = record(b"POST / HTTP/1.1\r\n\r\n", "request")
+    lines = ours(b"".join([*exchange(request_first=True), post, *exchange("PUT"), record()]))
+    assert [members(line).get("method") for line in lines] == [None, "PUT", None]
+
+
+def test_the_first_of_two_types_counts(tmp_path):
+    data = record(b"HTTP/1.1 200 OK\r\ncontent-type: a/b\r\nContent-Type: c/d\r\n\r\n")
+    assert ours(data) == theirs(data, tmp_path)
+
+
 def test_only_answers_are_captures():
     interim = record(b"HTTP/1.1 100 Continue\r\n\r\n" + OK)
     others = [record(b"a: b", kind) for kind in ("warcinfo", "metadata", "conversion")]

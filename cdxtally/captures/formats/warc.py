@@ -24,7 +24,13 @@ def read_records(
 ) -> Iterator[Record]:
     """With as much of each block as `as_lines` needs."""
     return walk(
-        place, stored, offset=offset, dictionary=dictionary, keep=_needs_block, tmp_dir=tmp_dir
+        place,
+        stored,
+        offset=offset,
+        dictionary=dictionary,
+        keep=_needs_block,
+        tmp_dir=tmp_dir,
+        brief=True,
     )
 
 
@@ -43,7 +49,7 @@ def as_lines(records: Iterable[Record], filename: str | None) -> Iterator[bytes]
     file_member = filename and f', "filename": {_quoted(filename)}'
     lines: list[str] = []
     size = 0
-    for record in exchanges(records, join=False):
+    for record in exchanges(records, join=False, by_url=False):
         lines.append(line := _line(record, file_member))
         if (size := size + len(line)) >= _CHUNK:
             yield "".join(lines).encode()
