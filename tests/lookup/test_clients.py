@@ -183,16 +183,20 @@ def test_in_a_browser(site):
                 page.keyboard.press("Enter")
             return page.locator("h2").inner_text()
 
+        def go(link):
+            with page.expect_navigation():
+                page.get_by_role("link", name=link).click()
+
         page.goto(site.url)
         assert search(PAGE) == f"4 captures of {PAGE}"
-        page.get_by_role("link", name="2021").click()
+        go("2021")
         with page.expect_download() as download:
             page.get_by_role("link", name="File").click()
         assert Path(download.value.path()).read_bytes() == BODIES[2]
         assert download.value.suggested_filename == f"{DATES[2]}-example.com-page.html"
         assert search("big.org") == "5,002 captures of big.org*"
         first = page.locator(".url").all_inner_texts()
-        page.get_by_role("link", name="More captures").click()
+        go("More captures")
         assert len({*first, *page.locator(".url").all_inner_texts()}) == 200
         assert search(ODD) == f"1 capture of {ODD}" and page.locator("b").count() == 0
         assert search("none.org") == "No captures of none.org"

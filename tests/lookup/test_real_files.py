@@ -56,3 +56,10 @@ def test_a_revisit_finds_its_original_in_an_earlier_crawl(tmp_path):
     build(tmp_path, indexes / "pywb-iana.cdx", crawl="earlier", prefix=warcs)
     payload = get(tmp_path, "http://www.iana.org/", "--crawl", "later").stdout
     assert digest(payload) == "OSSAPWJ23L56IYVRW3GFEAR4MCJMGPTB"
+
+
+def test_a_warc_file_gives_what_its_index_gives(tmp_path):
+    index = real_files() / "indexes/cdx/pywb-iana.cdx"
+    build(tmp_path, real_files() / "warc/iana.warc.gz")
+    batch = "".join(f"{capture.url} {capture.timestamp}\n" for capture in web_captures(index))
+    assert len(read_warc(get(tmp_path, stdin=batch).stdout)) == 171

@@ -51,6 +51,19 @@ def test_many_packages_in_one_crawl_and_after_they_move(tmp_path):
     assert names == [f"{moved}/{year}/crawl.wacz!archive/data.warc.gz" for year in YEARS]
 
 
+def test_warc_files_need_no_index_and_no_prefix(tmp_path):
+    warcs = [crawl_of(tmp_path / "in", year) for year in YEARS]
+    warcs[0].response(URL, b"form sent", "20230101000000")
+    warcs[0].request(URL, "POST", "20230101000000")
+    assert "4 captures added" in build(store := tmp_path / "store", tmp_path / "in").err
+    assert years_in(store) == YEARS and get(store, URL).out == "2022"
+    assert "skipped" in build(store, tmp_path / "in").err
+    mirror = (tmp_path / "in").rename(tmp_path / "mirror")
+    assert years_in(store, "--warc-prefix", mirror) == YEARS
+    wrong = get(store, URL, "--at", "2020", "--warc-prefix", mirror / "2021", status=1)
+    assert wrong.stdout == b""
+
+
 def test_packages_that_come_one_by_one_as_the_prefix(tmp_path):
     with file_server(tmp_path) as files:
         for year in YEARS:

@@ -22,7 +22,8 @@ from cdxtally.names import STDIN, is_url
 
 def build(args: Namespace) -> None:
     prefix = args.warc_prefix
-    addition = building.Addition(args.crawl, find_indexes(args.files, args.files_from), prefix)
+    names = find_indexes(args.files, args.files_from, input_format=args.input_format)
+    addition = building.Addition(args.crawl, names, prefix)
     opening = Opening(args.input_format, tmp_dir=args.tmp_dir)
     options = ScanOptions(opening, strict=args.strict, jobs=args.jobs)
     with open_workspace(args.memory, args.tmp_dir) as space:
