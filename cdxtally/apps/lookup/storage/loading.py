@@ -8,6 +8,7 @@ from cdxtally.apps.lookup.storage import keys, rows
 from cdxtally.apps.lookup.storage.urls import printable
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.capture import Capture
+from cdxtally.captures.formats.post_keys import keyed_url
 from cdxtally.captures.judging import Wants
 from cdxtally.captures.rules import WEB_RECORDS
 from cdxtally.captures.sink import Sink
@@ -88,5 +89,4 @@ def _request_key(capture: Capture, method: str) -> str:
     """The index's own key where that tells one request from another."""
     if "__wb_" in capture.key:
         return printable(capture.key)
-    joint = "&" if "?" in capture.url else "?"
-    return rows.surt_key(f"{capture.url.partition('#')[0]}{joint}__wb_method={method}")
+    return rows.surt_key(keyed_url(capture.url.partition("#")[0], method, ""))

@@ -56,7 +56,8 @@ def write_segment(path: str, stream: Columns) -> int:
         # Compressing is half of the work, and needs no GIL.
         with ThreadPoolExecutor(1) as packer, closing(sqlite3.connect(path)) as database:
             database.executescript(_SCHEMA)
-            packed = chain.from_iterable(Pool(packer, 1).map(_packed, _block_groups(stream)))
+            groups = Pool(packer.submit, 1).map(_packed, _block_groups(stream))
+            packed = chain.from_iterable(groups)
             written = database.executemany("INSERT INTO blocks VALUES (?, ?)", packed).rowcount
             database.commit()
     except sqlite3.Error as error:
