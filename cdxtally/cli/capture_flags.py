@@ -10,6 +10,7 @@ from cdxtally.captures.containers import INPUT_FORMATS, Opening
 from cdxtally.captures.reading import refused_by_strict
 from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.scan import ScanOptions
+from cdxtally.cli.filter_flags import filters_from
 from cdxtally.cli.runner import INPUTS_LEFT_OUT
 from cdxtally.io.outputs import open_output, open_text_output
 
@@ -70,6 +71,7 @@ def scanning(args: argparse.Namespace, account: Account) -> Iterator[ScanOptions
         yield ScanOptions(
             Opening(given.get("input_format"), tmp_dir=given.get("tmp_dir")),
             frozenset(given.get("include", ())),
+            filters_from(args) or None,
             strict=given.get("strict", False),
             keep_going=given.get("keep_going", False),
             rejects=stack.enter_context(open_output(args.rejects))

@@ -7,6 +7,7 @@ from typing import BinaryIO, NamedTuple, Self
 from cdxtally.captures import reading
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import INPUT_FORMATS, Input, Opened, Opening
+from cdxtally.captures.filters import NO_FILTERS, Filters
 from cdxtally.captures.iterating import Names, as_names
 from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.scan import ScanOptions, leave_out, scan
@@ -41,6 +42,7 @@ class Options(NamedTuple):
     scheduler: str | None = None
     memory: int = DEFAULT_MEMORY
     tmp_dir: str | None = None
+    filters: Filters = NO_FILTERS
 
 
 class Tally:
@@ -66,6 +68,7 @@ class Tally:
         self._scanning = ScanOptions(
             Opening(options.format, options.encoding, options.gzip, options.tmp_dir),
             frozenset(options.include),
+            options.filters or None,
             strict=options.strict,
             keep_going=options.keep_going,
             rejects=rejects,
