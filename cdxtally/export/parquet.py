@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from cdxtally.errors import CdxtallyError, require
@@ -28,10 +29,10 @@ def write_parquet(out: BinaryIO, stream: Columns, archives: Archives) -> int:
         ]
     )
     count = 0
-    sink = arrow.BufferedOutputStream(arrow.PythonFile(out, "w"), _WRITE_SIZE)
     # Hosts and sizes seldom repeat, so a dictionary of them costs time and saves nothing.
     repeating = [name for name in schema.names if name != "host" and not name.startswith("s_")]
     with (
+        _buffered(out) as sink,
         parquet.ParquetWriter(sink, schema, compression="zstd", use_dictionary=repeating) as writer,
         ThreadPoolExecutor(1) as thread,
     ):
@@ -44,8 +45,21 @@ def write_parquet(out: BinaryIO, stream: Columns, archives: Archives) -> int:
             count += len(table)
         if writing:
             writing.result()
-    sink.detach()
     return count
+
+
+@contextmanager
+def _buffered(out: BinaryIO) -> Iterator[Any]:
+    import pyarrow as arrow
+
+    sink = arrow.BufferedOutputStream(arrow.PythonFile(out, "w"), _WRITE_SIZE)
+    try:
+        yield sink
+        sink.detach()
+    except BaseException:
+        with suppress(OSError, ValueError):
+            sink.close()  # or Arrow tries again when it frees the buffer, and prints its failure
+        raise
 
 
 def _row_groups(stream: Columns) -> Iterator[Column]:

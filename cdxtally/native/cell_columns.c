@@ -53,7 +53,8 @@ PyObject *join_cells(PyObject *Py_UNUSED(module), PyObject *args) {
     whole = holders;
     for (size_t i = 0; whole && i < cells->count; i++) {
         if (starts[i]) {
-            if (!(whole = holds = start_text(holders, (size_t)archives))) break;
+            holds = start_text(holders, (size_t)archives);
+            if (!(whole = holds)) break;
             end_text(holders, (char *)memset(holds, 0, (size_t)archives) + archives);
         }
         Cell cell = cell_at(cells, i);

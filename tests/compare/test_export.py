@@ -177,3 +177,10 @@ def test_a_real_opensearch(opensearch, tmp_path):
     too_large = f'c.test {{"2020": {{"s_total": {2**70}}}}}\n'
     done = run("cdx-export", "--url", url, "--index", index, stdin=too_large, status=1)
     assert "'c.test 2020' was refused" in done.err
+
+
+def test_a_failed_write_of_parquet_is_one_line():
+    text = 'a.lu {"2020": {"n_total": 1}}\n'
+    done = run("cdx-export", "--format", "parquet", "-o", "/dev/full", stdin=text, status=1)
+    assert done.err.count("\n") == 1
+    assert "No space left" in done.err

@@ -12,6 +12,8 @@ from cdxtally.summary.description import read_description
 from cdxtally.summary.host_rules import HostSurvey, common_rule, mismatch
 from cdxtally.summary.relabelling import sift_hosts
 from tests.compare.making import summary, write
+from tests.servers import serve
+from tests.sources.fakes import OutbackCDX, make_rows
 from tests.support import ROOT, run, shell
 
 INDEX = (
@@ -104,6 +106,14 @@ def test_what_a_description_says(folder):
 def test_a_glob_skips_descriptions_and_they_settle_the_rule(folder, command):
     done = shell(f"{command} -q d/*", cwd=folder)
     assert (done.out, done.err) == (run(command, "d/a", "d/b.gz", cwd=folder).out, "")
+
+
+def test_a_server_is_described_too(tmp_path):
+    path = str(tmp_path / "s")
+    with serve(OutbackCDX({"demo": make_rows(20)})) as url:
+        run("cdx-summarize-outbackcdx", url, "--monthly", "--describe", "Server", "-o", path)
+    about = read_description(path)
+    assert (about.name, about.monthly, about.account["read"]) == ("Server", True, 20)
 
 
 def test_the_library_skips_them_too(folder):
