@@ -7,10 +7,10 @@ from contextlib import ExitStack
 
 from cdxtally import messages
 from cdxtally.cli import options
+from cdxtally.cli.filter_flags import filters_from
 from cdxtally.cli.runner import Parser, run
 from cdxtally.cli.url_flags import add_tld
 from cdxtally.commands import summary_flags as flags
-from cdxtally.compare.scope import scope_from
 from cdxtally.errors import UsageError
 from cdxtally.execution.sorting import Sorter
 from cdxtally.io import compression
@@ -72,7 +72,7 @@ def make_parser() -> Parser:
 
 
 def write_report(args: argparse.Namespace) -> None:
-    chosen = ReportOptions(args.aggregatehosts, scope_from(args), args.jobs, args.memory)
+    chosen = ReportOptions(args.aggregatehosts, filters_from(args), args.jobs, args.memory)
     is_page = args.out_dir is not None or _names_a_page(args.output)
     summaries, sketches = sort_inputs(args.files or [STDIN])
     if is_page:  # a missing library must show before the reading, which may take minutes

@@ -10,15 +10,16 @@ from typing import NamedTuple
 from cdxtally.compare.estimates import Estimate
 from cdxtally.compare.pairs import Pair, find_pairs
 from cdxtally.execution.sorting import merge
-from cdxtally.native.columns import numbers_of, to_list
+from cdxtally.native.columns import both, look_up, negated, numbers_of, take_items
+from cdxtally.native.groups import Dictionary
+from cdxtally.native.texts import last_fields
 from cdxtally.report.loading import Loaded
 from cdxtally.summary import cells
-from cdxtally.summary.columns import sum_by
+from cdxtally.summary.columns import sum_by, take_numbers
 from cdxtally.summary.joining import Joined, join
 from cdxtally.urls import hosts
 
 MOST_GAPS = 1000
-_NO_HOST = hosts.UNKNOWN_HOST.encode()
 
 
 class YearOverlap(NamedTuple):
@@ -63,9 +64,7 @@ def compare(archives: Sequence[Loaded]) -> Comparison:
     counts: Counter[tuple[int, ...]] = Counter()
     yearly: Counter[tuple[int, bool, int]] = Counter()  # by year, "in ours" and holders
     gaps = _Gaps(archives[0].lumped)
-    for batch in cells.folded(
-        map(to_list, merge([archive.sorter.columns() for archive in archives]))
-    ):
+    for batch in cells.folded(merge([archive.sorter.columns() for archive in archives])):
         for rows in join([batch], len(archives), 1):
             for (held,), (domains,) in sum_by([numbers_of(rows.holder_ids)], []).items():
                 counts[rows.holder_sets[held]] += domains
@@ -89,25 +88,25 @@ class _Gaps:
 
     def __init__(self, our_suffixes: frozenset[str]) -> None:
         self.doubtful = 0
-        self._below_ours = tuple(f".{suffix}".encode() for suffix in our_suffixes)
+        self._doubtful = Dictionary()  # last two labels
+        self._doubtful.encode([name.encode() for name in (*our_suffixes, hosts.UNKNOWN_HOST)])
         self._best: list[TopGap] = []
         self._least = 0, 0  # the holders and captures that a newcomer must beat
 
     def add(self, rows: Joined) -> None:
-        sets, captures = rows.holder_sets, [counters[0] for counters in rows.counters]
-        is_lacked = [holders[0] != 0 for holders in sets]
-        ids = numbers_of(rows.holder_ids)
-        for row in compress(count(), map(is_lacked.__getitem__, ids)):
-            host, holders = rows.hosts[row], sets[ids[row]]
-            if host.endswith(self._below_ours) or host == _NO_HOST:
-                self.doubtful += 1
-                continue
-            total = 0
-            for archive in holders:
-                total += captures[archive][row]
-            if (len(holders), total) > self._least:
-                holdings = {at: (captures[at][row], rows.last[at][row]) for at in holders}
-                self._best.append(TopGap(host.decode(), len(holders), total, holdings))
+        sets, ids = rows.holder_sets, numbers_of(rows.holder_ids)
+        lacked = look_up(rows.holder_ids, bytes(holders[0] != 0 for holders in sets))
+        doubtful = self._doubtful.holds(last_fields(rows.hosts, b".", 2))
+        self.doubtful += both(lacked, doubtful).count(1)
+        lacked = both(lacked, negated(doubtful))
+        captures = [counters[0] for counters in rows.counters]
+        holders = look_up(take_items(rows.holder_ids, lacked), bytes(map(len, sets)))
+        totals = map(sum, zip(*(take_numbers(each, lacked) for each in captures[1:]), strict=True))
+        ranks = list(zip(holders, totals, strict=True))
+        is_high = map(self._least.__lt__, ranks)
+        for row, rank in compress(zip(compress(count(), lacked), ranks, strict=True), is_high):
+            holdings = {at: (captures[at][row], rows.last[at][row]) for at in sets[ids[row]]}
+            self._best.append(TopGap(rows.hosts[row].decode(), *rank, holdings))
         if len(self._best) > 2 * MOST_GAPS:
             self._best = self.ranked()
             self._least = self._best[-1].holders, self._best[-1].captures

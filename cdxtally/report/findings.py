@@ -7,8 +7,8 @@ from operator import call
 from typing import Any, NamedTuple
 
 from cdxtally import messages
+from cdxtally.captures.filters import NO_FILTERS, Filters
 from cdxtally.compare.labels import Archive
-from cdxtally.compare.scope import EVERYTHING, Scope
 from cdxtally.execution import workers
 from cdxtally.execution.budget import DEFAULT_MEMORY
 from cdxtally.execution.sorting import Sorter
@@ -18,7 +18,8 @@ from cdxtally.report.comparison import Comparison, compare
 from cdxtally.report.display import words
 from cdxtally.report.inputs import Summary
 from cdxtally.report.loading import Cutting, Loaded, Loading
-from cdxtally.report.profiles import Profile, read_profile
+from cdxtally.report.profiles import Profile
+from cdxtally.report.tallying import read_profile
 from cdxtally.report.url_overlap import UrlOverlap, compare_sketches
 
 _PARALLEL_FROM = 4 << 20
@@ -26,7 +27,7 @@ _PARALLEL_FROM = 4 << 20
 
 class ReportOptions(NamedTuple):
     host_rule: str | None = None  # None: as `loading.default_rule` chooses
-    scope: Scope = EVERYTHING
+    scope: Filters = NO_FILTERS
     jobs: int = 1
     memory: int = DEFAULT_MEMORY
 
@@ -37,7 +38,7 @@ class Findings:
     comparison: Comparison | None
     urls: UrlOverlap | None
     host_rule: str
-    scope: Scope
+    scope: Filters
     widened: dict[str, str]  # endings that were asked for, each with the row that took its place
     uncut: list[Loaded]  # the rows as the summaries have them, for as long as the folder lasts
 

@@ -9,9 +9,9 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from cdxtally.captures.filters import Filters
 from cdxtally.captures.rules import FIRST_YEAR
 from cdxtally.compare.host_overlap import narrowed
-from cdxtally.compare.scope import Scope
 from cdxtally.execution import workers
 from cdxtally.execution.sorting import Columns, Sorter, write_run
 from cdxtally.io import inputs
@@ -44,7 +44,7 @@ class Loaded(NamedTuple):
 class Loading(NamedTuple):
     summary: Summary
     position: int
-    scope: Scope
+    scope: Filters
     sorter: Sorter
     respell: bool  # hosts get their normal spelling
     spill: bool  # the result goes to another process

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cdxtally import messages
+from cdxtally.captures.filters import Filters
 from cdxtally.compare.estimates import Estimate, estimate_regions
 from cdxtally.compare.labels import Archive
-from cdxtally.compare.scope import Scope
 from cdxtally.compare.sketch_file import read_sketch
 from cdxtally.compare.sketches import URL, Sketch, merge_sketches
 from cdxtally.errors import CdxtallyError
@@ -33,7 +33,9 @@ class UrlOverlap:
     limits: list[str]
 
 
-def compare_sketches(archives: Sequence[Archive], named: Sequence[str], scope: Scope) -> UrlOverlap:
+def compare_sketches(
+    archives: Sequence[Archive], named: Sequence[str], scope: Filters
+) -> UrlOverlap:
     """`named` are the summaries' labels, with ours first."""
     labels = [archive.label for archive in archives]
     sketches = [
@@ -63,7 +65,7 @@ def compare_sketches(archives: Sequence[Archive], named: Sequence[str], scope: S
     return UrlOverlap(labels, has_ours, largest_first(regions), urls, digests, limits)
 
 
-def _limits(sketches: Mapping[str, Sketch], named: Sequence[str], scope: Scope) -> Iterator[str]:
+def _limits(sketches: Mapping[str, Sketch], named: Sequence[str], scope: Filters) -> Iterator[str]:
     if named[0] not in sketches:
         yield (
             f"{named[0]} has no sketch, so the URLs that it holds or lacks are not known "

@@ -3,16 +3,13 @@
 import csv
 import json
 import re
-from array import array
 from collections import Counter
 from itertools import chain
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from cdxtally import native
-from cdxtally.compare.scope import EVERYTHING, Scope
+from cdxtally.captures.filters import NO_FILTERS, Filters
 from cdxtally.execution import sorting
 from cdxtally.report import comparison as comparing
 from cdxtally.report import findings, limits, profiles
@@ -20,7 +17,6 @@ from cdxtally.report.findings import ReportOptions
 from cdxtally.report.inputs import Summary, sort_inputs
 from cdxtally.report.sections.urls import url_section
 from cdxtally.report.sizes import COUNTERS
-from cdxtally.summary.columns import where_zero
 from mime_counter import MimeCounter
 from tests.report.making import made_up, save, summary
 from tests.support import run
@@ -28,7 +24,7 @@ from tests.support import run
 
 @pytest.fixture
 def gather(tmp_path):
-    def gathered(archives, sketches=(), host_rule=None, scope=EVERYTHING, **options):
+    def gathered(archives, sketches=(), host_rule=None, scope=NO_FILTERS, **options):
         chosen = ReportOptions(host_rule, scope, **options)
         return findings.gather(archives, sketches, chosen, str(tmp_path / "scratch"))
 
@@ -128,7 +124,7 @@ def test_a_domain_that_a_bare_suffix_may_hold_is_no_top_gap(tmp_path, gather, ru
 
 def test_scope(tmp_path, gather):
     text = "a.test 202002 1, a.test 202003 2, a.test 202101 4, a.test 202201 8, b.example 202005 16"
-    found = gather([archive(tmp_path / "a", text)], scope=Scope(("test",), "202003", "2021"))
+    found = gather([archive(tmp_path / "a", text)], scope=Filters(("test",), "202003", "2021"))
     assert found.profiles[0].total["n_total"] == 6
     assert found.coverage == "Captures under .test from 2020 to 2021"
     assert any("starts with 2020-03" in caveat for caveat in limits.in_brief(found))
@@ -191,16 +187,9 @@ def test_a_host_may_go_on_in_the_next_batch(tmp_path, monkeypatch, gather, size)
         lines = list(chain.from_iterable(at_once(sorter)))
         return (lines[at : at + size] for at in range(0, len(lines), size))
 
-    at_once = sorting.Sorter.sorted
-    monkeypatch.setattr(sorting.Sorter, "sorted", in_pieces)
+    at_once = sorting.Sorter.columns
+    monkeypatch.setattr(sorting.Sorter, "columns", in_pieces)
     assert gather([ours], host_rule="lvl2").profiles == whole
-
-
-@given(st.lists(st.tuples(st.integers(0, 2**64 - 1), st.sampled_from([0, 1, 1 << 32, 1 << 63]))))
-def test_where_zero_equals_its_twin(pairs):
-    values, tests = [value for value, _ in pairs], [test for _, test in pairs]
-    views = (memoryview(array("Q", column)) for column in (values, tests))
-    assert list(where_zero(*views)) == [0 if test else value for value, test in pairs]
 
 
 def test_sums_beyond_64_bits_are_exact(tmp_path, gather):

@@ -11,6 +11,7 @@ import pytest
 from cdxtally.commands.report import main
 from cdxtally.report.search import records, tree
 from mime_counter import MimeCounter
+from tests.compare.making import line
 from tests.report.browsers import Chromium, firefox, wait_until
 from tests.report.making import made_up, save, write
 from tests.report.test_page import FAULTS
@@ -204,6 +205,15 @@ def test_a_missing_file_is_not_taken_for_none(browser, tmp_path):
     [data] = tmp_path.glob("domains-*/1.js")
     data.unlink()
     assert "The search failed" in search(browser, tmp_path.as_uri(), "a.test")[0]
+
+
+def test_a_filtered_summary_cannot_tell_what_it_left_out(chromium_browser, tmp_path):
+    options = ["--tld", "lu", "--describe", "ours", "-o", "a"]
+    run("cdx-summarize", *options, stdin=line(1) + line(1, host="a.be"), cwd=tmp_path)
+    run("cdx-report", "a", "--out-dir", "site", cwd=tmp_path)
+    text, _ = search(Chromium(chromium_browser), (tmp_path / "site").as_uri(), "a.be")
+    assert "These summaries cannot tell" in text
+    assert "a filter kept 1 record out" in (tmp_path / "site/index.html").read_text()
 
 
 def test_a_new_report_replaces_the_old_one_and_nothing_else(tmp_path):
