@@ -23,8 +23,10 @@ __all__ = [  # noqa: F405
     "find_overlap",
     "read_captures",
     "read_summary",
+    "read_table",
     "summarize",
     "surt",
+    "url_key",
     "write_summary",
 ]
 

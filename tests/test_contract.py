@@ -43,6 +43,7 @@ JOBS = {
     "host-year-total": Job("host-year-total INPUT", SUMMARY),
     "overlap": Job("overlap a=INPUT", SUMMARY),
     "summary2csv": Job("summary2csv INPUT", SUMMARY),
+    "cdx-select": Job("cdx-select INPUT", INDEX),
     "cdx-fetch": Job("cdx-fetch ia-metadata tld:lu --reply INPUT", METADATA),
     "cdx-gaps": Job("cdx-gaps a=TOTALS b=INPUT", "bnl.lu\n"),
     "cdx-sketch": Job("cdx-sketch INPUT -o -", INDEX, "sketch"),
@@ -58,6 +59,7 @@ NEED_AN_EXTRA = [
     Job("cdx-lookup serve STORE --port 0", "", "lookup"),
     Job("doi-visit run INPUT --out-dir out --resolver http://127.0.0.1:9", "10.1/1\n", "visitor"),
     Job("cdx-summarize TOTALS --scheduler tcp://127.0.0.1:9", INDEX, "cluster"),
+    Job("cdx-select INPUT -o out.parquet", INDEX, "parquet"),
     Job("cdx-summarize INPUT", "PAR1", "parquet"),
     Job("cdx-summarize s3://bucket/key", "", "s3"),
 ]

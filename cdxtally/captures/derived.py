@@ -43,6 +43,17 @@ def url_keys(keys: Column, urls: Column) -> Column:
     return _completed(*_plain("plain_url_keys", keys, urls), url_key, keys, urls)
 
 
+def surts(urls: Column) -> Column:
+    from cdxtally.urls.surt import surt
+
+    keys, declined = _plain("plain_surts", urls)
+    if 1 not in declined:
+        return keys
+    # A URL that has no key stands for itself, stray bytes included.
+    answers = map(surt, decoded(take(urls, declined)))
+    return replace(keys, declined, [key.encode(errors="surrogateescape") for key in answers])
+
+
 def digest_keys(digests: Column) -> Column:
     from cdxtally.captures.digests import canonical_digest
 

@@ -1,15 +1,17 @@
 /* The extension module. Each function and type has a twin in Python that says what it does. */
 #include "column.h"
 
-extern PyMethodDef store_row_functions[], surt_functions[];
+extern PyMethodDef arrow_functions[], spelling_functions[], store_row_functions[], surt_functions[];
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "cdxtally._native", .m_size = -1};
 
 static PyMethodDef *const functions[] = {
+    arrow_functions,
     cell_functions,
     column_functions,
     derive_functions,
     sort_functions,
+    spelling_functions,
     store_row_functions,
     surt_functions,
     text_functions,

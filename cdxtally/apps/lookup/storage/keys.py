@@ -7,16 +7,15 @@ follows from the segment, so where it is missing, as in a store of release 1.0, 
 import os
 import threading
 
-from cdxtally import native
 from cdxtally.apps.lookup.storage import rows
 from cdxtally.apps.lookup.storage.rows import TAB
 from cdxtally.apps.lookup.storage.segments import Segment, write_segment
+from cdxtally.captures.derived import surts
 from cdxtally.execution import sorting
 from cdxtally.execution.workspace import Workspace, open_workspace
 from cdxtally.io.scratch import new_path
-from cdxtally.native.columns import Column, decoded, replace, take
+from cdxtally.native.columns import Column, take
 from cdxtally.native.texts import changes, fields, join
-from cdxtally.urls.surt import surt
 
 _SERVER_MEMORY = 64 << 20
 
@@ -31,16 +30,6 @@ def key_rows(some_rows: Column) -> Column:
     starts = take(starts, changes(starts))
     origins, paths = fields(starts, TAB, 3, 1), fields(starts, TAB, 4, 1)
     return join([surts(join([origins, paths])), TAB, starts])
-
-
-def surts(urls: Column) -> Column:
-    """C takes the plain URLs, and the rules the rest."""
-    keys, left = urls, b"\1" * len(urls)
-    if extension := native.load():
-        keys, left = extension.plain_surts(urls)
-    if 1 not in left:
-        return keys
-    return replace(keys, left, [surt(url).encode() for url in decoded(take(urls, left))])
 
 
 def write_sorted(path: str, sorter: sorting.Sorter) -> int:

@@ -1,0 +1,1 @@
+"""Chosen captures, written as an index or a table."""
