@@ -130,6 +130,15 @@ def test_the_forms_of_a_reply(site):
     assert blank == [] and listed(site, **one, resumeKey=resume) == [keyed(site, r"com,x\)/")[1]]
 
 
+def test_odd_rows(tmp_path):
+    url = "http://x.org/load.php?b=1&*"
+    build(tmp_path, LEGEND + line(url, "20200101000000123", status="x") + line(f"{url}&c", "2021"))
+    client = create_app(str(tmp_path)).test_client()
+    asked = {"url": url, "fl": "timestamp,statuscode"}
+    assert client.get(WAYBACK, query_string=asked).text == "20200101000000 -\n"
+    assert client.get(f"{WAYBACK}?url=*&from=2021&fl=timestamp").text == "20210101000000\n"
+
+
 def test_no_match(site):
     assert "No Captures found" in site.api("/cdx", 404, url="none.org")["message"]
     assert site.api.get(WAYBACK, url="none.org").text == ""

@@ -167,7 +167,7 @@ def _metadata(snapshot: Snapshot, hit: Hit) -> Answer:
         "offset:": offset,  # a slip in the first server of this API, which its clients rely on
         "offset": offset,
         "filename": locations.public_name(
-            crawl.warc_prefix, hit.filename, crawl.sources.get(hit.source)
+            crawl.warc_prefix, hit.filename, crawl.source_of(hit.source)
         ),
         "timestamp": _known(hit.timestamp),
         "mime": _known(hit.mime),

@@ -7,11 +7,7 @@ from argparse import Namespace
 from cdxtally import messages
 from cdxtally.apps.lookup import answers, jsontext, lists
 from cdxtally.apps.lookup.search import BadQuery
-from cdxtally.apps.lookup.storage import building
 from cdxtally.apps.lookup.storage.store import Store
-from cdxtally.captures.containers import Opening
-from cdxtally.captures.finding import find_indexes
-from cdxtally.captures.scan import ScanOptions
 from cdxtally.cli import serving
 from cdxtally.cli.runner import INPUTS_LEFT_OUT
 from cdxtally.errors import CdxtallyError, UsageError
@@ -21,6 +17,11 @@ from cdxtally.names import STDIN, is_url
 
 
 def build(args: Namespace) -> None:
+    from cdxtally.apps.lookup.storage import building
+    from cdxtally.captures.containers import Opening
+    from cdxtally.captures.finding import find_indexes
+    from cdxtally.captures.scan import ScanOptions
+
     prefix = args.warc_prefix
     names = find_indexes(args.files, args.files_from, input_format=args.input_format)
     addition = building.Addition(args.crawl, names, prefix)
@@ -39,6 +40,8 @@ def build(args: Namespace) -> None:
 
 
 def remove(args: Namespace) -> None:
+    from cdxtally.apps.lookup.storage import building
+
     captures = building.remove(args.store, args.crawl)
     messages.note(f"removed crawl {args.crawl}, with {captures:,} captures")
 
@@ -64,6 +67,8 @@ def serve(args: Namespace) -> None:
 
 
 def upgrade(args: Namespace) -> None:
+    from cdxtally.apps.lookup.storage import building
+
     with open_workspace(args.memory, args.tmp_dir) as space:
         count = building.upgrade(args.store, space)
     messages.note(f"{messages.some(count, 'segment')} brought up to date")

@@ -30,9 +30,14 @@ def distance(timestamp: str, date: str | None) -> float:
     return abs((taken - wanted).total_seconds()) if taken and wanted else float("inf")
 
 
+def padded(digits: str) -> str:
+    """The 14 digits of the first second of a year, month, day and so on."""
+    return digits[:14] + _YEAR_START[len(digits) :]
+
+
 def moment(digits: str) -> datetime | None:
     """The start of a year, month, day and so on. None if there is no such date."""
-    full = digits[:14] + _YEAR_START[len(digits) :]
+    full = padded(digits)
     try:
         return datetime.fromisoformat(f"{full[:8]}T{full[8:]}") if full.isdigit() else None
     except ValueError:

@@ -48,7 +48,8 @@ def parse_match(snapshot: Snapshot, pattern: str, match_type: str = "") -> Match
         text, match_type = rest.removesuffix("*"), match_type or "domain"
         if match_type != "domain" or text.rstrip("/").count("/"):
             raise BadQuery("*. stands for a whole domain; leave out the path and the matchType")
-    elif text.endswith("*") and match_type != "exact":
+    # MediaWiki ends the URLs of its scripts and styles with `&*`.
+    elif text.endswith("*") and match_type != "exact" and not text.endswith("&*"):
         text, match_type = text[:-1], match_type or "prefix"
     target = search.parse_target(text, snapshot.domains)
     key = surt_key(f"{target.origin}{target.path}")

@@ -64,7 +64,7 @@ class Fetcher:
         if offset is None or hit.filename == "-":
             raise InputError("its index gave no file name and offset; load one that has them")
         crawl = self.snapshot.crawls[hit.crawl]
-        prefix, source = self.prefix or crawl.warc_prefix, crawl.sources.get(hit.source)
+        prefix, source = self.prefix or crawl.warc_prefix, crawl.source_of(hit.source)
         if not (prefix or source):
             raise InputError(
                 f"crawl {hit.crawl} does not say where its WARC files are; give --warc-prefix"
@@ -76,7 +76,8 @@ class Fetcher:
             try:
                 record = ranges.read_record(archive, offset, length, with_request=wanted)
                 # A file of the same name may be another crawl of the same pages.
-                return _checked(record, hit, by_time=source not in (None, archive.name))
+                is_elsewhere = source is not None and not source.startswith(archive.name)
+                return _checked(record, hit, by_time=is_elsewhere)
             except MissingArchive as error:
                 failures.append(InputError(f"{error}, and give its place as --warc-prefix"))
             except InputError as error:

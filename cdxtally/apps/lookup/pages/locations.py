@@ -52,18 +52,21 @@ def places(
     if not source:
         assert prefix
         return [_under(prefix, filename)]
-    own = Archive(source, member_name(filename) if is_package(source) else None)
+    outer, mark, inner = source.partition(".wacz!")
+    member = "!".join(filter(None, [inner, member_name(filename)])) if is_package(source) else None
+    own = Archive(source := outer + mark.removesuffix("!"), member)
     if not prefix or source.startswith(prefix):
         return [own]
     if is_package(prefix):
-        found = [_under(prefix, filename)] if only_prefix else [own, _under(prefix, filename)]
+        there = Archive(prefix, member or member_name(filename))
+        found = [there] if only_prefix else [own, there]
     else:
         found = [own._replace(name=_joined(prefix, tail)) for tail in _tails(prefix, source)]
         is_unpacked = prefix.endswith(f"/{_PACKAGE_FOLDER}")
         found.insert(0 if is_unpacked else len(found), _under(prefix, filename))
         found += [] if only_prefix else [own]
-    there = [place for place in found if is_url(place.name) or os.path.isfile(place.name)]
-    return list(dict.fromkeys(there)) or found[-1:]
+    possible = [place for place in found if is_url(place.name) or os.path.isfile(place.name)]
+    return list(dict.fromkeys(possible)) or found[-1:]
 
 
 def _under(prefix: str, filename: str) -> Archive:

@@ -29,6 +29,11 @@ class Crawl:
     def captures(self) -> int:
         return sum(self.segments.values())
 
+    def source_of(self, note: str) -> str | None:
+        """A WARC file, a package, or `outer.wacz!inner.wacz`."""
+        key, mark, inner = note.partition("!")
+        return self.sources[key] + mark + inner if key in self.sources else None
+
 
 Catalog = dict[str, Crawl]
 

@@ -8,7 +8,6 @@ from cdxtally.apps.lookup.storage import keys, rows
 from cdxtally.apps.lookup.storage.urls import printable
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.capture import Capture
-from cdxtally.captures.formats.post_keys import keyed_url
 from cdxtally.captures.judging import Wants
 from cdxtally.captures.rules import WEB_RECORDS
 from cdxtally.captures.sink import Sink
@@ -45,8 +44,7 @@ class Loader(Sink[Loaded]):
         return partial(Loader, self._suffix_rules, self._sources)
 
     def add(self, batch: Batch) -> None:
-        package, mark, _ = batch.place.partition(".wacz!")
-        source = self._sources.get(package + mark[:-1], "")
+        source = self._source_note(batch.place)
         posts = _is_no_get(batch)
         made, hostless = self._maker.rows_of(batch.take(negated(posts)), source)
         if 1 in posts:
@@ -61,6 +59,13 @@ class Loader(Sink[Loaded]):
         self._add_rows(made)
         self.hostless += hostless
         self.noted |= bool(source) or 1 in posts
+
+    def _source_note(self, place: str) -> str:
+        """The source's id, and then `!inner.wacz` for a package within a package."""
+        *packages, _ = place.split(".wacz!")
+        outer, *inner = [f"{name}.wacz" for name in packages] or [place]
+        source = self._sources.get(outer, "")
+        return source and printable("!".join([source, *inner]))
 
     def _add_rows(self, made: Column) -> None:
         self.rows.add(made)
@@ -89,4 +94,6 @@ def _request_key(capture: Capture, method: str) -> str:
     """The index's own key where that tells one request from another."""
     if "__wb_" in capture.key:
         return printable(capture.key)
+    from cdxtally.captures.formats.post_keys import keyed_url
+
     return rows.surt_key(keyed_url(capture.url.partition("#")[0], method, ""))

@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from flask import Response, request
 
-from cdxtally.apps.lookup import listing
+from cdxtally.apps.lookup import dates, listing
 from cdxtally.apps.lookup.listing import Entry
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.storage.store import Snapshot, Store
@@ -66,13 +66,21 @@ def _answer(snapshot: Snapshot, query: CdxQuery, seconds: float, wayback: bool) 
 
     if query.output == "cdxj":
         return replies.streamed(_cdxj(shown, query), "text/x-cdxj")
-    rows = (_row(entry, numbers) for entry in shown)
+    rows = (_row(_as_wayback_has_it(entry) if wayback else entry, numbers) for entry in shown)
     if query.output == "text":
         return replies.streamed(_text(rows, resume_key), _TEXT)
     if wayback:
         return replies.streamed(_array(names, rows, resume_key), "application/json")
     lines = (f"{json.dumps(_members(entry, query))}\n" for entry in shown)
     return replies.streamed(lines, "text/x-ndjson")
+
+
+def _as_wayback_has_it(entry: Entry) -> Entry:
+    """Its clients fail on a timestamp that is not 14 digits, and on words in place of numbers."""
+    hit = entry.hit
+    status, length = (text if text.isdecimal() else "-" for text in (hit.status, hit.length))
+    timestamp = hit.timestamp if len(hit.timestamp) == 14 else dates.padded(hit.timestamp)
+    return Entry(entry.key, hit._replace(timestamp=timestamp, status=status, length=length))
 
 
 def _row(entry: Entry, numbers: list[int]) -> list[str]:
