@@ -2,8 +2,8 @@
 
 import os
 import select
-from collections.abc import Generator
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 
 from cdxtally import messages
 from cdxtally.io.outputs import open_output
@@ -13,20 +13,38 @@ _MARKER_SECONDS = 2.0  # for a reader that has stalled, after Ctrl-C
 
 def write_lines(blocks: Generator[bytes, None, None], path: str | None) -> int:
     """Write blocks of whole lines and count them. A stream that fails ends in `!incomplete`."""
-    count, mid_line = 0, False
-    with open_output(path) as file, messages.progress(None, " lines") as advance, closing(blocks):
+    count = 0
+    with (
+        marking_failure(path) as write,
+        messages.progress(None, " lines") as advance,
+        closing(blocks),
+    ):
+        for block in blocks:
+            write(block)
+            count += (lines := block.count(b"\n"))
+            advance(lines)
+    return count
+
+
+@contextmanager
+def marking_failure(path: str | None) -> Iterator[Callable[[bytes], None]]:
+    """A function that writes text at once. If the block fails, a stream ends in `!incomplete`."""
+    mid_line = False
+
+    def write(text: bytes) -> None:
+        nonlocal mid_line
+        if text:
+            mid_line = True
+            file.write(text)
+            file.flush()
+            mid_line = not text.endswith(b"\n")
+
+    with open_output(path) as file:
         try:
-            for block in blocks:
-                mid_line = True
-                file.write(block)
-                file.flush()
-                mid_line = False
-                count += (lines := block.count(b"\n"))
-                advance(lines)
+            yield write
         except BaseException as error:
             _mark(file.fileno(), error, mid_line)  # a file is dropped, and its marker with it
             raise
-    return count
 
 
 def _mark(descriptor: int, error: BaseException, mid_line: bool) -> None:

@@ -220,6 +220,45 @@ def test_a_table_outside_a_subset_folder_goes_by_status(tmp_path, old):
     assert listed("urls", path, "--subset", "all") == urls
 
 
+@pytest.mark.parametrize("flags", [[], ["--include", "revisit"]], ids=["columns", "rows"])
+def test_a_status_of_minus_one_is_no_status(tmp_path, flags):
+    urls = make_urls(1, 40)
+    path = write_table(tmp_path / "a.parquet", urls, [200, -1, 0, 404])
+    done = run("cdx-corpus", "urls", path, *flags)
+    assert done.out.split() == urls[::4]
+    assert "records with no status are left out (20)" in done.err
+    assert "(no_status 20, status 10)" in done.err
+    assert len(listed("urls", path, "--include", "no_status")) == 30
+
+
+def test_a_large_index_is_shared_among_workers(tmp_path):
+    urls = [f"http://{'www.' * (n % 2)}h{n * 7 % 5000}.lu/{n:0200}" for n in range(40_000)]
+    path = tmp_path / "big.cdx"
+    path.write_text("".join(f"lu,h)/ 20200101000000 {url} text/html 200 A 1\n" for url in urls))
+    assert listed("urls", path, "-j", 2) == urls
+    assert listed("urls", path, path, "-j", 2, "--limit-rows", 3) == urls[:3] * 2
+    assert listed("domains", path, path, "-j", 2) == hosts_in(urls) * 2
+    done = run("cdx-corpus", "urls", path, path, "-o", tmp_path / "out", "--memory", "8M", "-j", 2)
+    assert "80,000 counted, 0 left out, 0 rejected; 80,000 URLs written" in done.err
+    assert (tmp_path / "out").read_text().split() == urls * 2
+
+
+def test_hosts_in_any_spelling():
+    urls = "HTTP://A.lu/ http://u:p@b.lu:8/ http://c..lu./ http://d.lu?x/y http://0x7f.1/ - http://é.lu"
+    lines = "".join(f"lu,key)/ 20200101000000 {url} text/html 200 A 1\n" for url in urls.split())
+    expected = "127.0.0.1 a.lu b.lu c.lu d.lu key.lu xn--9ca.lu"
+    assert listed("domains", stdin=lines) == expected.split()
+    assert "(no_url 1)" in run("cdx-corpus", "urls", stdin=lines).err
+
+
+def test_the_input_format_can_be_named():
+    line = "lu,a)/ 20200101000000 http://a.lu/ text/html 200 more\n"
+    assert listed("urls", "--input-format", "cdxNbams", stdin=line) == ["http://a.lu/"]
+    assert (
+        "not a WARC" in run("cdx-corpus", "urls", "--input-format", "warc", stdin=CDX, status=1).err
+    )
+
+
 def test_an_export_with_a_subset_column_and_other_types(tmp_path):
     names = ["a.lu", "b.lu", "пример.рф"]
     columns = {

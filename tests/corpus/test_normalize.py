@@ -106,7 +106,7 @@ def test_the_output_feeds_overlap_and_cdx_gaps(tmp_path):
         ("a.lu\nnot one\n", ["--strict"], "<stdin>:2: malformed"),
         ("some prose\nand more\n", [], "no line is a host or a URL"),
         ("a.lu\n!incomplete disk full\n", [], "<stdin>:2: its producer failed (disk full)"),
-        ("lu,a)/ 20200101000000 {}\n", [], "pipe it through cdx-corpus urls"),
+        ('lu,a)/ 20200101000000 {"url": "http://a.lu/"}\n', [], "pipe it through cdx-corpus urls"),
         (gzip.compress(b"a.lu\n" * 99, mtime=0)[:-9], [], "cut off"),
     ],
 )

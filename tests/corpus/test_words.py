@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.apps.corpus import columns, postings, runs
+from cdxtally.apps.corpus import columns, postings
 from cdxtally.apps.corpus.chunks import Chunk
 from cdxtally.apps.corpus.lists import Reading
 from cdxtally.apps.corpus.options import Counting
 from cdxtally.apps.corpus.words import load_vocabulary
+from cdxtally.execution.ranges import key_ranges, merge_spans
+from cdxtally.execution.sorting import pack_run
 
 ENGLISH = load_vocabulary("english", 3, [])
 UNSTEMMED = load_vocabulary("none", 3, [])
@@ -126,8 +128,8 @@ def test_texts_are_numbered_in_byte_order(texts):
 def test_ranges_cover_the_runs_and_divide_no_term(terms, count):
     lines = [sorted(f"{term}\tx".encode() for term in some) for some in terms]
     ranges = [
-        sorted(line for span in spans for batch in runs.read(*span) for line in batch)
-        for spans in runs.key_ranges([runs.pack([some]) for some in lines], count)
+        [line for batch in merge_spans(spans) for line in batch]
+        for spans in key_ranges([pack_run([some]) for some in lines], count)
     ]
     everything = sorted(line for some in lines for line in some)
     assert [line for some in ranges for line in some] == everything

@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,19 +18,19 @@ from functools import partial
 from typing import Any
 
 from cdxtally import messages
-from cdxtally.apps.corpus import runs
+from cdxtally.apps.corpus import accounts
 from cdxtally.apps.corpus.options import Job
-from cdxtally.apps.corpus.outcomes import Outcomes
-from cdxtally.apps.corpus.runs import Run
+from cdxtally.captures.account import Account
 from cdxtally.errors import CdxtallyError
-from cdxtally.execution import sorting
+from cdxtally.execution.ranges import RunSpan, merge_spans, most_spans
+from cdxtally.execution.sorting import Run, pack_run, run_size, write_run
 from cdxtally.execution.workers import open_pool
 from cdxtally.io.outputs import open_output, remove_drafts
 from cdxtally.io.scratch import set_aside
 from cdxtally.names import STDIN, is_url, shown
 
 FORMAT = 2  # the first had only postings in the runs of `terms`, and no words among them
-RECORD, _LOCK = "checkpoint.json", "lock"
+RECORD, _LOCK, _SCRATCH = "checkpoint.json", "lock", "scratch"
 _RUN_NAME = r"[0-9a-f]{16}\.run(\.gz)?"
 _OUR_FILE = rf"\.?({_RUN_NAME}|{re.escape(RECORD)})(\.[0-9a-f]{{8}}\.tmp)?"
 _START_AGAIN = "leave out --resume to start again"
@@ -46,13 +47,14 @@ class Checkpoint:
         self.settings = json.loads(json.dumps(settings))
         self.runs: list[Run] = []
         self.progress: dict[str, Any] = {}
-        self.outcomes = Outcomes()
+        self.account = Account()
+        self.scratch = os.path.join(folder, _SCRATCH)  # for files that no record will name
         self.saved = 0  # how many of the runs the record names
         self._held = 0
         self._needed: set[str] | None = None  # the files to spare, once that is known
 
     def add(self, run: Run, progress: dict[str, Any]) -> None:
-        """Take a run, once `outcomes` includes its lines."""
+        """Take a run, once `account` includes its lines."""
         self.progress = progress
         self.runs.append(run)
         if isinstance(run, bytes):
@@ -75,11 +77,11 @@ class Checkpoint:
             self._save()
             self.tidy()
 
-    def shrink(self, most: int, jobs: int) -> None:
-        """Merge sorted runs until there are no more than `most`."""
+    def shrink(self, memory: int, jobs: int) -> None:
+        """Merge sorted runs until a process with this much memory can merge the rest."""
+        most = most_spans(memory)
         while not self.saved and len(self.runs) > most:
-            together = sorting.merge([runs.read(run) for run in self.runs[:most]])
-            self.runs = [*self.runs[most:], runs.pack(together)]
+            self.runs = [*self.runs[most:], pack_run(merge_spans(map(RunSpan, self.runs[:most])))]
         while (extra := len(self.runs) - most) > 0:
             oldest = self.runs[: extra + -(-extra // (most - 1))]  # no more than it takes
             size = min(most, max(2, -(-len(oldest) // jobs)))
@@ -107,7 +109,7 @@ class Checkpoint:
             self._compare(record["settings"])
             self.runs = [self._whole_run(name, size) for name, size in record["runs"]]
             self.progress = dict(record["progress"])
-            self.outcomes = Outcomes.from_json(record["outcomes"])
+            self.account = accounts.from_json(record["outcomes"])
         except FileNotFoundError:
             return False
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -131,7 +133,7 @@ class Checkpoint:
 
     def _whole_run(self, name: str, size: int) -> str:
         path = os.path.join(self.folder, name)
-        if not (re.fullmatch(_RUN_NAME, name) and os.path.isfile(path) and runs.size(path) == size):
+        if not (re.fullmatch(_RUN_NAME, name) and os.path.isfile(path) and run_size(path) == size):
             raise CdxtallyError(f"{path}: this file is missing or cut off; {_START_AGAIN}")
         return path
 
@@ -139,13 +141,13 @@ class Checkpoint:
         return run if isinstance(run, str) else synced(set_aside([run], self.folder, ".run"))
 
     def _save(self) -> None:
-        sizes = {os.path.basename(str(run)): runs.size(run) for run in self.runs}
+        sizes = {os.path.basename(str(run)): run_size(run) for run in self.runs}
         record = {
             "format": FORMAT,
             "settings": self.settings,
             "runs": list(sizes.items()),
             "progress": self.progress,
-            "outcomes": vars(self.outcomes),
+            "outcomes": accounts.to_json(self.account),
         }
         self._needed = None  # if we are stopped now, either record may be the one in place
         with open_output(os.path.join(self.folder, RECORD)) as file:
@@ -177,7 +179,7 @@ def open_checkpoint(
     keep = True
     try:
         if job.resume and checkpoint.load():
-            messages.note(f"resuming after {checkpoint.outcomes.read:,} lines")
+            messages.note(f"resuming after {checkpoint.account.read:,} lines")
             checkpoint.tidy()
         else:
             if job.resume:
@@ -214,7 +216,7 @@ def synced(path: str) -> str:
 
 
 def _merge_to_file(folder: str, group: list[Run]) -> str:
-    return synced(sorting.write_run(folder, sorting.merge([runs.read(run) for run in group])))
+    return synced(write_run(folder, merge_spans(map(RunSpan, group))))
 
 
 def _absolute(name: str) -> str:
@@ -245,6 +247,7 @@ def _remove_ours(folder: str, spared: set[str]) -> None:
     for name in sorted(os.listdir(folder), key=lambda name: name != RECORD):
         if re.fullmatch(_OUR_FILE, name) and name not in spared:
             os.unlink(os.path.join(folder, name))
+    shutil.rmtree(os.path.join(folder, _SCRATCH), ignore_errors=True)
 
 
 def _remove_folder(folder: str) -> None:

@@ -1,7 +1,6 @@
 """Cuts a list of URLs into chunks for workers, and proves on --resume that it is the same list."""
 
 import hashlib
-import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from itertools import chain, islice
@@ -9,12 +8,13 @@ from typing import NamedTuple, TypeVar
 
 from cdxtally import messages
 from cdxtally.apps.corpus.options import ListInput
-from cdxtally.captures import containers
+from cdxtally.captures import containers, contents
 from cdxtally.errors import InputError
 from cdxtally.execution.workers import Pool, open_pool
 from cdxtally.io import inputs
 from cdxtally.io.lines import read_blocks
 from cdxtally.names import shown
+from cdxtally.warc.sniffing import is_archive
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -168,10 +168,10 @@ def _text_blocks(name: str, advance: messages.Advance | None) -> Iterator[bytes]
 
 def _not_a_list(head: bytes) -> str | None:
     """Files that are too big to reject line by line."""
-    if head.startswith((containers.PARQUET, *containers.ZIP)):
-        return "a Parquet or ZIP file; if it is an index, pipe it through cdx-corpus urls"
-    if re.match(rb" ?CDX \w |[^\s/]+\)/\S* \d{14} ", head):
+    if is_archive(head):
+        return "a WARC file; pipe it through cdx-corpus urls"
+    if contents.is_index(head):
         return "a capture index; pipe it through cdx-corpus urls"
-    if re.match(rb"WARC/[01]\.", head):
-        return "a WARC file; pipe its index through cdx-corpus urls"
+    if head.startswith(containers.ZIP):
+        return "a ZIP file; if it is an index, pipe it through cdx-corpus urls"
     return None

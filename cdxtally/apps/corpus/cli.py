@@ -21,18 +21,20 @@ from cdxtally.apps.corpus.options import (
     TermsTuning,
 )
 from cdxtally.apps.corpus.selection import SUBSETS, SUCCESSES, Selection
+from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import options
-from cdxtally.cli.capture_flags import add_include, add_index_arguments
+from cdxtally.cli.capture_flags import add_include, add_index_arguments, add_input_format
 from cdxtally.cli.options import positive_int
-from cdxtally.cli.request_flags import add_patience
+from cdxtally.cli.request_flags import add_patience, patience_from
 from cdxtally.cli.runner import Parser, run
 from cdxtally.errors import UsageError
 from cdxtally.io import guard
-from cdxtally.names import STDIN
+from cdxtally.names import STDIN, is_url
 from cdxtally.sources import services
 from cdxtally.urls import patterns, suffixes
 
 _JOBS = "-j --jobs --workers"
+_DOWNLOADS = 4
 _BY_CORES = "one a core, as far as --memory allows"
 
 
@@ -65,10 +67,13 @@ def _add_extractor(parser: Parser, name: str, description: str) -> None:
     )
     verb.set_defaults(verb=name)
     add_index_arguments(verb)
+    add_input_format(verb)
     options.add_output(verb, "the list")
     verb.add_argument("--unique", action="store_true", help="sort the list and remove repeats")
     _add_accounting(verb)
-    _add_number(verb, _JOBS, None, f"files read at once (default: 4 for URLs, else {_BY_CORES})")
+    _add_number(
+        verb, _JOBS, None, f"worker processes (default: {_DOWNLOADS} for URLs, else {_BY_CORES})"
+    )
     options.add_memory(verb)
     _add_resuming(verb)
 
@@ -279,10 +284,31 @@ def extract(args: argparse.Namespace) -> None:
         tlds=tuple(sorted(set(args.tld))),
         limit_rows=args.limit_rows,
         include=frozenset(args.include),
-        strict=args.strict,
     )
-    names = crawls.find_files(args, selection)
-    write_values(args, _job(args), selection, names)
+    is_crawl = bool(args.crawl or args.index_url or args.base_url)
+    names = _crawl_files(args) if is_crawl else _given_files(args)
+    names = crawls.in_subset(names, selection)[: args.limit_files]
+    args.jobs = args.jobs or (_DOWNLOADS if any(map(is_url, names)) else default_jobs(args.memory))
+    # Each worker keeps its own pace.
+    delay = args.delay and args.delay * min(args.jobs, len(names))
+    credentials = services.CREDENTIALS if is_crawl else None
+    access = crawls.Access(patience_from(args)._replace(delay=delay), credentials)
+    write_values(_job(args), names, selection, args.unique, access, args.input_format)
+
+
+def _given_files(args: argparse.Namespace) -> list[str]:
+    if not args.files and not args.files_from and os.isatty(0):
+        raise UsageError(f"name some index files, or a crawl with --crawl {crawls.DEFAULT_CRAWL}")
+    return find_indexes(args.files, args.files_from, input_format=args.input_format)
+
+
+def _crawl_files(args: argparse.Namespace) -> list[str]:
+    if args.files or args.files_from:
+        raise UsageError("give either index files, or --crawl, --index-url and --base-url")
+    if args.index_url and args.crawl:
+        raise UsageError("give either --crawl or --index-url")
+    wanted = crawls.Crawls(args.crawl or [], args.index_url, args.base_url, args.api)
+    return crawls.files_of(wanted, patience_from(args))
 
 
 def normalize(args: argparse.Namespace) -> None:

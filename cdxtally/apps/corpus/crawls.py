@@ -1,21 +1,21 @@
-"""Finds the files to read: those that a crawl's listing names, or those given."""
+"""The files that a crawl's listing names, and how they are reached."""
 
-import argparse
-import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, NamedTuple, cast
 from urllib.parse import quote
 
 from cdxtally import messages
 from cdxtally.apps.corpus.selection import Selection
-from cdxtally.captures.finding import find_indexes
-from cdxtally.cli.request_flags import patience_from
-from cdxtally.errors import InputError, UsageError
+from cdxtally.errors import InputError
 from cdxtally.io import inputs, lines
 from cdxtally.names import is_http, is_url, shown
 from cdxtally.net.retries import HttpError
-from cdxtally.sources.services import COMMONCRAWL_DATA
+from cdxtally.sources.services import COMMONCRAWL_DATA, Patience
 
 DEFAULT_CRAWL = "CC-MAIN-2025-13"
+_BUSY_WAIT = 1.0  # Common Crawl asks for a second's pause after a 503
 _INDEX_PATH = re.compile(
     r"(?i).+\.(parquet|wacz|(cdxj?|jsonl?)(\.(gz|zst|bz2|xz))?)|(.*/)?cdx-\d+\.gz"
 )
@@ -23,21 +23,40 @@ _INDEX_PATH = re.compile(
 _NO_INDEX = re.compile(r"(.*/)?(cluster\.idx|metadata\.yaml|_SUCCESS)|#.*|")
 
 
-def names_a_crawl(args: argparse.Namespace) -> bool:
-    return bool(args.crawl or args.index_url or args.base_url)
+class Access(NamedTuple):
+    patience: Patience
+    credentials: str | None  # the prefix of their variables; None for that of any input
+
+    @contextmanager
+    def open_table(self, url: str) -> Iterator[BinaryIO]:
+        from cdxtally.net import http, remote
+
+        delay, retries, timeout = self.patience
+        with http.Client(
+            interval=delay or 0,
+            retries=retries,
+            timeout=timeout,
+            busy_wait=_BUSY_WAIT,
+            credentials=self.credentials or remote.CREDENTIALS,
+        ) as client:
+            # With no buffer of ours, which would fetch the start of the next column too.
+            yield cast(BinaryIO, remote.RangeFile(url, *remote.range_reader(url, client)))
 
 
-def find_files(args: argparse.Namespace, selection: Selection) -> list[str]:
-    """In order, without other subsets' files, and only then cut to --limit-files."""
-    if not names_a_crawl(args):
-        if not args.files and not args.files_from and os.isatty(0):
-            raise UsageError(f"name some index files, or a crawl with --crawl {DEFAULT_CRAWL}")
-        names = find_indexes(args.files, args.files_from)
-    elif args.files or args.files_from:
-        raise UsageError("give either index files, or --crawl, --index-url and --base-url")
-    else:
-        base = (args.base_url or COMMONCRAWL_DATA).rstrip("/")
-        names = [name for url in _listings(args, base) for name in _listed(url, base, args)]
+class Crawls(NamedTuple):
+    ids: list[str]
+    index_url: str | None  # a listing, in place of the ids
+    base_url: str | None
+    api: str
+
+
+def files_of(crawls: Crawls, patience: Patience) -> list[str]:
+    base = (crawls.base_url or COMMONCRAWL_DATA).rstrip("/")
+    listings = [crawls.index_url] if crawls.index_url else _listings(crawls, base, patience)
+    return [name for url in listings for name in _listed(url, base, patience)]
+
+
+def in_subset(names: list[str], selection: Selection) -> list[str]:
     wanted = list(filter(selection.may_be_in, names))
     if not wanted:
         raise InputError(
@@ -46,27 +65,23 @@ def find_files(args: argparse.Namespace, selection: Selection) -> list[str]:
         )
     if len(wanted) < len(names):
         messages.note(f"skipping {len(names) - len(wanted):,} files of other subsets")
-    return wanted[: args.limit_files]
+    return wanted
 
 
-def _listings(args: argparse.Namespace, base: str) -> list[str]:
+def _listings(crawls: Crawls, base: str, patience: Patience) -> list[str]:
     from cdxtally.sources.commoncrawl import resolve
 
-    if args.index_url and args.crawl:
-        raise UsageError("give either --crawl or --index-url")
-    if args.index_url:
-        return [args.index_url]
-    if not args.crawl:
+    if not crawls.ids:
         messages.note(f"reading {DEFAULT_CRAWL}; --crawl chooses another")
-    crawls = resolve(args.crawl or [DEFAULT_CRAWL], args.api, patience_from(args))
-    return [f"{base}/crawl-data/{crawl}/cc-index-table.paths.gz" for crawl in crawls]
+    ids = resolve(crawls.ids or [DEFAULT_CRAWL], crawls.api, patience)
+    return [f"{base}/crawl-data/{crawl}/cc-index-table.paths.gz" for crawl in ids]
 
 
-def _listed(listing: str, base: str, args: argparse.Namespace) -> list[str]:
+def _listed(listing: str, base: str, patience: Patience) -> list[str]:
     place = shown(listing)
     fix = "check --crawl, --index-url and --base-url"
     try:
-        text = b"".join(lines.as_utf8(place, inputs.unpack(place, _stored(listing, args))))
+        text = b"".join(lines.as_utf8(place, inputs.unpack(place, _stored(listing, patience))))
     except HttpError as error:
         if error.status == 404:
             raise InputError(f"{place}: there is no such listing; {fix}") from error
@@ -92,10 +107,10 @@ def _listed(listing: str, base: str, args: argparse.Namespace) -> list[str]:
     return [f"{base}/{path}" for path in paths]
 
 
-def _stored(listing: str, args: argparse.Namespace) -> list[bytes]:
+def _stored(listing: str, patience: Patience) -> list[bytes]:
     from cdxtally.net import remote
 
     if not is_url(listing):
         return list(inputs.stored_chunks(listing))
-    with patience_from(args).client(listing) as client:
+    with patience.client(listing) as client:
         return list(remote.download(listing, client))

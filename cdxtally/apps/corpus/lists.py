@@ -1,16 +1,18 @@
 """Reads the lines of a list of hosts or URLs, and books those that are neither."""
 
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from operator import itemgetter
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from cdxtally import messages
+from cdxtally.apps.corpus.accounts import write_stats
 from cdxtally.apps.corpus.chunks import Chunk, slices
 from cdxtally.apps.corpus.options import Job, ListInput
-from cdxtally.apps.corpus.outcomes import Outcomes
-from cdxtally.captures.account import SHOWN_REJECTS
+from cdxtally.captures.account import Account
+from cdxtally.captures.reading import refused_by_strict
+from cdxtally.captures.rules import COUNTED
 from cdxtally.errors import InputError
 from cdxtally.io.outputs import open_output
 from cdxtally.names import shown
@@ -42,8 +44,8 @@ class ListReader:
 
     def __init__(self, chunk: Chunk, reading: Reading) -> None:
         self.chunk, self.reading = chunk, reading
-        self.outcomes = Outcomes()
-        self.rejects: list[bytes] = []  # lines for --rejects
+        self.account, self.rejects = Account(), io.BytesIO()
+        self.account.rejects_file = self.rejects if reading.keep_rejects else None
 
     def batches(self) -> Iterator[tuple[list[bytes], list[bytes]]]:
         """The good lines' hosts, in ASCII of either case, and what follows them."""
@@ -55,15 +57,16 @@ class ListReader:
             numbers = range(first, first + len(lines))[sample]
             first += len(lines)
             if skipped := len(lines) - len(numbers):
-                self.outcomes.left_out["sample"] += skipped
+                self.account.book("sample", skipped)
             lines = lines[sample]
             if not all(map(itemgetter(0), lines)):
                 pairs = zip(lines, numbers, strict=True)
                 found = (line if line[0] else self._unusual(line[2], at) for line, at in pairs)
                 lines = list(filter(None, found))
             if lines:
-                self.outcomes.counted += len(lines)
+                self.account.book(COUNTED, len(lines))
                 yield list(map(itemgetter(0), lines)), list(map(itemgetter(1), lines))
+        self.account.rejects_file = None  # the account travels without it
 
     def _unusual(self, line: bytes, number: int) -> tuple[bytes, bytes] | None:
         text = _bare_cell(line.decode(errors="surrogateescape"))
@@ -73,23 +76,16 @@ class ListReader:
             return address.encode(), b""  # its first group may look like a scheme
         scheme = hosts.url_scheme(text)
         if scheme not in _WEB_SCHEMES and not re.match(r"[^:]*:(\s|$)", text):
-            self.outcomes.left_out["non_web"] += 1
+            self.account.book("non_web", 1)
             return None
         authority, path = _authority_and_path(text, scheme)
         host = hosts.normalize_host(authority)
         if host and _is_valid(host) and ("." in host or scheme or self.reading.bare_words):
             return host.removeprefix("*.").encode(), path.encode(errors="surrogateescape")
-        self._reject("no_host" if scheme else "malformed", line.rstrip(b"\r"), number)
+        reason = "no_host" if scheme else "malformed"
+        whole = line.rstrip(b"\r").decode(errors="surrogateescape")
+        self.account.reject(self.chunk.place, number, reason, whole, _CAUSES[reason])
         return None
-
-    def _reject(self, reason: str, line: bytes, number: int) -> None:
-        place = f"{messages.printable(self.chunk.place)}:{number}"
-        self.outcomes.rejected[reason] += 1
-        if len(self.outcomes.first_rejects) < SHOWN_REJECTS:
-            cause = f"{reason}, {_CAUSES[reason]}: {messages.excerpt(line)}"
-            self.outcomes.first_rejects.append(f"{place}: {cause}")
-        if self.reading.keep_rejects:
-            self.rejects.append(f"{place}\t{reason}\t".encode() + line + b"\n")
 
 
 def _refuse_incomplete(chunk: Chunk) -> None:
@@ -123,35 +119,30 @@ def _is_valid(host: str) -> bool:
     return hosts.is_address(host) or bool(_HOST.fullmatch(host))
 
 
-class Judge:
-    """Applies --strict and --rejects to a list, as its chunks come back."""
-
-    def __init__(self, strict: bool, total: Outcomes, rejects: BinaryIO | None) -> None:
-        self.strict, self.total, self.rejects = strict, total, rejects
-
-    def take(self, outcomes: Outcomes, rejects: list[bytes]) -> None:
-        self.total.add(outcomes)
-        if self.rejects:
-            self.rejects.writelines(rejects)
-        else:
-            self.apply_strict()
-
-    def apply_strict(self) -> None:
-        if self.strict and self.total.first_rejects:
-            fix = "mend the line, or leave out --strict"
-            raise InputError(f"{self.total.first_rejects[0]}; {fix}")
-
-
 @contextmanager
-def judging(job: Job, given: ListInput, total: Outcomes) -> Iterator[Judge]:
-    """The whole list is to be read inside the block."""
+def judging(
+    job: Job, given: ListInput, total: Account
+) -> Iterator[Callable[[Account, bytes], None]]:
+    """Applies --strict, --rejects and --stats. Give it each chunk's account and rejects."""
+
+    def take(account: Account, lines: bytes) -> None:
+        total.add(account)
+        if rejects:
+            rejects.write(lines)
+        else:
+            apply_strict()
+
+    def apply_strict() -> None:
+        if job.strict and total.first_rejects:
+            raise refused_by_strict(total.first_rejects[0])
+
     with open_output(given.rejects) if given.rejects else nullcontext() as rejects:
-        judge = Judge(job.strict, total, rejects)
-        yield judge
-    judge.apply_strict()
-    if total.rejected and not total.counted:
+        yield take
+    apply_strict()
+    if total.first_rejects and not total.counted:
+        first = total.first_rejects[0]
         raise InputError(
-            f"{shown(given.name)}: no line is a host or a URL ({total.first_rejects[0]}); "
-            "give one a line, as cdx-corpus domains and cdx-corpus urls write them"
+            f"{shown(given.name)}: no line is a host or a URL (line {first.number}: "
+            f"{first.cause}); give one a line, as cdx-corpus domains and urls write them"
         )
-    total.write_stats(job.stats)
+    write_stats(total, job.stats)

@@ -9,7 +9,7 @@ from cdxtally import messages
 from cdxtally.apps.corpus import budget, chunks
 from cdxtally.apps.corpus.lists import ListReader, Reading, judging
 from cdxtally.apps.corpus.options import Job, ListInput
-from cdxtally.apps.corpus.outcomes import Outcomes, by_reason
+from cdxtally.captures.account import Account
 from cdxtally.execution.sorting import Sorter, unique
 from cdxtally.io.lines import join_lines, split_lines
 from cdxtally.io.outputs import open_output
@@ -19,7 +19,7 @@ from cdxtally.urls import hosts, suffixes
 _CHUNKS_IN_MEMORY = 60  # a worker's part of the memory, in chunk sizes
 
 
-class Row(NamedTuple):
+class DomainRow(NamedTuple):
     name: bytes
     unregistered: str = ""  # why the host stays as it is
 
@@ -27,32 +27,33 @@ class Row(NamedTuple):
 class Normalized(NamedTuple):
     rows: bytes
     unregistered: Counter[str]
-    outcomes: Outcomes
-    rejects: list[bytes]
+    account: Account
+    rejects: bytes
 
 
 def write_domains(job: Job, given: ListInput, registered_only: bool) -> None:
     memory = budget.for_data(job.memory, job.jobs)
     reading = Reading(keep_rejects=bool(given.rejects), bare_words=True)
     work = partial(normalize_chunk, reading, registered_only)
-    outcomes, unregistered, written = Outcomes(), Counter[str](), 0
+    account, unregistered, written = Account(), Counter[str](), 0
     with open_output(job.output) as out, scratch_folder(job.tmp_dir) as folder:
         sorter = Sorter(folder, memory // 3)
         with (
-            judging(job, given, outcomes) as judge,
+            judging(job, given, account) as book,
             closing(chunks.map_chunks(work, given, job.jobs, memory // _CHUNKS_IN_MEMORY)) as parts,
         ):
             for part, _ in parts:
-                judge.take(part.outcomes, part.rejects)
+                book(part.account, part.rejects)
                 unregistered += part.unregistered
                 sorter.add(split_lines(part.rows))
         for batch in unique(sorter.sorted()):
             out.write(join_lines(batch))
             written += len(batch)
     if unregistered and not registered_only:
-        kept = by_reason("lines have no registered domain", unregistered)
+        details = ", ".join(f"{name} {count:,}" for name, count in sorted(unregistered.items()))
+        kept = f"{unregistered.total():,} lines have no registered domain ({details})"
         messages.note(f"{kept}, so their hosts stay as they are; --registered-only drops them")
-    outcomes.report(f"{written:,} domains written")
+    account.report(f"{written:,} domains written")
 
 
 def normalize_chunk(reading: Reading, registered_only: bool, chunk: chunks.Chunk) -> Normalized:
@@ -67,18 +68,20 @@ def normalize_chunk(reading: Reading, registered_only: bool, chunk: chunks.Chunk
         if reason:
             unregistered[reason] += count
         if reason and registered_only:
-            reader.outcomes.leave_out(reason, count)
+            reader.account.leave_out(reason, count)
         else:
             names.add(name)
-    return Normalized(b"\n".join(sorted(names)), unregistered, reader.outcomes, reader.rejects)
+    return Normalized(
+        b"\n".join(sorted(names)), unregistered, reader.account, reader.rejects.getvalue()
+    )
 
 
-def row_of(ascii_host: bytes) -> Row:
+def row_of(ascii_host: bytes) -> DomainRow:
     """The row that a summary with --aggregatehosts publicsuffixlist has for this host."""
     host = hosts.without_www(ascii_host.decode().lower())
     if hosts.is_address(host):
-        return Row(host.encode(), "address")
+        return DomainRow(host.encode(), "address")
     label, suffix = suffixes.split_domain(host)
     if label and suffix:
-        return Row(f"{label}.{suffix}".encode())
-    return Row(host.encode(), "public_suffix" if suffix else "unknown_suffix")
+        return DomainRow(f"{label}.{suffix}".encode())
+    return DomainRow(host.encode(), "public_suffix" if suffix else "unknown_suffix")

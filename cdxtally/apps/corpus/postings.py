@@ -13,15 +13,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdxtally.apps.corpus import columns, runs, tails
+from cdxtally.apps.corpus import columns, tails
 from cdxtally.apps.corpus.chunks import Chunk
 from cdxtally.apps.corpus.columns import Numbered, Numbers, Texts, numbers_of
 from cdxtally.apps.corpus.lists import ListReader, Reading
 from cdxtally.apps.corpus.options import URLS, Counting
-from cdxtally.apps.corpus.outcomes import Outcomes
 from cdxtally.apps.corpus.sites import sites_of, subdomain_of
 from cdxtally.apps.corpus.words import Terms, Vocabulary
-from cdxtally.execution.sorting import merge
+from cdxtally.captures.account import Account
+from cdxtally.execution.ranges import RunSpan, merge_spans
+from cdxtally.execution.sorting import pack_run
 
 WORD_COST = 80  # bytes of memory for a word in a table
 WORD_MARK = b"~"  # which no domain has
@@ -38,23 +39,23 @@ class CountingSetup(NamedTuple):
     most_words: int  # in one table
 
 
-class Counted(NamedTuple):
+class ChunkRun(NamedTuple):
     run: bytes
-    outcomes: Outcomes
-    rejects: list[bytes]
+    account: Account
+    rejects: bytes
 
 
-def read_chunk(setup: CountingSetup, chunk: Chunk) -> Counted:
+def read_chunk(setup: CountingSetup, chunk: Chunk) -> ChunkRun:
     """The chunk's postings. To rank by URLs it is their keys, which `count_keys` takes later."""
     reader = ListReader(chunk, setup.reading)
     if setup.counting.rank_by == URLS:
         keys: set[bytes] = set()
         for lines in reader.batches():
             keys |= tails.as_keys(lines, setup.counting.parts, setup.vocabulary.drops_tokens)
-        run = runs.pack([sorted(keys)])
+        run = pack_run([sorted(keys)])
     else:
         run = _count(setup, reader.batches())
-    return Counted(run, reader.outcomes, reader.rejects)
+    return ChunkRun(run, reader.account, reader.rejects.getvalue())
 
 
 def count_keys(setup: CountingSetup, keys: bytes) -> bytes:
@@ -66,7 +67,7 @@ def _count(setup: CountingSetup, batches: Iterable[tails.Lines]) -> bytes:
     for names, paths in _tables(batches, setup):
         domains, labels = _sites(names, setup.counting)
         tables += _table_runs(pc.binary_join_element_wise(labels, paths, b" "), domains, setup)
-    return tables[0] if len(tables) == 1 else runs.pack(merge([runs.read(run) for run in tables]))
+    return tables[0] if len(tables) == 1 else pack_run(merge_spans(map(RunSpan, tables)))
 
 
 def _table_runs(texts: Texts, domains: Numbered, setup: CountingSetup) -> Iterator[bytes]:

@@ -19,12 +19,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cdxtally.apps.corpus import columns, runs
+from cdxtally.apps.corpus import columns
 from cdxtally.apps.corpus.columns import Numbered, Numbers, Texts, numbers_of
 from cdxtally.apps.corpus.options import DOMAINS, Counting
 from cdxtally.apps.corpus.postings import WORD_MARK
 from cdxtally.execution import workers
-from cdxtally.execution.sorting import Batch, Sorter, Stream, merge
+from cdxtally.execution.ranges import RunSpan, merge_spans
+from cdxtally.execution.sorting import Batch, Sorter, Stream
 from cdxtally.io.outputs import csv_row
 from cdxtally.native.columns import to_list
 
@@ -77,10 +78,10 @@ class _Postings:
         return taken
 
 
-def rank_range(setup: RankingSetup, spans: list[runs.Span]) -> tuple[Sorter, int]:
+def rank_range(setup: RankingSetup, spans: list[RunSpan]) -> tuple[Sorter, int]:
     """The ranked lines of one range of terms, and the sum of their frequencies."""
     ranked, total = Sorter(setup.folder, setup.memory), 0
-    postings = _Postings(map(to_list, merge([runs.read(*span) for span in spans])), setup)
+    postings = _Postings(map(to_list, merge_spans(spans)), setup)
     while postings.fill():
         if lines := postings.whole_terms():
             lines, frequency = _rank_batch(lines, setup)
@@ -89,7 +90,7 @@ def rank_range(setup: RankingSetup, spans: list[runs.Span]) -> tuple[Sorter, int
             lines, frequency = _rank_big_term(term, postings.first_term(), setup)
         ranked.add(lines)
         total += frequency
-    workers.report_progress(sum(span.end - span.start for span in spans))
+    workers.report_progress(sum(span.size for span in spans))
     return ranked, total
 
 

@@ -1,12 +1,26 @@
-"""What is wanted from an index, and which files can hold it."""
+"""What is wanted from an index, and which files and captures hold it."""
 
 import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
-from cdxtally.urls.hosts import is_under
+from cdxtally.captures import rules
+from cdxtally.captures.batch import Batch
+from cdxtally.captures.judging import Wants
+from cdxtally.native.columns import Column, Mask, both, either, negated, replace, take
+from cdxtally.native.groups import Memo
+from cdxtally.native.texts import contains, ends_with, equals, fields, has_any, starts_with
+from cdxtally.urls import hosts
 
 SUBSETS = ("warc", "crawldiagnostics", "robotstxt", "all")
-SUCCESSES, EVERYTHING = SUBSETS[0], SUBSETS[-1]
+SUCCESSES, _, ROBOTS, EVERYTHING = SUBSETS
+HOST_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789.-_"
+
+_UNUSED = frozenset(["digest", "length", "offset", "redirect"])
+_OTHER_BYTES = bytes(range(256)).translate(None, HOST_BYTES)
+_NO_NAME_STARTS = [bytes([byte]) for byte in b"0123456789.-"]  # a number may be an address
 
 
 class Selection(NamedTuple):
@@ -15,10 +29,12 @@ class Selection(NamedTuple):
     tlds: tuple[str, ...] = ()  # normalised; none means all
     limit_rows: int | None = None
     include: frozenset[str] = frozenset()
-    strict: bool = False
 
-    def has_tld(self, host: str) -> bool:
-        return not self.tlds or is_under(host, self.tlds)
+    @property
+    def wants(self) -> Wants:
+        if self.subset == SUCCESSES:
+            return Wants(unused=_UNUSED | {"filename"})
+        return Wants(rules.RECORDS | {"bad_date", "no_host"}, all_count=True, unused=_UNUSED)
 
     def may_be_in(self, name: str) -> bool:
         return self.subset == EVERYTHING or subset_of(name) in (None, self.subset)
@@ -30,5 +46,79 @@ def subset_of(name: str) -> str | None:
     return found[-1] if found else None
 
 
-def on_one_line(url: str) -> str:
-    return url.replace("\n", "%0A").replace("\r", "%0D")
+class Selector:
+    """Applies a selection to the batches that the engine has judged."""
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+        self._odd_hosts = Memo(_host_of)
+        self.passed_over: Counter[str] = Counter()  # by reason
+
+    def values(self, batch: Batch) -> Column:
+        """The hosts or URLs of the selected captures."""
+        selection, urls = self._selection, batch.url
+        tests: list[tuple[str, Mask]] = []
+        names: Column = ()
+        if selection.tlds or selection.subset != SUCCESSES or not selection.wants_urls:
+            names = self._hosts(batch)
+        if selection.subset != SUCCESSES:
+            is_web = batch.kind.codes(_differs_from("non_web", selection.include))
+            tests.append(("non_web", both(is_web, negated(equals(names, [b""])))))
+        if selection.subset not in (SUCCESSES, EVERYTHING):
+            tests.append(("subset", self._in_side_subset(batch)))
+        if endings := [ending.encode() for ending in selection.tlds]:
+            below = ends_with(names, [b"." + ending for ending in endings])
+            tests.append(("tld", either(equals(names, endings), below)))
+        if selection.wants_urls:
+            tests.append(("no_url", negated(equals(urls := _unbracketed(urls), [b"", b"-"]))))
+        keep, left = b"\1" * len(batch), len(batch)
+        for reason, passes in tests:
+            if 0 in passes:
+                before, left = left, (keep := both(keep, passes)).count(1)
+                self.passed_over[reason] += before - left
+        values = urls if selection.wants_urls else names
+        return values if left == len(batch) else take(values, keep)
+
+    def _hosts(self, batch: Batch) -> Column:
+        """From the URL, since the key has lost any `www`. Python sees only the unusual ones."""
+        names = fields(batch.url, b"/", 2, 1)
+        odd = negated(starts_with(batch.url, [b"http://", b"https://"]))
+        for unusual in (
+            has_any(names, _OTHER_BYTES),
+            equals(names, [b""]),
+            starts_with(names, _NO_NAME_STARTS),
+            ends_with(names, [b"."]),
+            contains(names, [b".."]),
+        ):
+            odd = either(odd, unusual)
+        if 1 not in odd:
+            return names
+        found = self._odd_hosts.texts(fields(take(batch.url, odd), b"/", 0, 3))
+        lacking = equals(names := replace(names, odd, found), [b""])
+        return replace(names, lacking, take(batch.host, lacking)) if 1 in lacking else names
+
+    def _in_side_subset(self, batch: Batch) -> Mask:
+        """Where Common Crawl would file a capture, if not with the pages."""
+        is_robots = either(
+            contains(batch.filename, [b"/robotstxt/"]), ends_with(batch.url, [b"/robots.txt"])
+        )
+        if self._selection.subset == ROBOTS:
+            return is_robots
+        is_no_page = batch.kind.codes(_differs_from(rules.COUNTED, self._selection.include))
+        return both(is_no_page, negated(is_robots))
+
+
+@cache  # a batch keeps its answers by function
+def _differs_from(outcome: str, include: frozenset[str]) -> Callable[[rules.Kind], bool]:
+    return lambda kind: rules.verdict(kind, include) != outcome
+
+
+def _host_of(url: bytes) -> bytes:
+    return (hosts.url_host(url.decode(errors="surrogateescape")) or "").encode()
+
+
+def _unbracketed(urls: Column) -> Column:
+    """wget writes `<URL>`."""
+    if 1 not in (marked := starts_with(urls, [b"<"])):
+        return urls
+    return replace(urls, marked, [url[1:].removesuffix(b">") for url in take(urls, marked)])

@@ -13,7 +13,7 @@ from cdxtally.apps.corpus.columns import Texts, numbers_of
 from cdxtally.apps.corpus.words import WORD_BYTES
 from cdxtally.urls import hosts, suffixes
 
-_WWW = r"^www[0-9]*\."
+_WWW = r"^www[0-9]*\.([^.]+\.)"  # as in hosts.without_www
 _UNUSUAL = r"xn--|:|[0-9]$"  # perhaps an international name or an address
 
 
@@ -42,7 +42,7 @@ def _label_words(label: bytes) -> bytes:
 def sites_of(ascii_hosts: Texts) -> tuple[Texts, Texts]:
     """`site_of` for a whole column. Python sees only the unusual hosts."""
     names = pc.ascii_lower(ascii_hosts.view(pa.string())).view(pa.binary())
-    domains, labels = _plain_sites(pc.replace_substring_regex(names, _WWW, b""))
+    domains, labels = _plain_sites(pc.replace_substring_regex(names, _WWW, rb"\1"))
     is_unusual = pc.match_substring_regex(names, _UNUSUAL)
     if sites := list(map(site_of, names.filter(is_unusual).to_pylist())):
         their_domains, their_labels = zip(*sites, strict=True)

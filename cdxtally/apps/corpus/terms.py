@@ -4,7 +4,7 @@ from contextlib import closing
 from functools import partial
 
 from cdxtally import messages
-from cdxtally.apps.corpus import budget, chunks, postings, ranking, runs
+from cdxtally.apps.corpus import budget, chunks, postings, ranking
 from cdxtally.apps.corpus.checkpoint import Checkpoint, fingerprint, open_checkpoint
 from cdxtally.apps.corpus.chunks import Position
 from cdxtally.apps.corpus.lists import Reading, judging
@@ -19,9 +19,9 @@ from cdxtally.apps.corpus.options import (
 )
 from cdxtally.apps.corpus.postings import CountingSetup
 from cdxtally.apps.corpus.words import Vocabulary
-from cdxtally.execution.sorting import Sorter, merge, unique
+from cdxtally.execution.ranges import RunSpan, key_ranges, merge_spans
+from cdxtally.execution.sorting import Sorter, pack_run, run_size, unique
 from cdxtally.execution.workers import open_pool
-from cdxtally.io.lines import join_lines
 from cdxtally.io.outputs import open_text_output
 from cdxtally.urls import suffixes
 
@@ -58,7 +58,7 @@ def write_terms(
             _count_keys(job, urls, setup, checkpoint, share)
         ranked, total = _rank(counting, table, tuning, checkpoint, memory)
         written = ranking.write_csv(out, ranked.sorted(), total, table.share)
-    checkpoint.outcomes.report(f"{written:,} terms written")
+    checkpoint.account.report(f"{written:,} terms written")
 
 
 def _settings(vocabulary: Vocabulary, counting: Counting) -> dict[str, object]:
@@ -82,11 +82,11 @@ def _read(
 ) -> None:
     start = Position(*checkpoint.progress.get("position", chunks.START))
     results = chunks.map_chunks(partial(postings.read_chunk, setup), urls, job.jobs, room, start)
-    with judging(job, urls, checkpoint.outcomes) as judge, closing(results):
+    with judging(job, urls, checkpoint.account) as book, closing(results):
         for counted, end in results:
             if checkpoint.progress.get("keys counted"):
                 raise chunks.other_input(urls.name)
-            judge.take(counted.outcomes, counted.rejects)
+            book(counted.account, counted.rejects)
             checkpoint.add(counted.run, {"position": end})
 
 
@@ -94,8 +94,8 @@ def _count_keys(
     job: Job, urls: ListInput, setup: CountingSetup, checkpoint: Checkpoint, memory: int
 ) -> None:
     """Replace the runs of URLs by the postings of the distinct ones."""
-    checkpoint.shrink(runs.fan_in(memory // 8), job.jobs)
-    keys = map(join_lines, unique(merge([runs.read(run) for run in checkpoint.runs])))
+    checkpoint.shrink(memory // 8, job.jobs)
+    keys = (pack_run([lines]) for lines in unique(merge_spans(map(RunSpan, checkpoint.runs))))
     count, room = partial(postings.count_keys, setup), memory // _CHUNKS_IN_MEMORY
     with closing(chunks.map_text(count, keys, job.jobs, urls.scheduler, room)) as counted:
         checkpoint.replace(counted, checkpoint.progress | {"keys counted": True})
@@ -104,15 +104,15 @@ def _count_keys(
 def _rank(
     counting: Counting, table: TermsTable, tuning: TermsTuning, checkpoint: Checkpoint, memory: int
 ) -> tuple[Sorter, int]:
-    size = sum(map(runs.size, checkpoint.runs))
+    size = sum(map(run_size, checkpoint.runs))
     jobs = min(tuning.ranking_jobs, size // _SMALLEST_RANGE + 1)
     share = memory // jobs
-    checkpoint.shrink(runs.fan_in(share // 2), jobs)
+    checkpoint.shrink(share // 2, jobs)
     most_bytes = min(share // _BATCHES_IN_MEMORY + 1, _LARGEST_BATCH)
     setup = ranking.RankingSetup(
         counting, table.max_domains, tuning.batch_size, most_bytes, checkpoint.folder, share // 12
     )
-    ranges = runs.key_ranges(checkpoint.runs, jobs * _RANGES_PER_WORKER)
+    ranges = key_ranges(checkpoint.runs, jobs * _RANGES_PER_WORKER)
     ranked, total = Sorter(checkpoint.folder, memory // 8), 0
     with messages.progress(size) as advance, open_pool(jobs, None, advance) as pool:
         for some, frequency in pool.map(partial(ranking.rank_range, setup), ranges):
