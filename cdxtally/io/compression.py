@@ -13,7 +13,7 @@ from cdxtally.errors import InputError
 # Small enough to stay in a core's cache between the steps that handle it.
 CHUNK = 512 << 10
 MEMBER_END = b""
-_FIRST_SLICE = 16 << 10
+_SHORT_MEMBER = 4 << 10
 
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\0)"
@@ -59,7 +59,7 @@ def pieces(
     limit: int = CHUNK,
 ) -> Iterator[Piece]:
     """Chunks that start at `offset` of their file, decompressed. `dictionary` is for zstd."""
-    member, origin, step = None, offset, _FIRST_SLICE
+    member, origin, step = None, offset, 0
     start: int | None = None
     open_member = _opener(codec, dictionary)
     for chunk in chunks:
@@ -69,8 +69,10 @@ def pieces(
                 if not chunk[at] and (at := size - len(chunk[at:].lstrip(b"\0"))) == size:
                     break  # tapes and xz pad with zeros
                 start = origin = offset + at
-                step = _FIRST_SLICE
-            # What a member leaves unused gets copied, so short members get short slices.
+                # What a member leaves unused gets copied, and ISA-L builds smaller tables for less
+                # input. So a short member gets a slice that ends where the next seems to start.
+                step = chunk.find(chunk[at : at + 3], at + 3, at + _SHORT_MEMBER) - at
+                step = step if step > 0 else limit // 2
             data = view[at : at + step]
             at += len(data)
             while True:
@@ -89,7 +91,7 @@ def pieces(
                     yield plain, start, None
                     start = None
                 if member.needs_input and len(plain) < limit:
-                    step = min(4 * step, limit // 2)
+                    step = limit // 2
                     break
                 data = view[:0]
         offset += size
