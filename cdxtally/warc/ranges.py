@@ -5,6 +5,7 @@ import struct
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from http import HTTPStatus
+from io import BufferedReader
 from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
@@ -29,7 +30,7 @@ class Archive(NamedTuple):
     """A WARC or ARC file that can be read from any offset."""
 
     name: str  # a path, or an http(s) or s3 URL
-    member: str | None = None  # its path in the ZIP package, if `name` is one
+    member: str | None = None  # if `name` is a package: `archive/a.warc` or `b.wacz!archive/a.warc`
     span: tuple[int, int] | None = None  # or where in `name` it starts, and its size
     client: "Client | None" = None
 
@@ -123,7 +124,7 @@ def stored_chunks(
     try:
         with _open(archive) as file:
             if archive.member:
-                start, size = find_member(shown(name), file, archive.member)
+                start, size = _find_nested(shown(name), file, archive.member)
             else:
                 start, size = archive.span or (0, file.seek(0, os.SEEK_END))
             yield from _file_chunks(file, start + offset, start + size, length)
@@ -164,7 +165,24 @@ def _file_chunks(file: BinaryIO, offset: int, end: int, length: int | None) -> I
         size = max(_FIRST_GUESS, 2 * len(chunk))
 
 
-def find_member(place: str, package: BinaryIO, name: str) -> tuple[int, int]:
+def _find_nested(place: str, package: BinaryIO, path: str) -> tuple[int, int]:
+    inner, separator, name = path.partition(".wacz!")
+    if not separator:
+        return _find_member(place, package, path)
+    from cdxtally.net.remote import RangeFile
+
+    start, size = _find_member(place, package, f"{inner}.wacz")
+
+    def read(offset: int, length: int) -> bytes:
+        package.seek(start + offset)
+        return package.read(length)
+
+    with BufferedReader(RangeFile(place, size, read)) as window:
+        offset, size = _find_member(f"{place}!{inner}.wacz", window, name)
+    return start + offset, size
+
+
+def _find_member(place: str, package: BinaryIO, name: str) -> tuple[int, int]:
     """Where a member's bytes start, and their number. zipfile would read its way to an offset."""
     import zipfile
 

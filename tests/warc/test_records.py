@@ -242,6 +242,11 @@ def test_a_record_in_a_package(tmp_path):
     assert body(read_record(archive, len(first))) == b"the page"
     with pytest.raises(InputError, match=r"a\.warc\.gz at offset 5: no WARC or ARC record"):
         read_record(archive, 5)
+    with zipfile.ZipFile(tmp_path / "all.wacz", "w") as package:
+        package.writestr("datapackage.json", "{}")
+        package.write(tmp_path / "a.wacz", "a.wacz")
+    nested = Archive(str(tmp_path / "all.wacz"), "a.wacz!archive/a.warc.gz")
+    assert body(read_record(nested, len(first))) == b"the page"
 
 
 def test_a_long_block_takes_little_memory():
