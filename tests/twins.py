@@ -22,7 +22,7 @@ from cdxtally.summary.totals_file import TotalsParser
 from cdxtally.urls.hosts import HOST_RULES
 
 DEFAULTS = Options()
-COLUMNS = (*Record._fields[:-1], "line", "host", "url_key", "digest_key")
+COLUMNS = (*Record._fields, "line", "host", "url_key", "digest_key")
 
 
 def in_python():

@@ -44,7 +44,6 @@ class Record(NamedTuple):
     flags: str = "-"  # for robots: the `M` column
     method: str = "-"
     others: str = ""  # JSON members that we do not know, as written, each after a comma and a space
-    unwritten: bool = False  # a crawler fetched it and did not store it
 
 
 def whole_number(text: str) -> int | None:

@@ -21,6 +21,7 @@ RECORDS = frozenset({COUNTED, *LEFT_OUT}) - {"filter"}
 WEB_RECORDS = RECORDS - {"non_web"}
 
 REVISIT = "warc/revisit"
+UNWRITTEN = "warc/unwritten"  # our type for what a crawl log says was fetched and not stored
 _WEB_SCHEMES = ("http", "https", "ftp", "")
 _NON_WEB_TYPES = ("text/dns", "application/warc-fields")
 _NO_STATUS = re.compile(r"0|-[0-9]*|")  # Heritrix gives its failures negative numbers
@@ -32,7 +33,7 @@ class Kind(NamedTuple):
     scheme: str  # in lower case, or empty
     mime: str  # as written
     status: str | None  # None when the layout has no status column
-    mark: str = ""  # `malformed` or `unwritten`, where the line itself says so
+    is_malformed: bool = False
 
     @property
     def is_revisit(self) -> bool:
@@ -54,19 +55,19 @@ def capture_scheme(capture: Capture | Record) -> str:
 
 def verdict(kind: Kind, include: Collection[str] = ()) -> str:
     """The outcome of a record whose date and host are sound."""
-    if kind.mark == "malformed":
-        return kind.mark
+    if kind.is_malformed:
+        return "malformed"
     media_type, status = bare_type(kind.mime), kind.status
     revisit = media_type == REVISIT
     non_web = (
         kind.scheme not in _WEB_SCHEMES
         or media_type in _NON_WEB_TYPES
-        or (media_type.startswith("warc/") and not revisit)
+        or (media_type.startswith("warc/") and media_type not in (REVISIT, UNWRITTEN))
     )
     if non_web and "non_web" not in include:
         return "non_web"
-    if kind.mark:
-        return kind.mark
+    if media_type == UNWRITTEN:
+        return "unwritten"
     if revisit and "revisit" not in include:
         return "revisit"
     if status is None:

@@ -17,7 +17,7 @@ from cdxtally.native.columns import Column, Ids
 from cdxtally.urls.hosts import url_scheme
 
 _FIRST_BYTES = bytes(32 < byte < 127 and chr(byte) not in COMMENT_STARTS for byte in range(256))
-_MALFORMED = Kind("", "-", "-", "malformed")
+_MALFORMED = Kind("", "-", "-", is_malformed=True)
 _NO_FIELDS = [b"-"] * 12 + [b""]
 _BOOK_LIMIT = 4 << 20
 _STRETCH = 4096
@@ -87,7 +87,7 @@ class Gatherer:
         if record:
             start = record.url[:7]
             scheme = {"https:/": "https", "http://": "http"}.get(start) or capture_scheme(record)
-            kind = Kind(scheme, record.mime, record.status, "unwritten" * record.unwritten)
+            kind = Kind(scheme, record.mime, record.status)
             month, fields = record.timestamp[:6], _as_bytes(record)
         ids = self._kinds.id_of(kind, len(line)), self._months.id_of(month)
         self._splitter.append([*fields, line], *ids, number)
@@ -101,7 +101,7 @@ class Gatherer:
 
 
 def _as_bytes(record: Record) -> list[bytes]:
-    texts: Any = (record._replace(status="-") if record.status is None else record)[:-1]
+    texts: Any = record._replace(status="-") if record.status is None else record
     try:
         fields = "\n".join(texts).encode(errors="surrogateescape").split(b"\n")
         if len(fields) == len(texts):
@@ -145,7 +145,7 @@ def _dialect(
             if layout.delimiter == delimiter
         ]
 
-    names = [*cdxj.MEMBERS.values(), (cdxj.REFERENCE,), (cdxj.UNWRITTEN,)]
+    names = [*cdxj.MEMBERS.values(), (cdxj.REFERENCE,)]
     members = [(name.encode(), field) for field, some in enumerate(names) for name in some]
     years = (valid_years()[0], valid_years()[-1])
     columns = described(layouts), described(anchored)

@@ -7,8 +7,8 @@
 
 /* A Record's fields, then the whole line. */
 enum { KEY, DATE, URL, MIME, STATUS, DIGEST, SIZE, OFFSET, FILENAME, REDIRECT, FLAGS, METHOD, OTHERS, LINE, FIELD_COUNT };
-/* What else a JSON member can be: a file and offset in one, a reason to decline, or unknown. */
-enum { REFERENCE = OTHERS, UNUSUAL, UNKNOWN };
+/* What else a JSON member can be: a file and offset in one, or unknown. */
+enum { REFERENCE = OTHERS, UNKNOWN };
 
 #define COLUMN_LIMIT 32
 #define LAYOUT_LIMIT 24

@@ -134,7 +134,7 @@ HOT const char *json_fields(const Dialect *dialect, Arena *arena, const char *at
     for (int i = 0; i <= REFERENCE; i++) field[i] = DASH;
     Span others[QUOTE_LIMIT / 2];
     int other_count = 0;
-    unsigned seen = 1u << UNUSUAL;
+    unsigned seen = 0;
     do {
         const char *start = at + 1 + (at[1] == ' ');
         if (strings.escaped & 1 || !(at = skip_string(start, &strings)) || *at != ':') return NULL;

@@ -20,7 +20,7 @@ _RECORDS_A_CANDIDATE = 50
 
 
 class Stretch:
-    """Of a brief walk, the records up to the first place at or after `end` where a part may start."""
+    """A brief walk, up to the first place at or after `end` where a part may start."""
 
     def __init__(self, records: Iterable[Record], end: int) -> None:
         self._records, self._end = records, end

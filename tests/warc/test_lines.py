@@ -118,8 +118,7 @@ def test_a_log_line_for_line():
         lines[3] == 'lu,a)/private 20240101000004 {"url": "http://a.lu/private", "status": "-9998"}'
     )
     types = [members(line).get("mime") for line in lines[2:]]
-    assert types == ["warc/revisit", None, "warc/revisit", "application/pdf", None]
-    assert members(lines[4])["unwritten"] == "identicalDigest"
+    assert types == ["warc/revisit", None, "warc/unwritten", "application/pdf", None]
     assert lines[5].endswith('"length": "333", "offset": "10", "filename": "w.warc.gz"}')
 
 

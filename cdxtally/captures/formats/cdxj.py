@@ -27,7 +27,6 @@ MEMBERS = {
     "method": ("method",),
 }
 REFERENCE = "ref"  # OpenWayback's file and offset in one
-UNWRITTEN = "unwritten"  # from a crawl log
 
 # Numbers stay text, as in a column.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
@@ -71,7 +70,7 @@ def from_members(key: str, timestamp: str, members: dict[str, Any]) -> Record:
     except (KeyError, TypeError):
         pass
     texts = [_text(members, names) for names in _BODY]
-    record = Record._make([key, timestamp, *texts, "", bool(members.get(UNWRITTEN))])
+    record = Record(key, timestamp, *texts)
     if record.filename == "-" and (ref := _WARC_FILE.fullmatch(_text(members, (REFERENCE,)))):
         return record._replace(filename=ref[1], offset=ref[2])
     return record

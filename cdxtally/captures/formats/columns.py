@@ -49,7 +49,7 @@ class Layout:
         return self.letters.rindex(letter) if letter == "a" else self.letters.index(letter)
 
     def record(self, fields: list[str]) -> Record:
-        return tuple.__new__(Record, (*self._pick([*fields, None, "-"]), "-", "", False))
+        return tuple.__new__(Record, (*self._pick([*fields, None, "-"]), "-", ""))
 
     def fits(self, line: str) -> bool:
         return _pattern(self.shapes).fullmatch(line) is not None

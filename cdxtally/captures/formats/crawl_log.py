@@ -4,8 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from cdxtally.captures.formats.cdxj import UNWRITTEN
-from cdxtally.captures.rules import REVISIT
+from cdxtally.captures.rules import REVISIT, UNWRITTEN
 from cdxtally.io.lines import line_blocks
 from cdxtally.urls.surt import surt
 from cdxtally.warc.heads import timestamp
@@ -19,7 +18,6 @@ _LINE = re.compile(
     re.ASCII,
 )
 _NO_TYPE = ("no-type", "unknown", "-")
-_UNWRITTEN = re.compile(r"(?:^|,)unwritten:([^,]*)")
 _EXTRA = re.compile(r'[ \t](\{\s*".*)')
 _EXTRA_MEMBERS = {
     "warcFileRecordLength": "length",
@@ -44,9 +42,9 @@ def _as_cdxj(line: re.Match[str]) -> str:
         if (members := _extra_members(found[1])) is None:
             return line[0]
         notes, extra = notes[: found.start()], members
-    if "unwritten:" in notes and (reason := _UNWRITTEN.search(notes)):
-        extra += f', "{UNWRITTEN}": {_quoted(reason[1].strip() or "-")}'
-    if ",duplicate:" in f",{notes}":
+    if ",unwritten:" in (notes := f",{notes}"):
+        media_type = UNWRITTEN
+    elif ",duplicate:" in notes:
         media_type = REVISIT
     mime = "" if media_type in _NO_TYPE else f', "mime": {_quoted(media_type.partition(";")[0])}'
     digest = "" if digest == "-" else f', "digest": {_quoted(digest)}'
