@@ -6,7 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from cdxtally.cli import options
-from cdxtally.cli.capture_flags import add_include
+from cdxtally.cli.capture_flags import add_include, add_input_format, scanning
+from cdxtally.cli.filter_flags import filters_from
 from cdxtally.cli.runner import Parser, run
 from cdxtally.cli.url_flags import add_tld
 from cdxtally.commands import summary_flags as flags
@@ -14,7 +15,6 @@ from cdxtally.compare import overlap_forms as forms
 from cdxtally.compare.host_overlap import narrowed
 from cdxtally.compare.labels import Archive, names_for_people, parse_archives
 from cdxtally.compare.pairs import find_pairs
-from cdxtally.compare.scope import scope_from
 from cdxtally.errors import UsageError
 from cdxtally.io.outputs import open_text_output
 from cdxtally.summary.regions import archive_sources, count_regions
@@ -59,6 +59,8 @@ def make_parser() -> Parser:
     options.add_dates(parser)
     flags.add_host_rule(parser, "none")
     add_include(parser)
+    add_input_format(parser)
+    parser.add_argument("--strict", action="store_true", help="fail if a capture is rejected")
     options.add_jobs(parser)
     options.add_scheduler(parser)
     return parser
@@ -82,8 +84,11 @@ def compare(args: argparse.Namespace) -> None:
 def check_usage(args: argparse.Namespace, archives: Sequence[Archive]) -> None:
     if args.pairs and len(archives) < 2:
         raise UsageError("--pairs needs two archives or more")
-    if args.by == "host" and (args.include or args.scheduler):
-        raise UsageError("--include and --scheduler are for indexes, with --by url or --by digest")
+    if args.by == "host" and any([args.include, args.scheduler, args.input_format, args.strict]):
+        raise UsageError(
+            "--include, --input-format, --strict and --scheduler are for indexes, "
+            "with --by url or --by digest"
+        )
     if args.by != "host" and args.aggregatehosts != "none":
         raise UsageError(f"--aggregatehosts is for hosts, and not for --by {args.by}")
 
@@ -93,7 +98,7 @@ def compare_hosts(
 ) -> Iterable[str]:
     names = [archive.name for archive in archives]
     sources = archive_sources(names, form.years, form.totals, args.yearly, args.sep)
-    sources = narrowed(sources, scope_from(args), args.aggregatehosts)
+    sources = narrowed(sources, filters_from(args), args.aggregatehosts)
     with flags.merged_cells(sources, args) as cells:
         regions = count_regions(cells, len(archives), form.years)
     if args.pairs:
@@ -106,11 +111,11 @@ def compare_items(
 ) -> Iterable[str]:
     from cdxtally.captures.account import Account
     from cdxtally.compare.item_overlap import find_item_overlap
-    from cdxtally.compare.scanning import reading_from
+    from cdxtally.execution.workspace import open_workspace
 
     account = Account()
-    reading = reading_from(args)
-    regions = find_item_overlap(archives, args.by, form.years, reading, args.memory, account)
+    with open_workspace(args.memory, args.tmp_dir) as space, scanning(args, account) as how:
+        regions = find_item_overlap(archives, args.by, form.years, how, space, account)
     if account.read:
         account.report()
     if args.pairs:

@@ -1,6 +1,8 @@
 """Tells indexes, summaries and sketches apart by their first bytes."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 
 from cdxtally.captures import containers
 from cdxtally.captures.formats.columns import parse_legend
@@ -22,12 +24,26 @@ def head_of(name: str) -> bytes:
     return inputs.peek(inputs.read_chunks(name), 1024)[0] if inputs.file_size(name) else b""
 
 
+def looked_into(place: str, stored: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The start of an input's content, and all its stored bytes again."""
+    seen: list[bytes] = []
+
+    def looking() -> Iterator[bytes]:
+        for chunk in stored:
+            seen.append(chunk)
+            yield chunk
+
+    return inputs.peek(inputs.unpack(place, looking()), len(SKETCH_MAGIC))[0], chain(seen, stored)
+
+
 def is_sketch(head: bytes) -> bool:
     return head.startswith(SKETCH_MAGIC)
 
 
 def is_summary(head: bytes) -> bool:
-    return _SUMMARY_ROW.search(head, 0, 64 << 10) is not None
+    """A package or a WARC file holds any bytes, some of which may look like a row."""
+    is_binary = head.startswith((*containers.ZIP, containers.PARQUET, b"WARC/", b"filedesc:"))
+    return not is_binary and _SUMMARY_ROW.search(head, 0, 64 << 10) is not None
 
 
 def is_index(head: bytes) -> bool:

@@ -1,13 +1,16 @@
 """A sink: one question about captures. It gets batches, and knows nothing of files or workers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from cdxtally.captures.account import Account
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.judging import Wants
+from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workspace import Workspace
+from cdxtally.native.texts import Part, render
 
 if TYPE_CHECKING:
     from cdxtally.captures.formats.parquet import ParquetTable
@@ -53,3 +56,26 @@ class Sink(ABC, Generic[Result]):
     def take_table(self, table: "ParquetTable", account: Account) -> bool:
         """True if the sink has answered from a Parquet file's own columns, and booked its rows."""
         return False
+
+
+class SortingSink(Sink[Sorter]):
+    """Sorts lines that are made from the records. `lines` gives their parts, and must pickle."""
+
+    def __init__(
+        self, space: Workspace, lines: Callable[[Batch], Sequence[Part]], wants: Wants = Sink.wants
+    ) -> None:
+        super().__init__(space)
+        self.sorter = Sorter(space.folder, space.memory // 2)
+        self.lines, self.wants = lines, wants
+
+    def recipe(self) -> Callable[[Workspace], "SortingSink"]:
+        return partial(SortingSink, lines=self.lines)
+
+    def add(self, batch: Batch) -> None:
+        self.sorter.add_block(render([*self.lines(batch), b"\n"]), len(batch))
+
+    def finish(self) -> Sorter:
+        return self.sorter.for_transport()
+
+    def merge(self, result: Sorter) -> None:
+        self.sorter.absorb(result)

@@ -3,19 +3,27 @@
 import argparse
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from cdxtally import messages
 from cdxtally.captures import contents
 from cdxtally.captures.account import Account
 from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import options
-from cdxtally.cli.capture_flags import add_include, add_index_arguments
+from cdxtally.cli.capture_flags import (
+    add_accounting,
+    add_include,
+    add_index_arguments,
+    add_input_format,
+    conclude,
+    scanning,
+)
 from cdxtally.cli.runner import Parser, run
 from cdxtally.cli.url_flags import add_tld
-from cdxtally.compare.scanning import reading_from
 from cdxtally.compare.sketch_file import read_sketch, write_sketch
 from cdxtally.compare.sketches import URL, Sketch, load, merge_sketches, sketch_indexes, union
 from cdxtally.errors import InputError, UsageError
+from cdxtally.execution.workspace import open_workspace
 from cdxtally.io import guard, lines
 from cdxtally.io.outputs import open_output
 from cdxtally.names import STDIN, shown
@@ -33,32 +41,37 @@ def make_parser() -> Parser:
     parser.add_argument("--merge", action="store_true", help="the inputs are sketches: join them")
     add_tld(parser)
     add_include(parser)
-    parser.add_argument("--strict", action="store_true", help="fail if any line is rejected")
+    add_input_format(parser)
+    add_accounting(parser)
     options.add_jobs(parser)
     options.add_scheduler(parser)
-    options.add_tmp_dir(parser)
+    options.add_memory(parser)
     return parser
 
 
-def write(args: argparse.Namespace) -> None:
+def write(args: argparse.Namespace) -> int:
     if args.output in (None, "-") and os.isatty(1):
         raise UsageError("a sketch is binary; name a file with -o")
     if args.merge and (args.tld or args.include):
         raise UsageError("--tld and --include apply to indexes, so they cannot go with --merge")
-    with open_output(args.output) as out:
-        sketch = merge_sketches(stored(args)) if args.merge else from_indexes(args)
-        write_sketch(out, sketch)
-    report(sketch)
-
-
-def from_indexes(args: argparse.Namespace) -> Sketch:
-    names = find_indexes(args.files, args.files_from)
-    if contents.is_sketch(contents.head_of(names[0])):
-        raise InputError(f"{names[0]}: a sketch, and not an index; add --merge to join sketches")
     account = Account()
-    sketch = sketch_indexes(names, reading_from(args), account)
-    account.report()
-    return sketch
+    with open_output(args.output) as out:
+        sketch = merge_sketches(stored(args)) if args.merge else from_indexes(args, account)
+        write_sketch(out, sketch)
+    status = 0 if args.merge else conclude(account)
+    report(sketch)
+    return status
+
+
+def from_indexes(args: argparse.Namespace, account: Account) -> Sketch:
+    names = find_indexes(args.files, args.files_from, input_format=args.input_format)
+    head = b""
+    with suppress(InputError):  # the scan will say what is wrong, and may leave it out
+        head = contents.head_of(names[0])
+    if contents.is_sketch(head):
+        raise InputError(f"{names[0]}: a sketch, and not an index; add --merge to join sketches")
+    with open_workspace(args.memory, args.tmp_dir) as space, scanning(args, account) as how:
+        return sketch_indexes(names, how, space, account)
 
 
 def stored(args: argparse.Namespace) -> Iterator[Sketch]:

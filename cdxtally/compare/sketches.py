@@ -1,22 +1,28 @@
 """Sketches: for each year, a sample of the hashes of an archive's URL keys and digests."""
 
-import signal
-from collections.abc import Iterable
-from functools import cache
-from types import ModuleType
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 from cdxtally.captures.account import Account
-from cdxtally.captures.digests import NO_DIGEST, canonical_digest
-from cdxtally.compare.scanning import Indexes, Reading, Record, scan_indexes
-from cdxtally.errors import require
-from cdxtally.urls.keys import url_key
+from cdxtally.captures.batch import Batch
+from cdxtally.captures.containers import Input
+from cdxtally.captures.digests import NO_DIGEST
+from cdxtally.captures.filters import Filters
+from cdxtally.captures.scan import ScanOptions, scan
+from cdxtally.captures.sink import Sink
+from cdxtally.compare.hashing import NO_LIMIT, HashSample, library
+from cdxtally.execution.workspace import Workspace
+from cdxtally.native.columns import Column, both, decoded, take
+from cdxtally.native.groups import Dictionary
+from cdxtally.native.texts import cut, fields, starts_with
 
 URL = "url"
 # A sample keeps the 2**17 smallest hashes, in about 0.8 MB. A region that holds a tenth of the
 # union then has a standard error under 0.9%.
 LG_K = 17
 _FULL_SIZE_ALGORITHMS = 3
+_CENTURY = 1900
 
 # Serialised theta sketches, by year and kind. A kind is URL or a digest's algorithm.
 Samples = dict[tuple[str, str], bytes]
@@ -28,28 +34,64 @@ class Sketch(NamedTuple):
     include: tuple[str, ...] = ()  # the rules that were switched off
 
 
-@cache
-def library() -> ModuleType:
-    """It swallows a Ctrl-C or SIGTERM that comes while it loads, so those wait until it has."""
-    before = signal.pthread_sigmask(
-        signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    )
-    try:
-        return require("datasketches", "sketch")
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+_Hashes = dict[tuple[str, str], bytes]
+
+
+class SketchSink(Sink[_Hashes]):
+    def __init__(self, space: Workspace, limits: dict[tuple[str, str], int] | None = None) -> None:
+        super().__init__(space)
+        self.samples: dict[tuple[str, str], HashSample] = {}
+        self._limits = limits or {}
+
+    def recipe(self) -> Callable[[Workspace], "SketchSink"]:
+        """A later task drops at once the hashes that earlier ones have ruled out."""
+        limits = {name: sample.limit for name, sample in self.samples.items()}
+        return partial(SketchSink, limits=limits)
+
+    def add(self, batch: Batch) -> None:
+        years, digests = batch.month.codes(_year_code), batch.digest_key
+        kinds = [(URL, batch.url_key, b"\1" * len(batch))]
+        for algorithm in decoded(Dictionary().encode(fields(digests, b":", 0, 1))[1]):
+            label = f"{algorithm}:".encode()
+            kinds.append((algorithm, cut(digests, len(label)), starts_with(digests, [label])))
+        for code in set(years):
+            in_year = years.translate(bytes(code) + b"\1" + bytes(255 - code))
+            for kind, texts, of_kind in kinds:
+                self._add(str(_CENTURY + code), kind, take(texts, both(in_year, of_kind)))
+
+    def finish(self) -> _Hashes:
+        return {name: sample.hashes() for name, sample in self.samples.items()}
+
+    def merge(self, result: _Hashes) -> None:
+        for name, hashes in result.items():
+            self._sample(name).add_hashes(hashes)
+
+    def _add(self, year: str, kind: str, texts: Column) -> None:
+        if texts:
+            self._sample((year, kind)).add(texts)
+
+    def _sample(self, name: tuple[str, str]) -> HashSample:
+        if name not in self.samples:
+            self.samples[name] = HashSample(1 << LG_K, self._limits.get(name, NO_LIMIT))
+        return self.samples[name]
+
+
+def _year_code(month: str) -> int:
+    return (int(month[:4]) - _CENTURY) % 256 if month.isascii() and month.isdigit() else 0
 
 
 def sketch_indexes(
-    indexes: Indexes, reading: Reading | None = None, account: Account | None = None
+    indexes: Iterable[Input], options: ScanOptions, space: Workspace, account: Account
 ) -> Sketch:
-    """The sketch of the counted records of some indexes. `account` learns of every line."""
-    library()  # fail before the work, and load it once for all workers
-    reading = reading or Reading()
-    samples: Samples = {}
-    for part in scan_indexes(indexes, _sample, reading, account):
-        _add_samples(samples, part)
-    return Sketch(_within_size(samples), reading.scope.tlds, tuple(sorted(reading.include)))
+    """The sketch of the counted records of some indexes."""
+    library()  # fail before the work
+    scan(indexes, options, sink := SketchSink(space), account)
+    samples = {
+        name: bytes(sample.as_theta().serialize(compress=True))
+        for name, sample in sink.samples.items()
+    }
+    tlds = options.filter.tlds if isinstance(options.filter, Filters) else ()
+    return Sketch(_within_size(samples), tlds, tuple(sorted(options.include)))
 
 
 def merge_sketches(sketches: Iterable[Sketch]) -> Sketch:
@@ -93,20 +135,3 @@ def _within_size(samples: Samples) -> Samples:
             lg_k = LG_K - ((len(names) - 1) // _FULL_SIZE_ALGORITHMS).bit_length()
             samples.update({name: _stored([load(samples[name])], lg_k) for name in names})
     return samples
-
-
-def _sample(records: Iterable[Record]) -> Samples:
-    """A worker's task."""
-    growing: dict[tuple[str, str], Any] = {}
-
-    def start(name: tuple[str, str]) -> Any:
-        return growing.setdefault(name, library().update_theta_sketch(LG_K))
-
-    previous, key = ("", ""), ""
-    for year, capture in records:
-        if (named := (capture.key, capture.url)) != previous:  # a sorted index repeats its URLs
-            previous, key = named, url_key(*named)
-        algorithm, digest = canonical_digest(capture.digest)
-        (growing.get((year, URL)) or start((year, URL))).update(key)
-        (growing.get((year, algorithm)) or start((year, algorithm))).update(digest)
-    return {name: _stored([growing.pop(name)]) for name in list(growing)}

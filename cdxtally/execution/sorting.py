@@ -9,13 +9,13 @@ import io
 import os
 import resource
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 from cdxtally.execution.workspace import ScratchFile
 from cdxtally.io.outputs import writing
 from cdxtally.io.scratch import new_path
-from cdxtally.native.columns import Column, lines_of, merge_sorted, sort, take, to_list
+from cdxtally.native.columns import Column, chained, lines_of, merge_sorted, sort, take, to_list
 from cdxtally.native.texts import changes, render
 
 Columns = Iterable[Column]
@@ -26,6 +26,7 @@ Stream = Iterable[Batch]
 
 LINE_OVERHEAD = 56  # a line's place in its column, and the sort's notes on it
 _BATCH_LINES = 2048
+_FEW = 16
 _RUN_CHUNK = 128 << 10
 _CARRIED = 256 << 10  # so little goes to another process sooner as it is than in a file
 
@@ -166,3 +167,19 @@ def unique(stream: Columns) -> Iterator[Column]:
         distinct = take(lines, changes(lines))
         yield distinct[1:] if distinct[0] == previous else distinct
         previous = distinct[-1]
+
+
+def whole_groups(stream: Columns, key: Callable[[Column], Column]) -> Iterator[Column]:
+    """The stream again, with no group of lines of one key in two columns. Groups must be small."""
+    held: Column = []
+    for column in filter(None, stream):
+        lines = chained([held, column]) if held else column
+        size = _FEW
+        while not (last := changes(key(lines[-size:])).rfind(1)) and size < len(lines):
+            size *= _FEW
+        last += max(0, len(lines) - size)
+        held = to_list(lines[last:])
+        if last:
+            yield lines[:last]
+    if held:
+        yield held

@@ -10,6 +10,7 @@ static PyMethodDef *const functions[] = {
     cell_functions,
     column_functions,
     derive_functions,
+    hash_functions,
     sort_functions,
     spelling_functions,
     store_row_functions,

@@ -233,6 +233,26 @@ static PyObject *render(PyObject *Py_UNUSED(module), PyObject *sequence) {
     return text;
 }
 
+static PyObject *gathered(PyObject *Py_UNUSED(module), PyObject *args) {
+    Column *column;
+    const char *starts;
+    Py_ssize_t count;
+    if (!PyArg_ParseTuple(args, "y#O&", &starts, &count, to_column, &column)) return NULL;
+    Column *out = same_length(column->count, (size_t)count) ? column_new(column->count) : NULL;
+    size_t size = 0, last = 0;
+    for (size_t row = 0; row < column->count; row++) size += text_at(column, row).size;
+    char *room = out ? arena_room(&out->arena, size) : NULL, *write = room, *start = room;
+    for (size_t row = 0; room && row < column->count; row++) {
+        bool is_start = row && starts[row];
+        last += is_start, start = is_start ? write : start;
+        write = put_padded(write, text_at(column, row));
+        out->spans[last] = span(start, write);
+    }
+    if (room && count) out->count = last + 1;
+    column_drop(column);
+    return column_done(out, room);
+}
+
 #define RANGE_LIMIT 8
 
 /* Some byte values, as a table and as ranges for vectors to test. Too many ranges are merged. */
@@ -317,6 +337,7 @@ PyMethodDef text_functions[] = {
     {"last_fields", last_fields, METH_VARARGS, NULL},
     {"choose", choose, METH_VARARGS, NULL},
     {"escape", escape, METH_VARARGS, NULL},
+    {"gathered", gathered, METH_VARARGS, NULL},
     {"join", join, METH_O, NULL},
     {"render", render, METH_O, NULL},
     {NULL, NULL, 0, NULL},

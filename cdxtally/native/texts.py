@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
+from itertools import chain, compress, pairwise, repeat
 from operator import ne
 
 from cdxtally.native import kernel
@@ -91,6 +91,13 @@ def join(parts: Sequence[Part], /) -> Column:
 def render(parts: Sequence[Part], /) -> bytes:
     """`join`, with all the rows end to end."""
     return b"".join(chain.from_iterable(zip(*map(_rows, parts), strict=False)))
+
+
+@kernel
+def gathered(starts: Mask, column: Column, /) -> Column:
+    """The texts from each start up to the next, joined. The first row is always a start."""
+    edges = [0, *compress(range(1, len(starts)), starts[1:]), len(starts)] if starts else []
+    return [b"".join(column[start:stop]) for start, stop in pairwise(edges)]
 
 
 def _rows(part: Part) -> Iterable[bytes]:

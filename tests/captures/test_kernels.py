@@ -8,6 +8,8 @@ import pytest
 
 from cdxtally import native
 from cdxtally.captures import derived
+from cdxtally.compare.hashing import HashSample, library
+from cdxtally.compare.sketches import union
 from cdxtally.execution.sorting import Sorter, unique
 from cdxtally.native import columns, texts
 from cdxtally.native.groups import Dictionary, Memo, Sums
@@ -70,6 +72,7 @@ def test_text_kernels():
             (texts.choose, mask, b"", b),
             (texts.escape, a, {32: b"%20", 0: b"", 255: b"\xff\xff"}),
             (texts.join, [b"<", a, b" " * 40, b]),
+            (texts.gathered, mask, a),
             (texts.render, [a, b, b"\n"]),
             (columns.lines_of, [b"\n".join(a), b"", b"\n".join(b) + b"\n"]),
             (columns.chained, [a, [], b]),
@@ -172,3 +175,22 @@ def test_digests():
     labels = [b"", b"sha1:", b"sha256:", b"sha-256:", b"SHA1:", b"md5:"]
     digests = [label + value + end for label in labels for value in values for end in (b"", b"=")]
     twins.assert_twins_agree(plainly, derived.digest_keys, digests)
+
+
+def test_a_sample_of_hashes_is_the_librarys_sketch():
+    rng = random.Random(5)
+    words = [b"%x" % rng.getrandbits(4 * rng.randrange(1, 70)) for _ in range(3000)] + [b""]
+
+    def sampled(count):
+        sample = HashSample(256)
+        for at in range(0, count, 100):
+            sample.add(words[at : min(count, at + 100)] * 2)
+        return sample.as_theta().serialize(compress=True)
+
+    for count in (1, 2, 255, 262, 270, len(words)):
+        theirs = library().update_theta_sketch(8)
+        for word in words[:count]:
+            theirs.update(word.decode())
+        assert twins.assert_twins_agree(sampled, count) == union([theirs], 8).serialize(
+            compress=True
+        )

@@ -236,7 +236,7 @@ def test_the_stored_sketch_opens_and_its_hashes_still_match():
         ("overlap A B", 1, "add --by url"),
         ("overlap --by url --tld lu A B", 2, "cdx-sketch --tld lu"),
         ("overlap --by url --include revisit A B", 2, "cdx-sketch --include"),
-        ("cdx-gaps A B", 1, "a sketch names no domains"),
+        ("cdx-gaps A B", 1, "a sketch names no hosts"),
         ("cdx-sketch A", 1, "add --merge"),
         ("cdx-sketch --merge a", 1, "a: not a sketch"),
         ("cdx-sketch --merge --tld lu A", 2, "cannot go with --merge"),
