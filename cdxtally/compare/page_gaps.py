@@ -1,0 +1,222 @@
+"""Page gaps: the URLs that other archives hold and ours does not.
+
+Each held capture becomes a line, `domain key archive revisit time type address`, of which ours
+keep only the first four fields. Sorted, a URL's lines lie together, with ours first.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from cdxtally.captures.account import Account
+from cdxtally.captures.batch import Batch
+from cdxtally.captures.filters import is_robots
+from cdxtally.captures.judging import Wants
+from cdxtally.captures.rules import COUNTED, Kind
+from cdxtally.captures.scan import ScanOptions, scan
+from cdxtally.captures.sink import SortingSink
+from cdxtally.execution.sorting import Columns, Sorter, whole_groups
+from cdxtally.execution.workspace import Workspace
+from cdxtally.native.columns import (
+    Column,
+    Mask,
+    both,
+    chained,
+    either,
+    look_up,
+    negated,
+    replace,
+    sort,
+    take,
+    take_items,
+    to_list,
+)
+from cdxtally.native.groups import Dictionary, Memo
+from cdxtally.native.texts import (
+    Part,
+    changes,
+    choose,
+    contains,
+    cut,
+    equals,
+    escape,
+    fields,
+    gathered,
+    join,
+    starts_with,
+)
+from cdxtally.urls import hosts
+from mime_counter import bare_type
+
+TAG_WIDTH = 4
+OURS_ALONE, THEIRS_ALONE, BOTH = 1, 2, 3
+
+_OURS = b"0" * TAG_WIDTH
+_HELD = Wants(frozenset([COUNTED, "revisit"]))
+_CONTROLS = {byte: b"%%%02X" % byte for byte in (*range(32), 127)}
+_REST = 1 << 30  # fields: an address may hold spaces
+
+
+class Pages(NamedTuple):
+    """The lines of some URLs: for each archive, its last capture and its last revisit."""
+
+    lines: Column
+    starts: Mask  # each URL's first line
+
+
+class PageGaps(NamedTuple):
+    domains: Column
+    holders: Column  # the archives' positions, each in TAG_WIDTH digits
+    times: Column  # of the last capture
+    types: Column  # of the last capture that is no revisit
+    addresses: Column
+
+
+def read_pages(
+    names: Sequence[str], host_rule: str, options: ScanOptions, space: Workspace, account: Account
+) -> Iterator[Pages]:
+    """The first name is our archive, to which no filter applies. All is read before it returns."""
+    sorter = Sorter(space.folder, space.memory // 4)
+    for position, name in enumerate(names):
+        sink = SortingSink(
+            space, partial(_lines, host_rule, b"%0*d" % (TAG_WIDTH, position)), _HELD
+        )
+        scan([name], options if position else options._replace(filter=None), sink, account)
+        sorter.absorb(sink.sorter)
+    groups = whole_groups(_latest(sorter.columns()), _page_of)
+    return (Pages(lines, changes(_page_of(lines))) for lines in groups)
+
+
+def missing(stream: Iterable[Pages]) -> Iterator[PageGaps]:
+    """By domain, and then by key."""
+    for lines, starts in stream:
+        lacked = negated(_ours(take(lines, starts)))
+        if lines := take(lines, look_up(Dictionary().encode(_page_of(lines))[0], lacked)):
+            yield _described(lines)
+
+
+def coverage(stream: Iterable[Pages]) -> Iterator[tuple[bytes, int, int, int]]:
+    """For each domain: our URLs, those of the others, and those of the others that we lack."""
+    domain, counts = b"", [0, 0, 0]
+    for lines, starts in stream:
+        first, last = take(lines, starts), take(lines, _ends(starts))
+        codes = either(_ours(first), _ours(last).translate(bytes([THEIRS_ALONE]).ljust(256, b"\0")))
+        for name, rows in _by_domain(fields(first, b" ", 0, 1)):
+            if name != domain:
+                yield domain, counts[0], counts[1], counts[2]
+                domain, counts = name, [0, 0, 0]
+            shared = codes.count(BOTH, *rows)
+            lacked = codes.count(THEIRS_ALONE, *rows)
+            counts[0] += codes.count(OURS_ALONE, *rows) + shared
+            counts[1] += lacked + shared
+            counts[2] += lacked
+    yield domain, counts[0], counts[1], counts[2]
+
+
+def best_of_each_domain(
+    stream: Iterable[PageGaps], count: int, space: Workspace
+) -> Iterator[PageGaps]:
+    """Those that most archives hold, and of those the shortest."""
+    sorter = Sorter(space.folder, space.memory // 4)
+    for gaps in stream:
+        sizes = zip(map(len, gaps.holders), map(len, gaps.addresses), strict=True)
+        ranks = [b" %08d%08d" % (10**7 - holders, length) for holders, length in sizes]
+        facts = (gaps.holders, b" ", gaps.times, b" ", gaps.types)
+        sorter.add(join([gaps.domains, ranks, b" ", gaps.addresses, b"\t", *facts]))
+    domain, room = b"", 0
+    for lines in sorter.columns():
+        kept = []
+        for name, (start, stop) in _by_domain(fields(lines, b" ", 0, 1)):
+            domain, room = name, room if name == domain else count
+            kept.append(lines[start : min(stop, start + room)])
+            room -= len(kept[-1])
+        named, more = (fields(chained(kept), b"\t", at, 1) for at in (0, 1))
+        holders, times, types = (fields(more, b" ", at, 1) for at in range(3))
+        yield PageGaps(
+            fields(named, b" ", 0, 1), holders, times, types, fields(named, b" ", 2, _REST)
+        )
+
+
+def _lines(host_rule: str, tag: bytes, batch: Batch) -> list[Part]:
+    batch = batch.take(both(batch.held(), negated(is_robots(batch))))
+    # The domain comes from the key, so that one URL cannot fall under two.
+    domains = Memo(partial(_domain, host_rule)).texts(fields(batch.url_key, b"/", 0, 1))
+    start: list[Part] = [domains, b" ", batch.url_key, b" " + tag]
+    if tag == _OURS:
+        return [*start, b" 0"]
+    time = escape(batch.timestamp, _CONTROLS | {32: b"%20"})
+    kind = batch.kind.texts(_is_revisit), time, batch.kind.texts(_type_of)
+    return [*start, *kind, _addresses(batch)]
+
+
+def _domain(host_rule: str, authority: bytes) -> bytes:
+    name = authority.decode()
+    host = name[1:].partition("]")[0] if name.startswith("[") else name.partition(":")[0]
+    return _row_rule(host_rule)(host).encode()
+
+
+_row_rule = cache(hosts.row_rule)
+
+
+def _is_revisit(kind: Kind) -> bytes:
+    return b" 1 " if kind.is_revisit else b" 0 "
+
+
+def _type_of(kind: Kind) -> bytes:
+    bare = "" if kind.is_revisit or kind.mime == "-" else bare_type(kind.mime)
+    return b" %b " % (bare if bare.isprintable() else "").encode()
+
+
+def _addresses(batch: Batch) -> Column:
+    """As captured. An index that has no URL, or no scheme, gives the likeliest address."""
+    urls = batch.url
+    if 0 in (usual := starts_with(urls, [b"http://", b"https://"])):
+        odd = batch.take(negated(usual))
+        bare = choose(starts_with(odd.url, [b"<"]), cut(odd.url, 1, -1), odd.url)
+        bare = choose(equals(bare, [b"-", b""]), odd.url_key, bare)
+        has_scheme = contains(cut(bare, 0, 8), [b"://"])
+        urls = replace(urls, negated(usual), join([choose(has_scheme, b"", b"http://"), bare]))
+    return escape(urls, _CONTROLS)
+
+
+def _page_of(lines: Column) -> Column:
+    return fields(lines, b" ", 0, 2)
+
+
+def _ours(lines: Column) -> Mask:
+    return equals(fields(lines, b" ", 2, 1), [_OURS])
+
+
+def _ends(starts: Mask) -> Mask:
+    return starts[1:] + b"\1"
+
+
+def _latest(stream: Columns) -> Iterator[Column]:
+    """Of the lines that differ only from their time on, the last."""
+    held: Column = []
+    for column in filter(None, stream):
+        lines = chained([held, column])
+        lines = take(lines, _ends(changes(fields(lines, b" ", 0, 4))))
+        held = to_list(lines[-1:])
+        yield lines[:-1]
+    yield held
+
+
+def _described(lines: Column) -> PageGaps:
+    pages = _page_of(lines)
+    starts, by_archive = changes(pages), changes(fields(lines, b" ", 0, 3))
+    tags = take(fields(lines, b" ", 2, 1), by_archive)
+    holders = gathered(take_items(starts, by_archive), tags)
+    # The same URLs have as many lines in any order of time, so `starts` still holds.
+    by_time = sort(join([pages, b" ", fields(lines, b" ", 4, _REST)]))
+    last, types = take(by_time, _ends(starts)), fields(by_time, b" ", 3, 1)
+    typed = either(starts, negated(equals(types, [b""])))
+    types = take(take(types, typed), _ends(take_items(starts, typed)))
+    times, addresses = fields(last, b" ", 2, 1), fields(last, b" ", 4, _REST)
+    return PageGaps(fields(last, b" ", 0, 1), holders, times, types, addresses)
+
+
+def _by_domain(domains: Column) -> Iterator[tuple[bytes, tuple[int, int]]]:
+    starts, at = changes(domains) + b"\1", 0
+    for name in to_list(take(domains, starts[:-1])):
+        yield name, (at, at := starts.index(1, at + 1))
