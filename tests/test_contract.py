@@ -44,6 +44,8 @@ JOBS = {
     "overlap": Job("overlap a=INPUT", SUMMARY),
     "summary2csv": Job("summary2csv INPUT", SUMMARY),
     "cdx-select": Job("cdx-select INPUT", INDEX),
+    "cdx-stats": Job("cdx-stats INPUT", INDEX),
+    "cdx-qa": Job("cdx-qa --format csv INPUT", INDEX),
     "cdx-fetch": Job("cdx-fetch ia-metadata tld:lu --reply INPUT", METADATA),
     "cdx-gaps": Job("cdx-gaps a=TOTALS b=INPUT", "bnl.lu\n"),
     "cdx-sketch": Job("cdx-sketch INPUT -o -", INDEX, "sketch"),
@@ -56,6 +58,8 @@ JOBS = {
 }
 NEED_AN_EXTRA = [
     *(job for job in JOBS.values() if job.extra),
+    Job("cdx-stats --format html INPUT", INDEX, "report"),
+    Job("cdx-qa --format html INPUT", INDEX, "report"),
     Job("cdx-lookup serve STORE --port 0", "", "lookup"),
     Job("doi-visit run INPUT --out-dir out --resolver http://127.0.0.1:9", "10.1/1\n", "visitor"),
     Job("cdx-summarize TOTALS --scheduler tcp://127.0.0.1:9", INDEX, "cluster"),

@@ -113,6 +113,7 @@ HOT Span after(Span text, size_t skipped) { return (Span){text.at + skipped, tex
 
 extern PyType_Spec column_spec, dictionary_spec, sums_spec, splitter_spec;
 extern PyMethodDef column_functions[], text_functions[], sort_functions[], derive_functions[];
+extern PyMethodDef stretch_functions[];
 
 extern PyMethodDef hash_functions[];
 

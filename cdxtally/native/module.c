@@ -15,6 +15,7 @@ static PyMethodDef *const functions[] = {
     spelling_functions,
     store_row_functions,
     surt_functions,
+    stretch_functions,
     text_functions,
 };
 

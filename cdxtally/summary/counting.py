@@ -79,11 +79,15 @@ class CellSink(Sink[Counts]):
 
     def _keep(self, cells: Column) -> None:
         if cells and self._host_rule == "lvl2" and not self.shared_row:
-            rows, known = fields(cells, b" ", 0, 1), _suffix_suspects()
-            suspects = either(known.holds(rows), known.holds(last_fields(rows, b".", 1)))
-            shared = filter(suffixes.is_shared_row, decoded(take(rows, suspects)))
-            self.shared_row = next(shared, None)
+            self.shared_row = shared_row(fields(cells, b" ", 0, 1))
         self.cells.add(sort(cells))  # while they are in the cache
+
+
+def shared_row(rows: Column) -> str | None:
+    """The first of some rows of two labels that is a public suffix."""
+    known = _suffix_suspects()
+    suspects = either(known.holds(rows), known.holds(last_fields(rows, b".", 1)))
+    return next(filter(suffixes.is_shared_row, decoded(take(rows, suspects))), None)
 
 
 @lru_cache(maxsize=4096)

@@ -1,0 +1,1 @@
+"""Figures about captures, and the check of a crawl."""

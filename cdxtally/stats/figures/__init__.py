@@ -1,0 +1,1 @@
+"""What cdx-stats counts, and how it shows that."""

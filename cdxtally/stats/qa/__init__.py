@@ -1,0 +1,1 @@
+"""The check of a crawl, for cdx-qa."""

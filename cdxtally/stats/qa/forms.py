@@ -1,0 +1,60 @@
+"""The result of a check as a table, CSV, JSON or seeds."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from cdxtally import messages
+from cdxtally.io.outputs import csv_row
+from cdxtally.native.texts import render
+from cdxtally.report.display import sheets
+from cdxtally.report.display.sheets import Column, Sheet
+from cdxtally.stats.lines import PAGE_ROWS
+from cdxtally.stats.qa.checking import Alert, Checked
+from cdxtally.stats.qa.findings import FINDINGS
+
+
+def sheet_of(alerts: Sequence[Alert], has_old: bool) -> Sheet:
+    columns = [
+        Column("Host", "host", sheets.HOST),
+        Column("Finding", "finding", sheets.TEXT),
+        Column("URLs", "urls"),
+        Column("Before" if has_old else None, "old_urls"),
+        Column("Lost" if has_old else None, "lost_urls"),
+        Column("Evidence", "evidence", sheets.TEXT),
+        Column("Example", "example_url", sheets.TEXT),
+    ]
+    return Sheet(columns, alerts)
+
+
+def in_brief(checked: Checked) -> str:
+    total, hosts = checked.findings.total(), messages.some(checked.hosts, "host")
+    if not total:
+        return f"{hosts} checked, and none needs a look"
+    each = (f"{name} {checked.findings[name]:,}" for name in FINDINGS if checked.findings[name])
+    return f"{total:,} of {hosts} need{'s' * (total == 1)} a look: {', '.join(each)}"
+
+
+def as_table(checked: Checked) -> Iterator[bytes]:
+    """Nothing at all for a healthy crawl, so that cron sends no mail."""
+    alerts, gap = checked.alerts(), ""
+    while page := list(islice(alerts, PAGE_ROWS)):
+        yield (gap + sheet_of(page, checked.has_old).as_text()).encode()
+        gap = "\n"
+
+
+def as_csv(checked: Checked) -> Iterator[bytes]:
+    yield csv_row(Alert._fields).encode()
+    yield from (csv_row(alert).encode() for alert in checked.alerts())
+
+
+def as_json(checked: Checked) -> Iterator[bytes]:
+    """An array with an object for each row, which has the CSV's columns."""
+    yield b"["
+    for number, alert in enumerate(checked.alerts()):
+        yield b"," * bool(number) + b"\n" + json.dumps(alert._asdict()).encode()
+    yield b"\n]\n"
+
+
+def as_seeds(checked: Checked) -> Iterator[bytes]:
+    return (render([urls, b"\n"]) for urls in checked.seeds())

@@ -1,0 +1,215 @@
+"""Reads the sink's sorted lines host by host, in flat memory."""
+
+import os
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from cdxtally.execution.sorting import Columns, read_run, write_run
+from cdxtally.execution.workspace import Workspace
+from cdxtally.native.columns import (
+    Column,
+    both,
+    chained,
+    either,
+    look_up,
+    negated,
+    numbers_of,
+    take,
+    take_items,
+)
+from cdxtally.native.stretches import count_codes, frequent, stretch_ids
+from cdxtally.native.texts import changes, equals, fields, join, render
+from cdxtally.stats.qa.fates import ANSWERED, HELD, LOST, OLD, Fate
+from cdxtally.stats.qa.sink import FIRST_CODE, having, paths_of
+
+_CHUNK_LINES = 4096
+_LINE_COST = 1000  # bytes of the budget for each line of a large host that stays in memory
+_CANDIDATES = 64
+
+# Flags on a fate. The first two decide what a line counts as.
+_FIRST, _HELD_NOW, _HOME = 0x40, 0x80, 0x10
+_CODES = 2 * _HOME
+_AS_FATE = bytes((byte - FIRST_CODE) % 256 for byte in range(256))
+_AS_FIRST, _AS_HELD_NOW, _AS_HOME = (bytes([0] + [f] * 255) for f in (_FIRST, _HELD_NOW, _HOME))
+
+
+class Marked(NamedTuple):
+    """Lines with their fates. In each crawl only one line of a URL has the URL's fate."""
+
+    lines: Column
+    fates: bytes
+
+    def of(self, *fates: Fate) -> Column:
+        return take(self.lines, having(self.fates, *fates))
+
+    def between(self, start: int, stop: int) -> "Marked":
+        return Marked(self.lines[start:stop], self.fates[start:stop])
+
+    def counts(self, starts: bytes) -> Column:
+        """For each host, what `Counts.unpack` takes."""
+        homes = equals(paths_of(fields(self.lines, b" ", 0, 1)), [b""])
+        return count_codes(starts, either(self.fates, homes.translate(_AS_HOME)), _CODES)
+
+
+class Counts(NamedTuple):
+    """A host's URLs."""
+
+    by_fate: tuple[int, ...]
+    home: Fate | None  # that of its front page in the new crawl
+    held: int
+    answered: int
+    old: int
+    lost: int
+
+    @classmethod
+    def unpack(cls, *packed: bytes) -> "Counts":
+        numbers = list(map(sum, zip(*map(numbers_of, packed), strict=True)))
+        by_fate = tuple(map(int.__add__, numbers[:_HOME], numbers[_HOME:]))
+        home = next((fate for fate in ANSWERED if numbers[_HOME + fate]), None)
+        sums = (sum(map(by_fate.__getitem__, fates)) for fates in (HELD, ANSWERED, OLD, LOST))
+        return cls(by_fate, home, *sums)
+
+
+class Host(NamedTuple):
+    name: str
+    counts: Counts
+    chunks: Callable[[], Iterable[Marked]]  # may be called again
+
+    def lines(self, *fates: Fate) -> Iterator[Column]:
+        return filter(None, (chunk.of(*fates) for chunk in self.chunks()))
+
+    def example(self, *fates: Fate, detail: bytes | None = None) -> str:
+        """The first URL, which is the front page if that fits."""
+        for lines in self.lines(*fates):
+            if (
+                found := lines
+                if detail is None
+                else take(lines, equals(details_of(lines), [detail]))
+            ):
+                return found[0].rpartition(b" ")[2].decode()
+        return ""
+
+    def commonest(self, values: Callable[[Column], Column], *fates: Fate) -> tuple[bytes, int]:
+        """A value that stands out among these lines, and its exact count, or else 0."""
+        seen: Counter[bytes] = Counter()
+        chunks = 0
+        for lines in self.lines(*fates):
+            seen.update(frequent(values(lines), len(lines) // 8))
+            if (chunks := chunks + 1) > 1:
+                seen = Counter(dict(seen.most_common(_CANDIDATES)))
+        value, count = min(seen.items(), key=lambda item: (-item[1], item[0]), default=(b"", 0))
+        if count and chunks > 1:
+            count = sum(equals(values(lines), [value]).count(1) for lines in self.lines(*fates))
+        return value, count
+
+
+def hosts_of(lines: Column) -> Column:
+    return fields(lines, b"/", 0, 1)
+
+
+def details_of(lines: Column) -> Column:
+    return fields(lines, b" ", 2, 1)
+
+
+def urls_of(lines: Column) -> Column:
+    return fields(lines, b" ", 3, 1)
+
+
+def by_host(stream: Columns, space: Workspace) -> Iterator[Marked | Host]:
+    """Many small hosts at once, each of them whole, or one large host."""
+    source = _in_chunks(stream)
+    rest: Column = []
+
+    def rest_of_host(first: Column) -> Iterator[Column]:
+        nonlocal rest
+        beyond, rest = _name(first[0]) + b"0", []  # the byte after a slash
+        yield first
+        for lines in source:
+            cut = bisect_left(lines, beyond)
+            yield lines[:cut]
+            if rest := lines[cut:]:
+                return
+
+    for more in source:
+        lines = chained([rest, more])
+        cut = bisect_left(lines, _name(lines[-1]) + b"/")
+        yield from marked([lines[:cut]])
+        rest = join([lines[cut:]])
+        if len(rest) >= _CHUNK_LINES:
+            yield from _large_host(_name(rest[0]), rest_of_host(rest), space)
+    yield from marked([rest])
+
+
+def small_host(chunk: Marked, name: bytes, counts: Counts) -> Host:
+    start = bisect_left(chunk.lines, name + b"/")
+    own = [chunk.between(start, bisect_left(chunk.lines, name + b"0", start))]
+    return Host(name.decode(), counts, lambda: own)
+
+
+def marked(stream: Columns) -> Iterator[Marked]:
+    before: Column = []  # the last URL's first line and its last, since it may go on
+    for some in filter(None, stream):
+        lines = chained([before, some])
+        starts = changes(fields(lines, b" ", 0, 1))
+        fates = render([fields(lines, b" ", 1, 1)]).translate(_AS_FATE)
+        held_now = look_up(stretch_ids(starts), having(take_items(fates, starts), *HELD))
+        old = having(fates, Fate.OLD_PAGE, Fate.OLD_FILE)
+        firsts = either(starts, both(old, negated(b"\0" + old[:-1])))
+        flags = either(firsts.translate(_AS_FIRST), held_now.translate(_AS_HELD_NOW))
+        yield Marked(some, either(fates, flags).translate(_SETTLED)[len(before) :])
+        before = [lines[starts.rindex(1)], lines[-1]]
+
+
+def _settled(flagged: int) -> int:
+    fate = flagged & ~(_FIRST | _HELD_NOW)
+    if fate in (Fate.ROBOTS, Fate.OLD_ROBOTS):
+        return fate
+    if not flagged & _FIRST:
+        return Fate.HELD_AGAIN if fate in HELD else Fate.IGNORED
+    if fate in (Fate.OLD_PAGE, Fate.OLD_FILE) and not flagged & _HELD_NOW:
+        return Fate.LOST_PAGE if fate == Fate.OLD_PAGE else Fate.LOST_FILE
+    return fate
+
+
+_SETTLED = bytes(map(_settled, range(256)))
+
+
+def _name(line: bytes) -> bytes:
+    return line.partition(b"/")[0]
+
+
+def _in_chunks(stream: Columns) -> Iterator[Column]:
+    """Of one size, so that no result hangs on how the work was shared out."""
+    waiting: list[Column] = []
+    count = 0
+    for lines in stream:
+        while len(lines) >= (room := _CHUNK_LINES - count):
+            yield chained([*waiting, lines[:room]])
+            waiting, count, lines = [], 0, lines[room:]
+        waiting.append(lines)
+        count += len(lines)
+    if count:
+        yield chained(waiting)
+
+
+def _large_host(name: bytes, stream: Iterator[Column], space: Workspace) -> Iterator[Host]:
+    """One that does not fit the memory waits in a file."""
+    kept: list[Column] = []
+    for lines in stream:
+        kept.append(lines)
+        if len(kept) * _CHUNK_LINES * _LINE_COST > space.memory:
+            path = write_run(space.folder, chain(kept, stream))
+            kept.clear()
+            yield _counted(name, lambda: marked(_in_chunks(read_run(path))))  # noqa: B023
+            os.unlink(path)
+            return
+    chunks = list(marked(kept))
+    yield _counted(name, lambda: chunks)
+
+
+def _counted(name: bytes, chunks: Callable[[], Iterable[Marked]]) -> Host:
+    packed = (chunk.counts(bytes(len(chunk.lines)))[0] for chunk in chunks())
+    return Host(name.decode(), Counts.unpack(*packed), chunks)
