@@ -88,6 +88,12 @@ def table_header(head: bytes) -> "Header | None":
     return tables.find_header(head)
 
 
+def is_table_of_captures(head: bytes) -> bool:
+    """Beyond doubt: a list of seeds may have URLs and times too, but has no status."""
+    header = table_header(head)
+    return header is not None and "s" in header.legend.split()
+
+
 def open_sections(
     source: Input, opening: Opening, advance: Callable[[int], object] | None = None
 ) -> Iterator[Section]:

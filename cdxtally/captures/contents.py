@@ -7,6 +7,7 @@ from itertools import chain
 from cdxtally.captures import containers
 from cdxtally.captures.formats.columns import parse_legend
 from cdxtally.io import inputs
+from cdxtally.warc import unpacking
 
 SKETCH_MAGIC = b"cdxtally-sketch\0"
 _SUMMARY_ROW = re.compile(rb'(?m)^[^\n{ ]*+[ \t]*+\{\s*+(?:"\d{1,6}"\s*:|\})')
@@ -15,13 +16,14 @@ _OTHER_INDEX = re.compile(
     rb'(?m:^\S++ \d{14,17} \{")'  # CDXJ with no spaces in its JSON
     # JSON arrays, JSON lines and CSV, by the names of their fields
     rb'|\A\W*+(?:[^\n]*?[",;\t])?(?:urlkey[",;\t]|statuscode[",;\t]|timestamp": ?"\d{14}")'
-    rb"|(?s:\APK\x03\x04.{26}(?:archive/|indexes/|pages/|logs/|datapackage))"  # WACZ
+    # A WACZ, by the name of its first file
+    rb"|(?s:\APK\x03\x04.{26}(?:archive/|indexes/|pages/|logs/|datapackage|[^\0]{1,200}\.wacz))"
 )
 
 
 def head_of(name: str) -> bytes:
     """The start of a regular file. Empty for a pipe or a URL, which is to be read only once."""
-    return inputs.peek(inputs.read_chunks(name), 1024)[0] if inputs.file_size(name) else b""
+    return _content_start(name, inputs.stored_chunks(name), 1024) if inputs.file_size(name) else b""
 
 
 def looked_into(place: str, stored: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
@@ -33,7 +35,15 @@ def looked_into(place: str, stored: Iterator[bytes]) -> tuple[bytes, Iterator[by
             seen.append(chunk)
             yield chunk
 
-    return inputs.peek(inputs.unpack(place, looking()), len(SKETCH_MAGIC))[0], chain(seen, stored)
+    return _content_start(place, looking(), len(SKETCH_MAGIC)), chain(seen, stored)
+
+
+def _content_start(place: str, stored: Iterator[bytes], size: int) -> bytes:
+    magic, stored = inputs.peek(stored, 4)
+    if magic.startswith(unpacking.DICTIONARY_FRAME):  # only a WARC reader can unpack the rest
+        _, pieces = unpacking.unpacked(place, stored, 0, b"")
+        return inputs.peek((data for data, _, _ in pieces), size)[0]
+    return inputs.peek(inputs.unpack(place, stored), size)[0]
 
 
 def is_sketch(head: bytes) -> bool:
@@ -53,4 +63,6 @@ def is_index(head: bytes) -> bool:
         or parse_legend(first_line)
         or _INDEX_ROW.search(head, 0, containers.HEAD)
         or _OTHER_INDEX.search(head, 0, containers.HEAD)
+        or containers.is_log(head)
+        or containers.is_table_of_captures(head)
     )

@@ -165,8 +165,8 @@ def _kind(path: str) -> str | None:
         return _INDEX if b'"timestamp"' in head[: containers.HEAD] else None
     if containers.is_log(head):
         return None if re.fullmatch(_ERROR_LOG_NAME, name) else CRAWL_LOG
-    if header := containers.table_header(head):
-        return _TABLE if "s" in header.legend.split() else None  # a list of seeds has no status
+    if containers.table_header(head):
+        return _TABLE if containers.is_table_of_captures(head) else None
     return _INDEX if starts_as_index(head) else None
 
 

@@ -7,7 +7,7 @@ from cdxtally.io import compression, inputs
 from cdxtally.io.compression import Piece
 from cdxtally.warc.errors import DamagedArchive
 
-_DICTIONARY_FRAME = b"\x5d\x2a\x4d\x18"
+DICTIONARY_FRAME = b"\x5d\x2a\x4d\x18"
 _LARGEST_DICTIONARY = 32 << 20
 _PIECE = 96 << 10  # any larger, and malloc asks the kernel for each
 
@@ -19,7 +19,7 @@ def unpacked(
     magic, chunks = inputs.peek(stored, compression.MAGIC_LENGTH)
     if not (codec := compression.detect(magic)):
         return False, ((chunk, None, None) for chunk in chunks)
-    if magic.startswith(_DICTIONARY_FRAME):
+    if magic.startswith(DICTIONARY_FRAME):
         frame, chunks = inputs.peek(chunks, _frame_length(name, magic))
         dictionary = read_dictionary(name, [frame])
     pieces = _pieces(name, codec, chunks, offset, dictionary)
@@ -34,7 +34,7 @@ def unpacked(
 def read_dictionary(name: str, stored: Iterable[bytes]) -> bytes:
     """The dictionary that a zstd WARC may start with. Empty if the file has none."""
     magic, chunks = inputs.peek(stored, 8)
-    if not magic.startswith(_DICTIONARY_FRAME):
+    if not magic.startswith(DICTIONARY_FRAME):
         return b""
     length = _frame_length(name, magic)
     frame, _ = inputs.peek(chunks, length)
