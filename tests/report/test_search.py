@@ -1,5 +1,6 @@
 """cdx-report --out-dir, and its search in real browsers, from disk and over HTTP."""
 
+import json
 import os
 import threading
 from functools import partial
@@ -208,8 +209,10 @@ def test_a_missing_file_is_not_taken_for_none(browser, tmp_path):
 
 
 def test_a_filtered_summary_cannot_tell_what_it_left_out(chromium_browser, tmp_path):
-    options = ["--tld", "lu", "--describe", "ours", "-o", "a"]
-    run("cdx-summarize", *options, stdin=line(1) + line(1, host="a.be"), cwd=tmp_path)
+    run("cdx-summarize", "--describe", "ours", "-o", "a", stdin=line(1), cwd=tmp_path)
+    about = json.loads((tmp_path / "a.about.json").read_text())
+    about["account"]["left_out"]["filter"] = 1
+    (tmp_path / "a.about.json").write_text(json.dumps(about))
     run("cdx-report", "a", "--out-dir", "site", cwd=tmp_path)
     text, _ = search(Chromium(chromium_browser), (tmp_path / "site").as_uri(), "a.be")
     assert "These summaries cannot tell" in text
