@@ -39,7 +39,7 @@ def shell(script, **options):
 
 
 def missing(reason):
-    """Skip for lack of a server or browser, except in CI, which must have them all."""
+    """Skip for lack of a server, a browser or the sample files, except in CI, which must have them all."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
@@ -51,7 +51,7 @@ def chromium():
 def real_files():
     """The folder of public sample files, which are not ours to ship."""
     folder = os.environ.get("CDXTALLY_REAL_FILES")
-    return Path(folder) if folder else pytest.skip("CDXTALLY_REAL_FILES is not set")
+    return Path(folder) if folder else missing("CDXTALLY_REAL_FILES is not set")
 
 
 def free_port():

@@ -18,6 +18,7 @@ from unittest import mock
 import pytest
 
 import cdxtally
+from cdxtally.__main__ import QUESTIONS
 from cdxtally.cli.runner import Parser
 from tests.samples import Sample, some_samples
 from tests.servers import serve, wait_until
@@ -115,7 +116,21 @@ def plain_install(tmp_path_factory):
 
 
 def test_every_command_has_a_job():
-    assert {*JOBS, "cdx-summarize-outbackcdx"} == set(COMMANDS)
+    assert {*JOBS, "cdx-summarize-outbackcdx", "cdxtally"} == set(COMMANDS)
+
+
+def test_cdxtally_lists_every_command_and_runs_it():
+    listed = re.findall(
+        r"(?m)^  ([a-z]+) .* (\S+)$", run("cdxtally").out.partition("positional")[0]
+    )
+    assert {command for _, command in listed} == set(COMMANDS) - {"cdxtally"}
+    tools = [tool for some in QUESTIONS.values() for tool in some]
+    assert all(COMMANDS[tool.command] == tool.module for tool in tools)
+    summary = run("cdx-summarize", stdin=INDEX).out
+    for words in (["-q", "summarize"], ["cdx-summarize", "-q"]):
+        done = run("cdxtally", *words, stdin=INDEX)
+        assert (done.out, done.err) == (summary, "")
+    assert "try 'summarize'" in run("cdxtally", "summarise", status=2).err
 
 
 @pytest.mark.parametrize("command", COMMANDS)

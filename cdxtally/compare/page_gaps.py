@@ -31,7 +31,8 @@ from cdxtally.native.columns import (
     take_items,
     to_list,
 )
-from cdxtally.native.groups import Dictionary, Memo
+from cdxtally.native.groups import Memo
+from cdxtally.native.stretches import stretch_ids
 from cdxtally.native.texts import (
     Part,
     changes,
@@ -91,7 +92,7 @@ def missing(stream: Iterable[Pages]) -> Iterator[PageGaps]:
     """By domain, and then by key."""
     for lines, starts in stream:
         lacked = negated(_ours(take(lines, starts)))
-        if lines := take(lines, look_up(Dictionary().encode(_page_of(lines))[0], lacked)):
+        if lines := take(lines, look_up(stretch_ids(starts), lacked)):
             yield _described(lines)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from cdxtally import native
 from cdxtally.captures import derived
-from cdxtally.compare.hashing import HashSample, library
+from cdxtally.compare.hashing import HashSample, hashes_below, library
 from cdxtally.compare.sketches import union
 from cdxtally.execution.sorting import Sorter, unique
 from cdxtally.native import columns, texts
@@ -194,3 +194,8 @@ def test_a_sample_of_hashes_is_the_librarys_sketch():
         assert twins.assert_twins_agree(sampled, count) == union([theirs], 8).serialize(
             compress=True
         )
+
+
+def test_hashes_are_the_same_on_every_machine():
+    hashes = hashes_below([b"a.lu/", b"example.lu/a-path-of-more-than-32-bytes"], 2**63 - 1, 9001)
+    assert list(memoryview(hashes).cast("Q")) == [483957331385118355, 6006428251640461255]

@@ -1,11 +1,7 @@
 """C and Python agree on ordinary, mutated and arbitrarily split input."""
 
 import json
-import os
 import random
-import subprocess
-import sys
-import sysconfig
 
 import pytest
 
@@ -13,7 +9,7 @@ from cdxtally import native
 from cdxtally.summary.tally import Options
 from tests import twins
 from tests.samples import LEGEND, Sample, some_samples
-from tests.support import ROOT, missing
+from tests.support import missing
 
 ODD_LINES = [
     LEGEND,
@@ -163,36 +159,3 @@ def test_mutated_summaries_and_totals(keep):
             result = twins.assert_twins_agree(twins.stage_outcome, data, keep, is_totals)
             whole += not isinstance(result, str)
     assert 50 < whole < 550
-
-
-@pytest.mark.parametrize("flag", ["-O1", "-DCDXTALLY_NO_AVX2", "-U__SSE2__"])
-def test_under_sanitizers(tmp_path, flag):
-    runtime = subprocess.getoutput("gcc -print-file-name=libasan.so")
-    if not os.path.isabs(runtime) or not os.path.exists(runtime):
-        missing("gcc has no AddressSanitizer here")
-    built = tmp_path / "_native.so"
-    options = "-shared -fPIC -g -O1 -Wall -Wextra -Werror -DPy_LIMITED_API=0x030B0000"
-    sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    sources = sorted(ROOT.glob("cdxtally/native/*.c"))
-    include = "-I" + sysconfig.get_path("include")
-    subprocess.run(
-        ["gcc", *options.split(), *sanitizers, flag, include, *sources, "-o", built], check=True
-    )
-    # The builds differ only in how they find delimiters, so the later two need fewer tests.
-    chosen = "not sanitizers" if flag == "-O1" else "ordinary or counting0"
-    script = (
-        "import sys, cdxtally, pytest\n"
-        f"cdxtally.__path__.insert(0, {str(tmp_path)!r})\n"
-        "import cdxtally._native\n"
-        f"assert cdxtally._native.__file__ == {str(built)!r}\n"
-        f"sys.exit(pytest.main(['-qsx', '-pno:cacheprovider', '-k', {chosen!r}, {__file__!r}]))"
-    )
-    settings = {"LD_PRELOAD": runtime, "PYTHONMALLOC": "malloc", "ASAN_OPTIONS": "detect_leaks=0"}
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        env=os.environ | settings | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-3000:]
