@@ -1,19 +1,24 @@
 """cdx-changes: CPU for one pair beside a peer, and a scan's ranking, speed and memory.
 
-    python benchmarks/changes.py [--pages 2000]
+    python benchmarks/changes.py [--pages 800]
+    python benchmarks/changes.py --accuracy OLD NEW
 
 The peer is web-monitoring-diff if it is installed, and otherwise the standard library's difflib.
+For --accuracy, OLD and NEW hold the packages of changes-labels.csv, each unpacked under its name.
+The labels are a model's: 0 for noise, 1 for a small change of content, 2 for a material one.
 """
 
 import argparse
 import csv
 import hashlib
 import random
+import re
 import statistics
 import sys
 import tempfile
 import time
 import zipfile
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -157,10 +162,52 @@ def pair_milliseconds(diff: Callable[[str, str], object]) -> float:
     return statistics.median(times)
 
 
+def changed_words(old: bytes, new: bytes) -> int:
+    """The ranking to beat."""
+    before, after = (Counter(re.sub(rb"<[^>]*>", b" ", body).split()) for body in (old, new))
+    return (before - after).total() + (after - before).total()
+
+
+def in_order(scored: list[tuple[int, float]]) -> float:
+    """The share of the couples with different labels in which the graver change ranks higher."""
+    couples = [(a, b) for label, a in scored for other, b in scored if label > other]
+    return statistics.mean((a > b) + (a == b) / 2 for a, b in couples)
+
+
+def accuracy(folders: list[Path]) -> None:
+    from cdxtally.apps.changes.comparing.compare import compare
+    from cdxtally.apps.changes.comparing.scoring import SIGNIFICANT, judge
+    from cdxtally.apps.changes.model import Version
+    from cdxtally.apps.changes.rules import RuleBook
+
+    with open(Path(__file__).with_name("changes-labels.csv"), encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    for part in ("tuning", "held-out"):
+        ours, counted = [], []
+        for row in (row for row in rows if row["part"] == part):
+            name, label = f"{row['package']}/{row['path']}", int(row["model_label"])
+            bodies = [(folder / name).read_bytes() for folder in folders]
+            old, new = (Version(body, f"{SITE}/{name}", 200, "text/html") for body in bodies)
+            ours.append((label, judge(compare(old, new, RuleBook()).changes).priority))
+            counted.append((label, changed_words(*bodies)))
+        flagged = [label for label, priority in ours if priority >= SIGNIFICANT]
+        found, wanted = sum(map(bool, flagged)), sum(bool(label) for label, _ in ours)
+        print(
+            f"{part}, {len(ours)} pairs: precision {found}/{len(flagged)}, "
+            f"recall {found}/{wanted}, in order {in_order(ours):.3f} "
+            f"(by changed words {in_order(counted):.3f})"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--pages", type=int, default=2000, help="of the larger site; at least 80")
-    pages = parser.parse_args().pages
+    parser.add_argument("--pages", type=int, default=800, help="of the larger site; at least 80")
+    parser.add_argument("--accuracy", nargs=2, type=Path, metavar=("OLD", "NEW"))
+    args = parser.parse_args()
+    if args.accuracy:
+        accuracy(args.accuracy)
+        return
+    pages = args.pages
     # The scans come first: a child's peak memory starts from this process's.
     runs = [(pages // 4, [1]), (pages, [1, 2])]
     for size, jobs in runs:

@@ -50,6 +50,8 @@ NOISE = {
         "<p>[27 avr.|3 mai] 2022 · 5 min</p>",
         "<p>Last modified: [1a2b3c4|9f8e7d6]</p>",
         "<pre>5/[2|9]/2022 10:00 AM  [12|14] <a href=/a.txt>a.txt</a><br><a href=/b>b</a></pre>",
+        "<p>Version [1.2.3|1.2.4], last updated 2022-01-0[1|2]</p>",
+        "<p>Generated on [July, 26 2020|December, 31 2024] using texi2html.</p>",
         "<p>Stand: [03.03|14.10].2022</p>",
         "<p>Ultimo aggiornamento: [5 gennaio|7 luglio] 2023</p>",
         "<p>Обновлено [5 января|7 июля] 2023 г.</p>",
@@ -99,6 +101,7 @@ NOISE = {
         "<p>The [colour|color] of the [centre|center] is [organised|organized].</p>",
         "<p>We [do not|don't] sell data.</p>",
         "<h2>[|1. ]Tides</h2>",
+        "<h2>6.[10|12].5. Tides</h2>",
         "<p>We test [wells|<a href=/wells>wells</a>] every spring.</p>",
     ],
     "reordering": [
@@ -109,7 +112,12 @@ NOISE = {
         "<p>[120|133] vues</p>",
         "<p>Ils ont trouvé cela utile : [12 sur 20|13 sur 22]</p>",
     ],
-    "moved-file": ["<img src=/map-[BxT3k9aQ|Cq81LmZp].webp>", "<a href=//[a|b].example/us>Us</a>"],
+    "moved-file": [
+        "<a href=/[all|sea].html#tides>Tides</a>",
+        "<p>See <a href=http://a.example/[|w/]us>http://a.example/[|w/]us</a>.</p>",
+        "<img src=/map-[BxT3k9aQ|Cq81LmZp].webp>",
+        "<a href=//[a|b].example/us>Us</a>",
+    ],
     "footer": ["<p>Created using Sphinx [5.3|8.1].0</p>"],
 }
 IMPORTANT = [
@@ -169,6 +177,9 @@ IMPORTANT = [
     "<p>Le tarif publié le 3 mai 2022 est [gratuit|payant].</p>",
     "<h2>Nächste Sitzung</h2><p>[3. März|4. Mai] 2022</p>",
     "<p>Published May 3, 2022 by [Ann Lee|Jo Ray]</p>",
+    "<p>See <a href=http://a.example/[us|law]>http://a.example/[us|law]</a>.</p>",
+    "<h2>1. [Shut the main valve of the tank|Drain all the water from the tank]</h2>"
+    "<h2>2. [Drain all the water from the tank|Shut the main valve of the tank]</h2>",
     "<p>Add 1[/|-]2 cups.</p>",
     "<p>We can[|'t] help.</p>",
     "<p>Powered by [100|40]% wind.</p>",
@@ -223,8 +234,25 @@ def test_a_nameless_cookie_banner_in_any_language():
 
 
 def test_a_sites_version_in_every_title_is_noise():
-    pair = sides(f"<h1>Tide tables</h1>{PROSE}", title="Tide Tables — Manual ([2.2|3.1])")
-    assert verdict(*pair).filters == ["header"]
+    for body in (f"<h1>Tide tables</h1>{PROSE}", PROSE):
+        pair = sides(body, title="Tide Tables — Manual ([2.2|3.1])")
+        assert verdict(*pair).filters == ["header"]
+
+
+def test_a_heading_is_not_taken_for_its_entry_in_a_new_menu():
+    body = f"[|<nav><li>Coasts<li>Rivers</nav>]<main><h1>Coasts</h1>{PROSE}</main>"
+    assert verdict(*sides(body)).filters == ["navigation"]
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "<nav>[<img src=/logo.svg>|]<a href=/>Home</a></nav><main>",
+        "<main><p><a href=/>Home</a> » [Topics|Our work] » Coasts</p>",
+    ],
+)
+def test_a_logo_and_breadcrumbs_are_navigation(top):
+    assert verdict(*sides(f"{top}<h1>Coasts</h1>{PROSE}")).filters == ["navigation"]
 
 
 def test_a_moved_mark_names_its_columns():

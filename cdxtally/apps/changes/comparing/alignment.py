@@ -71,9 +71,12 @@ def _aligned(old: list[Block], new: list[Block], movers: set[int]) -> list[Row]:
 
 
 def _identity(block: Block) -> Hashable:
-    """A paragraph that is now hidden, or only in a news box, is not the same paragraph."""
+    """A paragraph that is now hidden, or only in a news box, is not the same paragraph.
+
+    Nor is a heading the same as its entry in a menu.
+    """
     box = None if block.box == Filter.ROLLING_LIST else block.box
-    return block.text, box, *[link.key for link in block.links]
+    return block.text, box, block.is_heading, *[link.key for link in block.links]
 
 
 def _match(

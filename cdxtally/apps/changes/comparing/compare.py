@@ -29,7 +29,7 @@ from cdxtally.apps.changes.pages.page import declared_url, has_archive_markup, r
 from cdxtally.apps.changes.pages.parsing import PAGE_LIMIT, parse
 from cdxtally.apps.changes.pages.pdf import is_cut_off, is_pdf, read_pdf
 from cdxtally.apps.changes.rules import RuleBook, Rules
-from cdxtally.apps.changes.text import words
+from cdxtally.apps.changes.text import stamps, words
 from cdxtally.apps.changes.text.spelling import Lexicon
 
 _NO_PAGE = Page("", "", [])
@@ -156,7 +156,7 @@ def _title_change(old: Page, new: Page, rules: Rules) -> Change:
     change.edits = words.edits(old.title, new.title)
     lexicon = Lexicon(new.language)
     change.filter = text_filter(old.title, new.title, rules, lexicon, Block("title", ""))
-    if not change.filter and old.headline == new.headline and _keeps_its_name(old, new):
+    if not change.filter and _keeps_its_name(old, new):
         change.filter = Filter.HEADER
     scoring.weigh(change, rules.terms)
     return change
@@ -165,6 +165,10 @@ def _title_change(old: Page, new: Page, rules: Rules) -> Change:
 def _keeps_its_name(old: Page, new: Page) -> bool:
     """Whether only the site's name changed, around the part of the title that is the page's."""
     before, after = (set(re.split(r"\s+[|:»·•/–—-]+\s+", page.title)) for page in (old, new))
+    if before & after and stamps.without_versions(old.title) == stamps.without_versions(new.title):
+        return True
+    if old.headline != new.headline:
+        return False
     headline = set(words.fold(old.headline))
 
     def likeness(part: str) -> float:

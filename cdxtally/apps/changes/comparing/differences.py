@@ -9,6 +9,7 @@ from cdxtally.apps.changes.comparing.alignment import regrouped
 from cdxtally.apps.changes.model import Action, Block, Change, Filter, Link, Region, Row
 from cdxtally.apps.changes.text import words
 from cdxtally.apps.changes.text.words import shorten
+from cdxtally.names import is_http
 
 _PAGE_ENDING = re.compile(r"\.(s?html?|php|aspx?|cfm|jsp)$")
 # What a site adds to an image's name: a size, an upload's number or a hash, and the format.
@@ -81,10 +82,23 @@ def _link_counts(blocks: list[Block]) -> Counter[_Spot]:
 
 
 def _is_only_a_link(row: Row) -> bool:
-    """A block that came or went and is all link: the link's change says everything."""
-    if len(row.blocks) == 2 or not row.changes or any(change.filter for change in row.changes):
+    """A block that came or went and is all link: the link's change says everything.
+
+    So it does where a link's text is its own address, and nothing else differs.
+    """
+    if row.old and row.new:
+        return bool(row.changes) and _without_addresses(row.old) == _without_addresses(row.new)
+    if not row.changes or any(change.filter for change in row.changes):
         return False
     return row.first.linked >= len(row.first.text)
+
+
+def _without_addresses(block: Block) -> str:
+    text = block.text
+    for link in block.links:
+        if is_http(link.text) and urls.same_target(link.text, link.url):
+            text = text.replace(link.text, "")
+    return text
 
 
 def _region(row: Row) -> Region:
@@ -214,6 +228,13 @@ def _is_same_file(old: Link, new: Link) -> bool:
         names = (urls.file_name(link.url).partition(".")[0] for link in (old, new))
         if all(urls.is_opaque(name.replace("-", "")) for name in names):
             return True
+    sections = [(urls.host(k.url), k.text, k.url.partition("#")[2]) for k in (old, new)]
+    if (
+        sections[0] == sections[1]
+        and re.search(r"[^\W\d]{4}", sections[0][2])
+        and "=" not in sections[0][2]
+    ):
+        return True  # a named section that went to another page of the site
     if old_name != new_name or old.key.partition("?")[2] != new.key.partition("?")[2]:
         return False
     if urls.editions_in(old.key) != urls.editions_in(new.key):

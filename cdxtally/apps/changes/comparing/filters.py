@@ -83,6 +83,12 @@ def _filter_row(row: Row, label: str, rules: Rules, lexicon: Lexicon) -> None:
             continue
         elif change.kind == "text" and not change.filter:
             change.filter = text_filter(change.old, change.new, rules, lexicon, block, label)
+            if (
+                row.is_displaced
+                and block.is_heading
+                and wording.is_renumbered(change.old, change.new)
+            ):
+                change.filter = None  # numbered steps that changed places
             if row.old and row.new and row.old.cells and row.new.cells:
                 change.filter = _cell_filter(row.old, row.new, change.filter)
         elif not change.filter:
@@ -134,7 +140,7 @@ def text_filter(
         return Filter.WIDGET
     if all(stamps.is_small_print(text) for text in (old, new) if text):
         return Filter.FOOTER
-    if block.is_heading and wording.gains_a_number(old, new):
+    if (block.is_heading or block.tag == "title") and wording.is_renumbered(old, new):
         return Filter.COPY_EDIT
     if block.is_code:
         return Filter.COPY_EDIT if wording.is_same_code(old, new) else None

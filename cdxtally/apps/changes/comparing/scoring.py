@@ -173,7 +173,8 @@ def _is_a_loss(change: Change, terms: Terms, targets: set[str], own_key: str) ->
     if key in targets:
         return False
     if change.kind == "image":
-        return change.region != Region.FOOTER
+        is_logo = "logo" in f"{urls.file_name(key)} {change.edits[0][0]}".lower()
+        return change.region != Region.FOOTER and not is_logo
     if key == own_key:
         change.summary += ", the menus' link to this page"
         return True

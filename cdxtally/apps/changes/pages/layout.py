@@ -75,6 +75,9 @@ def assign_regions(layout: Layout) -> None:
         # A title and its lead paragraph often stand in a header, or just above `main`.
         headline, *lead = layout.blocks[layout.headline : layout.headline + 3]
         headline.region = Region.MAIN
+        for block in layout.blocks[max(0, layout.headline - 2) : layout.headline]:
+            if block.links and len(re.findall(" [»›>/→] ", block.text)) > 1:  # breadcrumbs
+                block.region = Region.NAVIGATION
         for block in lead:
             is_prose = len(block.text) - block.linked >= 2 * _SENTENCE
             if is_prose and block.region == Region.HEADER:

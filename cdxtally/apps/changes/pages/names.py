@@ -84,7 +84,7 @@ _NAMES = {
     r"|(cookies?|consent|gdpr|rgpd|^cc) ?(banner|bar|notice|notif|consent|law|info|box|message|msg"
     r"|warning|alert|bot|window|manager|container|wrapper|overlay|layer|hinweis)"
     r"|(band?(ner|eau)|aviso) cookie",
-    Hint.RELATED: r"\b(related|recommend\w*|similar|suggest\w*|relacionad\w+|correlati|verwandte?"
+    Hint.RELATED: r"\b(related|recommended|similar|suggested|relacionad\w+|correlati|verwandte?"
     r"|(read|lire) ?(next|also|aussi)|more (stories|articles|posts|like|from))\b",
     Hint.MENU: r"nav(bar|igation|box|list|links)?\b|menu\b|bread ?crumb|\b(crumbs|pager|pagination"
     r"|toc|table ?of ?contents|toolbar|tag ?cloud)\b",

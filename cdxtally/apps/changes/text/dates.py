@@ -26,7 +26,7 @@ _OF = r"(?:de\s|del\s|of\s|d')?"
 # or the page's own: with forty languages to choose from, too many words would be.
 _WITH_A_YEAR = (
     rf"{_DAY}\.?[\s/-]{_OF}(?P<month>{_NAME})\.?,?[\s/-]{_OF}{YEAR}(?:\s?(?:года|року|[гр]\.|r\.))?",
-    rf"(?P<month>{_NAME})\.?\s?{_DAY},?\s(?:{TIME}\s)?{YEAR}",
+    rf"(?P<month>{_NAME})\.?,?\s?{_DAY},?\s(?:{TIME}\s)?{YEAR}",
     rf"{YEAR}\.?[\s-](?:m\.\s)?(?P<month>{_NAME})\.?[\s-]{_DAY}\.?",
 )
 _PARTIAL = (

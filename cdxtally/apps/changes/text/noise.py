@@ -121,9 +121,11 @@ def mask_dates(text: str, setting: Setting) -> str:
         text = stamps.without_file_facts(text, setting.language)
     if setting.in_table:
         text = _without_columns(text, setting.label, stamps.names_a_stamp)
-    text = stamps.without_stamps(text, setting.language)
+    stamped, text = text, stamps.without_stamps(text, setting.language)
     if setting.in_table or is_deadline:
         return text
+    if text != stamped and re.fullmatch(r"(?i)\W*(?:v|version |revision )\d[\w.-]*\W*", text):
+        return ""  # the number of the build that left the stamp
     undated = dates.without_dates(text, setting.language)
     rest = re.sub(r"\d+\s?min\b", " ", _COUNTER_PHRASE.sub(" ", _TALLY.sub(" ", undated)))
     return undated if _says_nothing(rest) else text

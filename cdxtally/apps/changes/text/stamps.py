@@ -69,6 +69,7 @@ _DEADLINE = re.compile(
     r"|séance|sitzung|réunion|reuni[oó]n|horario|scadenza|uiterlijk|срок|締切|期限|截止|마감",
     re.IGNORECASE,
 )
+_VERSION = re.compile(r"(?i)\b(?:v|version\s|release\s)?\d+(?:\.(?:\d+|x))+\b")
 _FILE_SIZE = re.compile(
     r"(?<![^\s|])(?:-|\d[\d.,]*\s?(?:[kmgt]?i?b?|bytes))(?=\s*(?:\||$)|\s\D)", re.I
 )
@@ -91,6 +92,10 @@ def names_a_stamp(label: str) -> bool:
     ):
         return "publish" not in label.lower()
     return len(label) < 30 and bool(_FOREIGN_CUE.search(label))
+
+
+def without_versions(text: str) -> str:
+    return _VERSION.sub(" ", text)
 
 
 def without_file_facts(text: str, language: str) -> str:

@@ -66,10 +66,10 @@ def _changes_a_quantity(old: str, new: str) -> bool:
     return any(len(a) == len(b) and [s[-1] for s in a] != [s[-1] for s in b] for a, b in found)
 
 
-def gains_a_number(old: str, new: str) -> bool:
-    """Whether a heading is numbered in one version only."""
-    short, long = sorted((old, new), key=len)
-    return bool(short) and re.sub(r"^\d\d?(?:\.\d\d?)*\.\s|^\d\d?(?:\.\d\d?)+\s", "", long) == short
+def is_renumbered(old: str, new: str) -> bool:
+    """Whether two headings differ only in their section numbers."""
+    before, after = (re.sub(r"^(?:\d\d?\.)+\s", "", text) for text in (old, new))
+    return bool(before) and before == after
 
 
 def is_same_code(old: str, new: str) -> bool:
