@@ -1,13 +1,13 @@
 """The filters: each names the reason why a change is probably noise. None removes a change."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
 from urllib.parse import unquote
 
 from cdxtally.apps.changes import urls
+from cdxtally.apps.changes.comparing.turnover import box_of, filter_turnover, unclaimed
 from cdxtally.apps.changes.model import Block, Change, Filter, Link, Region, Row
 from cdxtally.apps.changes.rules import Rules
 from cdxtally.apps.changes.text import noise, stamps, wording, words
@@ -31,10 +31,10 @@ def apply_filters(rows: list[Row], rules: Rules, language: str) -> None:
         label = _label(row.first, previous.first if previous else None, label)
         if row.changes:
             _filter_row(row, label, rules, lexicon)
-    _filter_rotation(rows)
+    filter_turnover(rows)
     _filter_regrouped_text(rows)
     _filter_moved_phrases(rows)
-    for change in _live(rows):
+    for change in unclaimed(rows):
         if change.region != Region.MAIN:
             change.filter = Filter(change.region)
 
@@ -62,20 +62,8 @@ def _lexicon(rows: list[Row], language: str) -> Lexicon:
     return Lexicon(language, lambda word: "".join(words.fold(word)) in lasting_words())
 
 
-def _live(rows: list[Row]) -> Iterator[Change]:
-    """The changes that a filter may still claim. A move has been judged already."""
-    changes = (change for row in rows for change in row.changes)
-    return (change for change in changes if not change.filter and change.action != "moved")
-
-
-def _box(row: Row) -> Filter | None:
-    """The box that holds the row. The two versions' layouts may disagree, and then neither wins."""
-    first, last = row.first.box, row.blocks[-1].box
-    return first if first and last else None
-
-
 def _filter_row(row: Row, label: str, rules: Rules, lexicon: Lexicon) -> None:
-    box, block = _box(row), row.first
+    box, block = box_of(row), row.first
     for change in row.changes:
         if box in _ALWAYS_NOISE:
             change.filter = box
@@ -204,75 +192,13 @@ def _link_filter(change: Change, rules: Rules) -> Filter | None:
     return None
 
 
-def _filter_rotation(rows: list[Row]) -> None:
-    """A carousel or a list is noise when it turned. One that only lost an item did not."""
-    for box, group in groupby(rows, _box):
-        if box not in (Filter.CAROUSEL, Filter.ROLLING_LIST, Filter.SIDE_BOX):
-            continue
-        run = list(group)
-        if box == Filter.ROLLING_LIST:
-            run = _swapped_items(run) or _rolled_ends(run)
-        if any(map(_is_newcomer, _live(run))) or (box == Filter.CAROUSEL and _all_differ(run)):
-            for change in list(_live(run)):
-                change.filter = box
-
-
-def _is_newcomer(change: Change) -> bool:
-    """Another item took the place, which is not the same as an item being edited."""
-    if change.kind != "text" or change.action == "removed":
-        return change.action != "removed"
-    return sum(len(new) for _, new in change.edits) > len(change.new) / 2
-
-
-def _all_differ(rows: list[Row]) -> bool:
-    """Captions that follow one pattern look like edits, but an edit leaves the other slides be."""
-    captions = [row for row in rows if row.first.text and not row.first.is_heading]
-    if any(_keeps_a_link(row) or noise.is_statement(row.first.text) for row in captions):
-        return False
-    return bool(captions) and all(row.old and row.new and row.changes for row in captions)
-
-
-def _swapped_items(rows: list[Row]) -> list[Row]:
-    """The rows of the teasers that came and went, if one came for each that went."""
-    old = {row.old.item for row in rows if row.old and row.old.item}
-    new = {row.new.item for row in rows if row.new and row.new.item}
-    labels = Counter(text for _, text in old) + Counter(text for _, text in new)
-    # A teaser stayed if its link did, or its headline. "Read more" is no headline.
-    kept = {key for key, _ in old} & {key for key, _ in new}
-    kept |= {text for _, text in old if text and labels[text] == 2} & {text for _, text in new}
-    gone, come = ({item for item in side if kept.isdisjoint(item)} for side in (old, new))
-    if not 0 < len(gone) <= len(come) or rows[0].first.tag == "tr":
-        return []
-    swapped = gone | come
-    return [row for row in rows if any(block.item in swapped for block in row.blocks)]
-
-
-def _rolled_ends(rows: list[Row]) -> list[Row]:
-    """The rows that came at one end of a list and went at the other, if both happened."""
-    kept = [at for at, row in enumerate(rows) if _keeps_a_link(row)]
-    if not kept:
-        is_replaced = any(row.old and row.changes for row in rows)
-        return rows if is_replaced else []
-    top, bottom = rows[: kept[0]], rows[kept[-1] + 1 :]
-    for arrivals, departures in ((top, bottom), (bottom, top)):
-        if any(not row.old for row in arrivals) and any(not row.new for row in departures):
-            return arrivals + departures
-    return []
-
-
-def _keeps_a_link(row: Row) -> bool:
-    if not (row.old and row.new):
-        return False
-    return not {link.key for link in row.old.links}.isdisjoint(link.key for link in row.new.links)
-
-
 def _filter_regrouped_text(rows: list[Row]) -> None:
     """The same words in other elements: a paragraph split in two, or a list made a table."""
     for has_changes, group in groupby(rows, lambda row: bool(row.changes)):
         run = list(group)
         if not has_changes or all(row.old and row.new for row in run):
             continue
-        texts = [change for change in _live(run) if change.kind == "text"]
+        texts = [change for change in unclaimed(run) if change.kind == "text"]
         old = words.fold(" ".join(change.old for change in texts))
         if old == words.fold(" ".join(change.new for change in texts)):
             for change in texts:
@@ -282,7 +208,7 @@ def _filter_regrouped_text(rows: list[Row]) -> None:
 def _filter_moved_phrases(rows: list[Row]) -> None:
     """Sentences that left one paragraph and turned up in another."""
     prose = [row for row in rows if row.changes and not _has_fixed_order(row.first)]
-    texts = [c for c in _live(prose) if c.kind == "text" and c.region == Region.MAIN]
+    texts = [c for c in unclaimed(prose) if c.kind == "text" and c.region == Region.MAIN]
     gone = _spaced(" ".join(old for change in texts for old, _ in change.edits))
     come = _spaced(" ".join(new for change in texts for _, new in change.edits))
     if len(gone) + len(come) > _MOVE_SEARCH_LIMIT:

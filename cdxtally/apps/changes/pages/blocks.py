@@ -1,6 +1,7 @@
 """One walk over a parsed page: its blocks in reading order, and the elements that hold them."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -276,7 +277,7 @@ class _Reader:
             return
         if self._href is not None:  # a link may wrap several blocks
             self._list_link(even_without_text=False)
-        text = "".join(self._text)
+        text = unicodedata.normalize("NFC", "".join(self._text))
         if "\ue001" in text:
             text = _STRUCK_TEXT.sub(lambda run: f"[struck out: {run[1].strip()}] ", text)
             text = re.sub("[\ue001\ue002]", "", text)

@@ -75,7 +75,7 @@ def _without_running_heads(sheets: list[list[str]]) -> tuple[list[str], list[str
         return re.sub(r"^\d+ | \d+(?: ?(?:of|/) ?\d+)?$", "", line)
 
     edges = Counter(s for sheet in sheets for s in set(map(shape, sheet[:_EDGE] + sheet[-_EDGE:])))
-    heads = [text for text, count in edges.items() if count >= max(2, min(4, len(sheets)))]
+    heads = sorted(text for text, count in edges.items() if count >= max(2, min(4, len(sheets))))
     starts = Counter(sheet[0][:20] for sheet in sheets if sheet)
     lines = []
     for sheet in sheets:
