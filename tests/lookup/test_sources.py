@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from cdxtally.apps.lookup.server import create_app
-from tests.lookup.archive import DATE, LEGEND, Warc, build, get, index_of, line, query
+from tests.lookup.archive import DATE, LEGEND, Warc, build, get, index_of, line, query, read_warc
 from tests.servers import file_server
 from tests.support import ROOT
 
@@ -31,7 +31,8 @@ def package_of(folder, year, index=None):
 
 
 def years_in(store, *flags):
-    return [get(store, URL, "--at", year, *flags).out for year in YEARS]
+    batch = "".join(f"{URL} {year}\n" for year in YEARS)
+    return [payload.decode() for *_, payload in read_warc(get(store, *flags, stdin=batch).stdout)]
 
 
 def cdx(store, question):
@@ -55,13 +56,22 @@ def test_warc_files_need_no_index_and_no_prefix(tmp_path):
     warcs = [crawl_of(tmp_path / "in", year) for year in YEARS]
     warcs[0].response(URL, b"form sent", "20230101000000")
     warcs[0].request(URL, "POST", "20230101000000")
-    assert "4 captures added" in build(store := tmp_path / "store", tmp_path / "in").err
+    store = tmp_path / "store"
+    assert "4 captures added" in build(store, tmp_path / "in").err
     assert years_in(store) == YEARS and get(store, URL).out == "2022"
     assert "skipped" in build(store, tmp_path / "in").err
     mirror = (tmp_path / "in").rename(tmp_path / "mirror")
     assert years_in(store, "--warc-prefix", mirror) == YEARS
     wrong = get(store, URL, "--at", "2020", "--warc-prefix", mirror / "2021", status=1)
     assert wrong.stdout == b""
+
+
+def test_a_package_of_packages(tmp_path):
+    with zipfile.ZipFile(outer := tmp_path / "all.wacz", "w") as package:
+        for year in YEARS:
+            package.write(package_of(tmp_path, year), f"{year}.wacz")
+    build(tmp_path / "store", outer)
+    assert years_in(tmp_path / "store") == YEARS
 
 
 def test_packages_that_come_one_by_one_as_the_prefix(tmp_path):

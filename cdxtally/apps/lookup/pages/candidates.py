@@ -29,12 +29,12 @@ class Wish(NamedTuple):
         return self.names_capture and hit.timestamp[:14] == self.at
 
 
-def of_url(snapshot: Snapshot, crawls: Sequence[str], wish: Wish) -> Iterator[Hit]:
-    """Those of the URL as typed, and then those of its other spellings."""
+def of_url(snapshot: Snapshot, crawls: Sequence[str], wish: Wish) -> Iterator[list[Hit]]:
+    """Those of the URL as typed, and then, at more cost, those of its other spellings."""
     seen: set[Hit] = set()
     for hits in _spellings(snapshot, crawls, search.parse_target(wish.url, snapshot.domains)):
         best = [hit for hit in likeliest(snapshot, hits, wish) if hit not in seen]
-        yield from best
+        yield best
         if best and wish.names(best[0]):
             return
         seen.update(best)

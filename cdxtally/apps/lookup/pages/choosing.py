@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 from cdxtally.apps.lookup import hints
@@ -59,14 +58,15 @@ def _is_all(content_range: str) -> bool:
 
 
 def best_of(
-    fetcher: Fetcher, hits: Iterable[Hit], refuses: Callable[[Fetched], bool] = lambda _: False
+    fetcher: Fetcher,
+    groups: Iterable[list[Hit]],
+    refuses: Callable[[Fetched], bool] = lambda _: False,
 ) -> Choice | None:
     """The first capture that is the whole page, or else the one that comes nearest to that."""
     flawed: list[tuple[Flaw, Fetched]] = []
-    for hit, following in pairwise(chain(hits, [None])):
-        assert hit
+    for hit, has_rivals in ((hit, len(group) > 1) for group in groups for hit in group):
         try:
-            fetched = fetcher.fetch(hit, with_request=bool(following or flawed))
+            fetched = fetcher.fetch(hit, with_request=has_rivals or bool(flawed))
         except InputError:
             if not flawed or min(flaw for flaw, _ in flawed).severity is Severity.OTHER_THING:
                 raise
@@ -91,8 +91,7 @@ def _first_truncated(flawed: list[tuple[Flaw, Fetched]]) -> str:
 
 
 def choose(fetcher: Fetcher, crawls: Sequence[str], wish: Wish) -> Choice:
-    hits = candidates.of_url(fetcher.snapshot, crawls, wish)
-    if choice := best_of(fetcher, hits):
+    if choice := best_of(fetcher, candidates.of_url(fetcher.snapshot, crawls, wish)):
         return choice
     raise InputError(f"the store has no capture of it; {hints.for_url(wish.url)}")
 
@@ -104,6 +103,10 @@ def follow(fetcher: Fetcher, crawls: Sequence[str], wish: Wish) -> Iterator[Choi
     """
     choice: Choice | None = choose(fetcher, crawls, wish)
     seen: set[tuple[str, ...]] = set()
+
+    def is_seen(fetched: Fetched) -> bool:
+        return candidates.identity(fetched.hit) in seen
+
     while choice:
         yield choice
         if not (target := choice.fetched.redirect):
@@ -113,7 +116,7 @@ def follow(fetcher: Fetcher, crawls: Sequence[str], wish: Wish) -> Iterator[Choi
         if len(seen) > MOST_REDIRECTS:
             raise InputError(f"it redirects over {MOST_REDIRECTS} times; get it without --follow")
         step = Wish(target, wish.at and hit.timestamp[:14], names_capture=False)
-        hits = list(candidates.of_url(fetcher.snapshot, crawls, step))
-        choice = best_of(fetcher, (hit for hit in hits if candidates.identity(hit) not in seen))
-    problem = "and so in a loop" if hits else "of which the store has no capture"
+        choice = best_of(fetcher, candidates.of_url(fetcher.snapshot, crawls, step), is_seen)
+    is_loop = any(candidates.of_url(fetcher.snapshot, crawls, step))
+    problem = "and so in a loop" if is_loop else "of which the store has no capture"
     raise InputError(f"it redirects to {target}, {problem}; get it without --follow")

@@ -13,7 +13,7 @@ from cdxtally.captures.rules import WEB_RECORDS
 from cdxtally.captures.sink import Sink
 from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workspace import Workspace
-from cdxtally.native.columns import Column, Mask, both, decoded, either, negated, take
+from cdxtally.native.columns import Column, Mask, both, decoded, either, negated
 from cdxtally.native.texts import contains, equals
 
 # pywb and cdxj-indexer add these to the key of a request that has a body.
@@ -46,19 +46,19 @@ class Loader(Sink[Loaded]):
     def add(self, batch: Batch) -> None:
         source = self._source_note(batch.place)
         posts = _is_no_get(batch)
-        made, hostless = self._maker.rows_of(batch.take(negated(posts)), source)
+        self._add_rows(*self._maker.rows_of(batch.take(negated(posts)), source))
         if 1 in posts:
-            noted: list[bytes] = []
-            for capture, method in zip(
-                batch.take(posts).captures(), decoded(take(batch.method, posts)), strict=True
-            ):
-                hostless += not self._maker.add(
-                    capture, noted, _request_key(capture, method), source
-                )
-            self._add_rows(noted)
-        self._add_rows(made)
-        self.hostless += hostless
+            self._add_posts(batch.take(posts), source)
         self.noted |= bool(source) or 1 in posts
+
+    def _add_posts(self, batch: Batch, source: str) -> None:
+        made: list[bytes] = []
+        requests = zip(batch.captures(), decoded(batch.method), strict=True)
+        hosted = sum(
+            self._maker.add(capture, made, _request_key(capture, method), source)
+            for capture, method in requests
+        )
+        self._add_rows(made, len(batch) - hosted)
 
     def _source_note(self, place: str) -> str:
         """The source's id, and then `!inner.wacz` for a package within a package."""
@@ -67,7 +67,8 @@ class Loader(Sink[Loaded]):
         source = self._sources.get(outer, "")
         return source and printable("!".join([source, *inner]))
 
-    def _add_rows(self, made: Column) -> None:
+    def _add_rows(self, made: Column, hostless: int) -> None:
+        self.hostless += hostless
         self.rows.add(made)
         self.keys.add(keys.key_rows(made))
 

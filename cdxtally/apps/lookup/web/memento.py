@@ -136,7 +136,7 @@ def _best(fetcher: Fetcher, url: str, hits: list[Hit]) -> Choice | None:
         """`http://a` redirects to `https://a`, and is also among the captures of `https://a`."""
         return _quoted(fetched.redirect or "") == _quoted(url) != _quoted(fetched.hit.url)
 
-    return choosing.best_of(fetcher, hits, leads_here)
+    return choosing.best_of(fetcher, [hits], leads_here)
 
 
 def _redirect(url: str, hit: Hit) -> Response:
