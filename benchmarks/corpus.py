@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Speed and memory of cdx-corpus terms and domains, on inputs that this script makes.
+"""Speed and memory of cdx-corpus urls, terms and domains, on inputs that this script makes.
 
 Needs the `dev` extra, for DuckDB and NumPy, and Linux, for the memory of a whole process tree.
 """
 
 import argparse
 import csv
+import filecmp
 import json
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from measure import Command, installed, race
+from measure import Command, installed, measure, race
 
 VOCABULARY, DOMAINS, WORDS_PER_URL = 1_000_000, 200_000, 5
 BUDGET_MB = 256
@@ -36,6 +37,14 @@ COPY (
     GROUP BY ALL)
   GROUP BY term ORDER BY frequency DESC, term
 ) TO '{output}'
+"""
+DUCKDB_URLS = """
+COPY (
+  SELECT column02
+  FROM read_csv('{input}', header=false, skip=1, delim=' ', quote='', escape='', all_varchar=true,
+                sample_size=1)
+  WHERE starts_with(column04, '2')
+) TO '{output}' (HEADER false, QUOTE '')
 """
 DUCKDB_DOMAINS = """
 COPY (SELECT DISTINCT url_host_name FROM read_parquet('{input}')) TO '{output}' (HEADER false)
@@ -154,7 +163,7 @@ def bench_terms(folder: Path, count: int) -> None:
     top = elsewhere(make_urls, urls, count)
     cost, peer = race([ours, duckdb_command(DUCKDB_TERMS, urls, folder / "peer.csv")], rounds=2)
     check_terms(folder, count, top)
-    print(f"terms, {count:,} URLs: {count / cost.cpu:,.0f} a CPU second (goal: 100,000)")
+    print(f"terms, {count:,} URLs: {count / cost.cpu:,.0f} a CPU second")
     print(
         f"  {cost.wall:.1f} s, {cost.wall / peer.wall:.2f} times DuckDB's {peer.wall:.1f} s "
         f"without stemming; largest process {cost.peak:.0f} MB, DuckDB {peer.peak:.0f} MB"
@@ -163,6 +172,24 @@ def bench_terms(folder: Path, count: int) -> None:
     peak = peak_memory(ours)
     check_terms(folder, 10 * count, top)
     print(f"terms, {10 * count:,} URLs: {peak:.0f} MB in all processes (budget: {BUDGET_MB} MB)")
+
+
+def bench_urls(folder: Path, count: int) -> None:
+    index, ours, theirs = folder / "index.cdx", folder / "ours.txt", folder / "theirs.txt"
+    measure(
+        [sys.executable, Path(__file__).with_name("indexes.py"), "cdx", str(count), "50"], index
+    )
+    cost, peer = race(
+        [
+            [installed("cdx-corpus"), "urls", "-q", index, "-o", ours],
+            duckdb_command(DUCKDB_URLS, index, theirs),
+        ]
+    )
+    check(filecmp.cmp(ours, theirs, shallow=False), "the URLs differ")
+    print(
+        f"urls, {count:,} lines: {cost.wall:.2f} s, {peer.wall / cost.wall:.2f} times as fast as "
+        f"DuckDB (goal: 1.5); CPU {cost.cpu:.2f} s and {peer.cpu:.2f} s"
+    )
 
 
 def same_hosts(ours: Path, theirs: Path) -> bool:
@@ -181,21 +208,24 @@ def bench_domains(folder: Path, rows: int) -> None:
             [installed("cdx-corpus"), "domains", "-q", "--unique", table, "-o", ours],
             duckdb_command(DUCKDB_DOMAINS, table / "*.parquet", theirs),
         ],
-        rounds=5,
+        rounds=3,
     )
     check(elsewhere(same_hosts, ours, theirs), "the hosts differ")
     print(
         f"domains --unique, {rows:,} rows: {cost.wall:.2f} s, {cost.wall / peer.wall:.2f} times "
-        f"DuckDB's {peer.wall:.2f} s (goal: 1.5); CPU {cost.cpu:.2f} s and {peer.cpu:.2f} s"
+        f"DuckDB's {peer.wall:.2f} s; CPU {cost.cpu:.2f} s and {peer.cpu:.2f} s"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--urls", type=int, default=500_000, help="for terms; 0 skips it")
-    parser.add_argument("--rows", type=int, default=100_000_000, help="for domains; 0 skips it")
+    parser.add_argument("--lines", type=int, default=1_000_000, help="for urls; 0 skips it")
+    parser.add_argument("--urls", type=int, default=100_000, help="for terms; 0 skips it")
+    parser.add_argument("--rows", type=int, default=40_000_000, help="for domains; 0 skips it")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
+        if args.lines:
+            bench_urls(Path(folder), args.lines)
         if args.urls:
             bench_terms(Path(folder), args.urls)
         if args.rows:

@@ -10,3 +10,9 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def restrain_arrow() -> None:
+    """Call before Arrow or NumPy is imported, which is when they read these settings."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own hoards what is freed
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or a thread would spin on each core

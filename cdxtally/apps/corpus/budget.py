@@ -1,19 +1,15 @@
 """Keeps a run inside --memory, and its libraries from wasting time."""
 
 import gc
-import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cdxtally.execution.budget import usable_cores
+from cdxtally.execution.budget import restrain_arrow, usable_cores
 
 # Python, Arrow and the suffix list. A forked worker shares most of that.
 _FIRST_PROCESS, _EACH_WORKER = 105 << 20, 12 << 20
 _USEFUL_WORKER = 48 << 20  # with less, more workers only repeat each other's work
-_LEAN_LIBRARIES = {
-    "ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own allocator hoards what is freed
-    "OPENBLAS_NUM_THREADS": "1",  # NumPy would start a spinning thread for each core
-}
 
 
 def default_jobs(memory: int) -> int:
@@ -27,19 +23,39 @@ def for_data(memory: int, jobs: int) -> int:
 
 
 @contextmanager
-def lean_imports() -> Iterator[None]:
-    """Import Arrow and NumPy, and load the suffix list, inside this block.
+def lean_imports(with_arrow: bool = True) -> Iterator[None]:
+    """Import what needs Arrow and NumPy, and load the suffix list, inside this block.
 
     The garbage collector is told to pass over all that. Walking it takes a tenth of a run, and
     makes each forked worker copy the pages.
     """
-    for name, value in _LEAN_LIBRARIES.items():
-        os.environ.setdefault(name, value)
     enabled = gc.isenabled()
     gc.disable()
     try:
+        if with_arrow:
+            _load_arrow()
         yield
     finally:
         gc.freeze()
         if enabled:
             gc.enable()
+
+
+class _NoPandas:
+    """An import hook."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+def _load_arrow() -> None:
+    """At its first list Arrow looks for pandas, once. That would take 60 MB in every worker."""
+    restrain_arrow()
+    import pyarrow
+
+    sys.meta_path.insert(0, hook := _NoPandas())
+    try:
+        pyarrow.array([0])
+    finally:
+        sys.meta_path.remove(hook)

@@ -313,7 +313,7 @@ def _crawl_files(args: argparse.Namespace) -> list[str]:
 
 def normalize(args: argparse.Namespace) -> None:
     _settle(args)
-    with lean_imports():
+    with lean_imports(with_arrow=False):
         from cdxtally.apps.corpus.normalize import write_domains
 
         suffixes.splitter()

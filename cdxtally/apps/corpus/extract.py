@@ -60,30 +60,53 @@ def write_values(
     # What has gone down a pipe is not kept as well, unless that is asked for.
     keeps = job.output not in (None, STDIN) or is_unique or job.resume or job.keep_temp
     keeps = keeps and (len(names) > 1 or is_remote)  # or there is nothing to resume
+    sorts, lines = is_unique or not selection.wants_urls, 0
+
+    def counting(text: bytes) -> None:
+        nonlocal lines
+        write(text)
+        lines += text.count(b"\n")
+
     with (
         open_checkpoint(job, names, settings, 0 if is_remote else memory // 4) as checkpoint,
         marking_failure(job.output) as write,
         messages.progress(len(names), " files") if is_remote else nullcontext() as advance,
-        _Listing(checkpoint, write, advance, keeps, keeps and is_unique, memory // 12) as listing,
+        _Listing(
+            checkpoint,
+            counting if sorts else write,
+            advance,
+            keeps,
+            keeps and is_unique,
+            memory // 12,
+        ) as listing,
     ):
-        space = Workspace(checkpoint.scratch, memory)
-        sorts = is_unique or not selection.wants_urls
-        failures: dict[int, Retries] = {}
-        while (done := listing.files) < len(names):
-            sink = ValueSink(space, selection, sorts, listing)
+
+        def scan_the_rest() -> None:
+            sink = ValueSink(Workspace(checkpoint.scratch, memory), selection, sorts, listing)
             sink.streams = not (sorts or is_remote)  # a download may have to be taken back
-            try:
-                scan(names[done:], options, sink, checkpoint.account)
-            except InputError as error:
-                # A request has had its own retries, and a bad line will stay bad.
-                if not is_url(names[listing.files]) or isinstance(error, HttpError | LineError):
-                    raise
-                limit = min(_FILE_RETRIES, access.patience.retries)
-                retries = failures.setdefault(listing.files, Retries(limit))
-                retries.failed(PassingError(str(error), cause="a file arrived damaged"))
-        written = listing.finish(memory // job.jobs, job.jobs)
+            scan(names[listing.files :], options, sink, checkpoint.account)
+
+        _persist(scan_the_rest, names, listing, min(_FILE_RETRIES, access.patience.retries))
+        listing.finish(memory // job.jobs, job.jobs)
         accounts.write_stats(checkpoint.account, job.stats)
+    written = lines if sorts else checkpoint.account.counted
     checkpoint.account.report(f"{written:,} {'URLs' if selection.wants_urls else 'hosts'} written")
+
+
+def _persist(
+    attempt: Callable[[], None], names: list[str], listing: "_Listing", limit: int
+) -> None:
+    """A download that arrives damaged, or changes meanwhile, is done again."""
+    failures: dict[int, Retries] = {}
+    while listing.files < len(names):
+        try:
+            attempt()
+        except InputError as error:
+            # A request has had its own retries, and a bad line will stay bad.
+            if not is_url(names[listing.files]) or isinstance(error, HttpError | LineError):
+                raise
+            retries = failures.setdefault(listing.files, Retries(limit))
+            retries.failed(PassingError(str(error), cause="a file arrived damaged"))
 
 
 def _version(name: str) -> object:
@@ -110,7 +133,6 @@ class _Listing(ExitStack):
         self._checkpoint, self._output, self._advance = checkpoint, write, advance
         self._keeps, self._merges, self._held = keeps, merges, held
         self.files: int = checkpoint.progress.get("files", 0)
-        self._written = 0
         self._start = bytearray()  # of the run under way, until it gets a file
         self._file: tuple[str, BinaryIO] | None = None
         for run in () if merges else checkpoint.runs:
@@ -138,17 +160,14 @@ class _Listing(ExitStack):
         if self._advance:
             self._advance(1)
 
-    def finish(self, memory: int, jobs: int) -> int:
-        """Returns the number of lines in the output."""
+    def finish(self, memory: int, jobs: int) -> None:
         if self._merges:
             self._checkpoint.shrink(memory, jobs)
             self._pass_on(_merged(self._checkpoint.runs, memory, jobs))
-        return self._written
 
     def _pass_on(self, chunks: Iterable[bytes]) -> None:
         for chunk in chunks:
             self._output(chunk)
-            self._written += chunk.count(b"\n")
 
 
 def _merged(runs: list[Run], memory: int, jobs: int) -> Iterator[bytes]:

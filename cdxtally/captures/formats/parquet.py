@@ -1,15 +1,14 @@
 """The one Parquet reader: chosen columns in batches of bounded size, and rows as index lines."""
 
-import os
+from array import array
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from cdxtally.errors import InputError, require
+from cdxtally.execution.budget import restrain_arrow
 
-# Arrow's own allocator hoards what is freed, and NumPy would start a spinning thread for each core.
-os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+restrain_arrow()
 pa = require("pyarrow", "parquet")
 pc = require("pyarrow.compute", "parquet")
 pq = require("pyarrow.parquet", "parquet")
@@ -177,10 +176,16 @@ def as_rows(columns: Sequence[Any]) -> bytes:
     breaking = b"\t\n\r" if len(columns) > 1 else b"\n\r"
     *first, last = (_escaped(column, breaking) for column in columns)
     nulls = pc.JoinOptions("replace", "-")
-    rows = pc.binary_join_element_wise(last, b"", b"\n", options=nulls)
+    rows = pc.binary_join_element_wise(last, _scalar(b""), _scalar(b"\n"), options=nulls)
     if first:
-        rows = pc.binary_join_element_wise(*first, rows, b"\t", options=nulls)
+        rows = pc.binary_join_element_wise(*first, rows, _scalar(b"\t"), options=nulls)
     return _content(rows)
+
+
+def _scalar(text: bytes) -> Any:
+    """Given a Python value, Arrow would import pandas to see whether it is one of theirs."""
+    buffers = [None, pa.py_buffer(array("i", [0, len(text)])), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.binary(), 1, buffers)[0]
 
 
 def _escaped(column: Any, breaking: bytes) -> Any:
