@@ -206,6 +206,8 @@ READERS = {
     "cdx-summarize {}": lambda done: total(done.out),
     "cdx-summarize --update {new} {}": lambda done: total(done.new.read_text()),
     "cdx-select --counted --format urls {}": lambda done: len(done.out.split()),
+    "cdx-stats --by none --format csv --columns urls {}": lambda done: int(done.out.split()[1]),
+    "cdx-qa {}": lambda done: int(re.search(r"(\d+) counted", done.err)[1]),
     "cdx-sketch {} -o {new}": lambda done: overlapping(done.call(OVERLAP.format(done.new))),
     OVERLAP: overlapping,
     "cdx-gaps --by url --format seeds other {}": lambda done: len(done.out.split()),

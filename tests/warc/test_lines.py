@@ -86,8 +86,11 @@ def test_a_post_is_never_taken_for_its_neighbours_request():
     assert [members(line).get("method") for line in lines] == [None, "PUT", None]
 
 
-def test_the_first_of_two_types_counts(tmp_path):
-    data = record(b"HTTP/1.1 200 OK\r\ncontent-type: a/b\r\nContent-Type: c/d\r\n\r\n")
+@pytest.mark.parametrize(
+    "status", ["HTTP/1.1 200", "HTTP 302 Moved", "ICY 200 OK", "RTSP/1.0 404 x"]
+)
+def test_odd_heads_give_the_same_lines(status, tmp_path):
+    data = record(f"{status}\r\ncontent-type: a/b\r\nContent-Type: c/d\r\n\r\n".encode())
     assert ours(data) == theirs(data, tmp_path)
 
 
