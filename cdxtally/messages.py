@@ -20,6 +20,8 @@ def configure(command: str, quiet: bool) -> None:
 
 def printable(text: str) -> str:
     """Outside text on one line, with nothing in it that a terminal would obey."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

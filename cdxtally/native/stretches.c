@@ -48,6 +48,24 @@ static PyObject *count_codes(PyObject *Py_UNUSED(module), PyObject *args) {
     return column_done(out, whole);
 }
 
+static PyObject *outweighs(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *starts;
+    const uint8_t *codes, *pro, *con;
+    Py_ssize_t rows, size, pros, cons, bar, count = 0;
+    if (!PyArg_ParseTuple(args, "y#y#y#y#n", &starts, &rows, &codes, &size, &pro, &pros, &con, &cons, &bar)) return NULL;
+    if (!same_length((size_t)rows, (size_t)size) || !same_length((size_t)pros, 256) || !same_length((size_t)cons, 256))
+        return NULL;
+    for (Py_ssize_t row = 0; row < rows; row++) count += !row || starts[row];
+    char *out;
+    PyObject *mask = new_bytes((size_t)count, &out);
+    for (Py_ssize_t row = 0, at = 0, weight = 0; mask && row < rows; row++) {
+        bool is_first = row && starts[row];
+        weight = (is_first ? 0 : weight) + pro[codes[row]] - con[codes[row]];
+        out[at += is_first] = weight > bar;
+    }
+    return mask;
+}
+
 static PyObject *frequent(PyObject *Py_UNUSED(module), PyObject *args) {
     Column *column;
     Py_ssize_t fewest;
@@ -127,6 +145,7 @@ PyMethodDef stretch_functions[] = {
     {"stretch_ids", stretch_ids, METH_O, NULL},
     {"least", least, METH_VARARGS, NULL},
     {"count_codes", count_codes, METH_VARARGS, NULL},
+    {"outweighs", outweighs, METH_VARARGS, NULL},
     {"frequent", frequent, METH_VARARGS, NULL},
     {"excess", excess, METH_VARARGS, NULL},
     {"buckets", buckets, METH_VARARGS, NULL},

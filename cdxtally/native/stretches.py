@@ -37,6 +37,13 @@ def count_codes(starts: Mask, codes: bytes, width: int, /) -> Column:
 
 
 @kernel
+def outweighs(starts: Mask, codes: bytes, pro: bytes, con: bytes, bar: int, /) -> Mask:
+    """The stretches whose codes weigh over `bar` more by the table `pro` than by `con`."""
+    parts = (codes[rows.start : rows.stop] for rows in _stretches(starts))
+    return bytes(sum(part.translate(pro)) - sum(part.translate(con)) > bar for part in parts)
+
+
+@kernel
 def frequent(column: Column, fewest: int, /) -> dict[bytes, int]:
     """The texts that occur at least so often, with their counts."""
     return {text: count for text, count in Counter(column).items() if count >= fewest}

@@ -20,6 +20,8 @@ def answer(name, *arguments):
         (("stretch_ids", b"\0\0\1\1\0"), as_ids([0, 0, 1, 2, 2])),
         (("least", b"\1\0\0\1", [b"b", b"a", b"a", b"z"]), b"\0\1\0\1"),
         (("count_codes", b"\1\0\0\1", b"\1\7\1\0", 2), [as_ids([0, 2]), as_ids([1, 0])]),
+        (("outweighs", b"\1\0\1\0", b"\3\0\2\1", bytes(range(256)), b"\1" * 256, 0), b"\1\1"),
+        (("outweighs", b"\1\0\1\0", b"\2\0\2\1", bytes(range(256)), b"\1" * 256, 0), b"\0\1"),
         (("frequent", [b"a", b"", b"b", b"a", b""], 2), {b"a": 2, b"": 2}),
         (("excess", [b"1000", b"007", b"5"], [b"1", b"7", b"10"]), [b"999", b"0", b"0"]),
         (("buckets", [b"a", b"a", b"b", b""], 2), b"\1\1\0\0"),
@@ -41,6 +43,8 @@ def test_twins_agree_on_random_columns():
         assert_twins_agree(answer, "stretch_ids", starts)
         assert_twins_agree(answer, "least", starts, texts)
         assert_twins_agree(answer, "count_codes", starts, bytes(rng.choices(range(9), k=rows)), 7)
+        weighing = rng.randbytes(rows), rng.randbytes(256), rng.randbytes(256), rng.randint(-9, 9)
+        assert_twins_agree(answer, "outweighs", starts, *weighing)
         assert_twins_agree(answer, "frequent", texts, rng.randint(0, 4))
         assert_twins_agree(answer, "excess", column(b"0019", rows, 1), column(b"0019", rows, 1))
         assert_twins_agree(answer, "buckets", texts, rng.randint(1, 256))

@@ -14,6 +14,8 @@ _JOINERS = "\u200c\u200d"  # Persian and the scripts of India spell with these
 
 def readable(text: str) -> str:
     """Outside text without control codes. It keeps the spaces and joiners of every script."""
+    if text.isprintable():
+        return text
     return "".join(
         " " if unicodedata.category(c) == "Zs" else c if c in _JOINERS else printable(c)
         for c in text

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from cdxtally.captures.account import Account
@@ -12,13 +11,19 @@ from cdxtally.execution.budget import usable_cores
 from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workers import open_pool
 from cdxtally.execution.workspace import Workspace
-from cdxtally.native.columns import Column, either, take
+from cdxtally.native.columns import Column, either, take, take_items
 from cdxtally.native.groups import Dictionary, Memo
-from cdxtally.native.stretches import frequent
+from cdxtally.native.stretches import frequent, outweighs
 from cdxtally.native.texts import changes, fields, join
 from cdxtally.stats.lines import NO_DIGEST
-from cdxtally.stats.qa.fates import LOST, Fate
-from cdxtally.stats.qa.findings import FEWEST_SAME, Finding, finding_for, needs_a_look
+from cdxtally.stats.qa.fates import ANSWERED, LOST, OLD, Fate, having, weights
+from cdxtally.stats.qa.findings import (
+    FEWEST_SAME,
+    Finding,
+    finding_for,
+    may_need_a_look,
+    needs_a_look,
+)
 from cdxtally.stats.qa.hosts import (
     Counts,
     Host,
@@ -29,11 +34,10 @@ from cdxtally.stats.qa.hosts import (
     small_host,
     urls_of,
 )
-from cdxtally.stats.qa.sink import CrawlSink, having
+from cdxtally.stats.qa.sink import CrawlSink
 
 _MOST_SHARES = 8
 _WORST = 10**15 - 1
-_QUIET, _SUSPECT, _UNSEEN = range(3)
 
 
 class Crawls(NamedTuple):
@@ -114,7 +118,7 @@ def check_crawl(
 
 def _check_share(share: _Share) -> Checked:
     out, findings = Sorter(share.space.folder, share.space.memory // 8), Counter[str]()
-    screen, seen = Memo(_screened), 0
+    screen, seen = Memo(lambda packed: needs_a_look(Counts.unpack(packed))), 0
     for some in by_host(share.lines.columns(), share.space):
         if isinstance(some, Host):
             suspects, count = [some], int(bool(some.counts.answered or some.counts.old))
@@ -135,15 +139,18 @@ def _check_share(share: _Share) -> Checked:
     return Checked(out.for_transport(), findings, seen, share.has_old)
 
 
-def _suspects(chunk: Marked, screen: Memo[int]) -> tuple[list[Host], int]:
-    """The hosts that Python must look at, and the number of all."""
+def _suspects(chunk: Marked, screen: Memo[bool]) -> tuple[list[Host], int]:
+    """The hosts that Python must look at, and the number of all that have more than robots.txt."""
     hosts = hosts_of(chunk.lines)
     starts = changes(hosts)
-    names, counts = take(hosts, starts), chunk.counts(starts)
-    verdicts = screen.codes(counts)
-    chosen = either(having(verdicts, _SUSPECT), _repeating(chunk, hosts).holds(names))
-    pairs = zip(take(names, chosen), map(_unpacked, take(counts, chosen)), strict=True)
-    return [small_host(chunk, *pair) for pair in pairs], len(names) - verdicts.count(_UNSEEN)
+    names = take(hosts, starts)
+    repeating = _repeating(chunk, hosts).holds(names)
+    sifted = either(may_need_a_look(starts, chunk.fates), repeating)
+    counts = chunk.counts(starts, sifted)
+    chosen = either(screen.codes(counts), take_items(repeating, sifted))
+    pairs = zip(take(take(names, sifted), chosen), take(counts, chosen), strict=True)
+    seen = outweighs(starts, chunk.fates, weights(*ANSWERED, *OLD), weights(), 0)
+    return [small_host(chunk, name, Counts.unpack(packed)) for name, packed in pairs], seen.count(1)
 
 
 def _repeating(chunk: Marked, hosts: Column) -> Dictionary:
@@ -154,16 +161,6 @@ def _repeating(chunk: Marked, hosts: Column) -> Dictionary:
     found = Dictionary()
     found.encode([host for host, digest in repeated if digest != NO_DIGEST])
     return found
-
-
-_unpacked = lru_cache(4096)(Counts.unpack)
-
-
-def _screened(packed: bytes) -> int:
-    counts = Counts.unpack(packed)
-    if needs_a_look(counts):
-        return _SUSPECT
-    return _QUIET if counts.answered or counts.old else _UNSEEN
 
 
 def _start(host: Host, finding: Finding) -> str:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection
 from enum import IntEnum
+from functools import cache
 
 from cdxtally.captures.rules import COUNTED, Kind, verdict
+from cdxtally.native.columns import Mask
 from mime_counter import bare_type, category
 
 ROBOTS_REFUSAL = "-9998"
@@ -37,9 +39,9 @@ class Fate(IntEnum):
     OTHER = 5  # any other answer
     REDIRECT = 6  # after the errors, since it often leads to one: http to https, then 403
     ROBOTS = 7  # robots.txt itself, whatever the answer
-    OLD_PAGE = 8  # these three are of the old crawl
-    OLD_FILE = 9
-    OLD_ROBOTS = 10
+    OLD_ROBOTS = 8  # the old crawl's robots.txt, pages and other files
+    OLD_PAGE = 9
+    OLD_FILE = 10
     # The rest are known only once a URL's lines stand together.
     LOST_PAGE = 11
     LOST_FILE = 12
@@ -47,10 +49,21 @@ class Fate(IntEnum):
     IGNORED = 14
 
 
+# Each of these is a range.
 HELD = (Fate.PAGE, Fate.REVISIT, Fate.FILE)
 ANSWERED = (*HELD, Fate.REFUSED, Fate.FAILED, Fate.OTHER, Fate.REDIRECT)
 LOST = (Fate.LOST_PAGE, Fate.LOST_FILE)
 OLD = (Fate.OLD_PAGE, Fate.OLD_FILE, *LOST)
+
+
+@cache
+def weights(*fates: int) -> bytes:
+    """For each byte, how often it is among these fates."""
+    return bytes(map(fates.count, range(256)))
+
+
+def having(codes: bytes, *fates: int) -> Mask:
+    return codes.translate(weights(*fates))
 
 
 def fate_of(kind: Kind, include: Collection[str] = ()) -> Fate:

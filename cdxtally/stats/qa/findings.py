@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cdxtally.native.columns import Column, negated, take
+from cdxtally.native.columns import Column, Mask, either, negated, take
 from cdxtally.native.groups import Memo
-from cdxtally.native.texts import fields, starts_with
+from cdxtally.native.stretches import outweighs
+from cdxtally.native.texts import ends_with, fields, starts_with
 from cdxtally.report.display.units import counted
 from cdxtally.stats.lines import NO_DIGEST
 from cdxtally.stats.qa import traps
-from cdxtally.stats.qa.fates import LOST, Fate, fate_of_status, status_in_words
+from cdxtally.stats.qa.fates import HELD, LOST, OLD, Fate, fate_of_status, status_in_words, weights
 from cdxtally.stats.qa.hosts import Counts, Host, details_of
 from cdxtally.stats.qa.sink import DIGEST_SIZE
 from cdxtally.urls.hosts import url_host, without_www
@@ -24,7 +25,10 @@ _NEARLY_ALL = 0.9
 
 # The SHA-1 of nothing, which a crawler gives a revisit that the server called unchanged.
 _EMPTY = b"3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"[-DIGEST_SIZE:]
-_ASSET = re.compile(r"(?i)[^?]*\.(gif|png|jpe?g|webp|svg|ico|js|css|json|woff2?)(\?.*)?")
+_FILE_ENDINGS = (
+    b".gif .png .jpg .jpeg .webp .svg .ico .js .css .json .woff .woff2 .mp3 .mp4 "
+    b".pdf .epub .zip .gz .exe .dmg"
+).split()
 _TROUBLES = {Fate.REFUSED: "blocked", Fate.FAILED: "failing", Fate.REDIRECT: "moved"}
 
 
@@ -33,6 +37,14 @@ class Finding(NamedTuple):
     evidence: str
     example_url: str
     affected: int = 0  # the URLs that it is about, beside those that are lost
+
+
+def may_need_a_look(starts: Mask, fates: bytes) -> Mask:
+    """A first sifting of many hosts at once. It keeps all that `needs_a_look` would."""
+    troubled = outweighs(starts, fates, weights(*_TROUBLES), weights(*HELD, Fate.OTHER), 0)
+    halved = outweighs(starts, fates, weights(*OLD), weights(*HELD, *HELD), 0)
+    large = outweighs(starts, fates, weights(*HELD, Fate.HELD_AGAIN), weights(), traps.FEWEST - 1)
+    return either(either(troubled, halved), large)
 
 
 def needs_a_look(counts: Counts) -> bool:
@@ -51,14 +63,17 @@ def _is_lost(counts: Counts) -> bool:
 
 
 def _has_lost_much(counts: Counts) -> bool:
-    return _is_lost(counts) or (counts.old >= _FEWEST_OLD and 2 * counts.held < counts.old)
+    if held := counts.held:
+        return counts.old >= max(_FEWEST_OLD, 2 * held + 1)
+    return _is_lost(counts)
 
 
 def _trouble(counts: Counts) -> Fate | None:
     """The fate of most URLs, if that is a bad one and no chance."""
+    answered = counts.answered
     for fate in _TROUBLES:
-        if 2 * (count := counts.by_fate[fate]) > counts.answered:
-            is_shut = not counts.held and counts.home is fate
+        if 2 * (count := counts.by_fate[fate]) > answered:
+            is_shut = not counts.held and counts.home == fate
             return fate if count >= _FEWEST or is_shut or _has_lost_much(counts) else None
     return None
 
@@ -115,11 +130,18 @@ def _moved(host: Host) -> Finding | None:
     is_usual = count < _FEWEST or (target and count < _NEARLY_ALL * counts.answered)
     if is_usual and not is_elsewhere and not _has_lost_much(counts):
         return None
+    if not _has_lost_much(counts) and 2 * _files_among(host, Fate.REDIRECT) > count:
+        return None  # downloads that are sent on to where they are stored
     text = f"{_share(count, host)} redirect{'s' * (count == 1)}"
     if target:
         some = "" if most == count else f", {most:,} of them"
         text += f"{some} to {target}" if is_elsewhere else f"{some} within the host"
     return Finding("moved", text, host.example(Fate.REDIRECT), count)
+
+
+def _files_among(host: Host, fate: Fate) -> int:
+    paths = (fields(fields(lines, b" ", 0, 1), b"?", 0, 1) for lines in host.lines(fate))
+    return sum(ends_with(some, _FILE_ENDINGS).count(1) for some in paths)
 
 
 def _targets(lines: Column, own: str) -> Column:
@@ -156,7 +178,8 @@ def _same_page(host: Host) -> Finding | None:
     if not (example := host.example(Fate.PAGE, detail=digest)):
         # Revisits alone have no type, and may be those of a tracking pixel.
         example = host.example(Fate.REVISIT, detail=digest)
-        if digest == _EMPTY or _ASSET.fullmatch(example) or host.example(Fate.FILE, detail=digest):
+        is_file = 2 * _files_among(host, Fate.REVISIT) > count
+        if digest == _EMPTY or is_file or host.example(Fate.FILE, detail=digest):
             return None
     what = "an empty page" if digest == _EMPTY else "one and the same page"
     return Finding(

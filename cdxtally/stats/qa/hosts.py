@@ -1,6 +1,7 @@
 """Reads the sink's sorted lines host by host, in flat memory."""
 
 import os
+import struct
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -11,29 +12,32 @@ from cdxtally.execution.sorting import Columns, read_run, write_run
 from cdxtally.execution.workspace import Workspace
 from cdxtally.native.columns import (
     Column,
+    Mask,
     both,
     chained,
     either,
     look_up,
     negated,
-    numbers_of,
     take,
     take_items,
 )
 from cdxtally.native.stretches import count_codes, frequent, stretch_ids
-from cdxtally.native.texts import changes, equals, fields, join, render
-from cdxtally.stats.qa.fates import ANSWERED, HELD, LOST, OLD, Fate
-from cdxtally.stats.qa.sink import FIRST_CODE, having, paths_of
+from cdxtally.native.texts import changes, choose, equals, fields, join, render, starts_with
+from cdxtally.stats.qa.fates import ANSWERED, HELD, LOST, OLD, Fate, having
+from cdxtally.stats.qa.sink import FIRST_CODE, paths_of
 
 _CHUNK_LINES = 4096
 _LINE_COST = 1000  # bytes of the budget for each line of a large host that stays in memory
 _CANDIDATES = 64
 
-# Flags on a fate. The first two decide what a line counts as.
-_FIRST, _HELD_NOW, _HOME = 0x40, 0x80, 0x10
-_CODES = 2 * _HOME
+_NUMBERS = struct.Struct(f"{len(Fate)}I")
+_HELD, _ANSWERED, _OLD, _LOST = (
+    slice(each[0], each[-1] + 1) for each in (HELD, ANSWERED, OLD, LOST)
+)
+
+_FIRST, _HELD_NOW = 0x40, 0x80  # flags on a line's fate, which decide what it counts as
 _AS_FATE = bytes((byte - FIRST_CODE) % 256 for byte in range(256))
-_AS_FIRST, _AS_HELD_NOW, _AS_HOME = (bytes([0] + [f] * 255) for f in (_FIRST, _HELD_NOW, _HOME))
+_AS_FIRST, _AS_HELD_NOW = (bytes([0] + [flag] * 255) for flag in (_FIRST, _HELD_NOW))
 
 
 class Marked(NamedTuple):
@@ -48,29 +52,40 @@ class Marked(NamedTuple):
     def between(self, start: int, stop: int) -> "Marked":
         return Marked(self.lines[start:stop], self.fates[start:stop])
 
-    def counts(self, starts: bytes) -> Column:
-        """For each host, what `Counts.unpack` takes."""
-        homes = equals(paths_of(fields(self.lines, b" ", 0, 1)), [b""])
-        return count_codes(starts, either(self.fates, homes.translate(_AS_HOME)), _CODES)
+    def counts(self, starts: Mask, chosen: Mask) -> Column:
+        """For each chosen host, what `Counts.unpack` takes."""
+        # A front page sorts first, since nothing stands between its slash and the space.
+        firsts = take(take(self.lines, starts), chosen)
+        homes, fates = starts_with(paths_of(firsts), [b" "]), fields(firsts, b" ", 1, 1)
+        numbers = take(count_codes(starts, self.fates, len(Fate)), chosen)
+        return join([numbers, choose(homes, fates, b"-")])
 
 
 class Counts(NamedTuple):
     """A host's URLs."""
 
     by_fate: tuple[int, ...]
-    home: Fate | None  # that of its front page in the new crawl
-    held: int
-    answered: int
-    old: int
-    lost: int
+    home: int  # the fate of its front page, or a negative number
 
     @classmethod
-    def unpack(cls, *packed: bytes) -> "Counts":
-        numbers = list(map(sum, zip(*map(numbers_of, packed), strict=True)))
-        by_fate = tuple(map(int.__add__, numbers[:_HOME], numbers[_HOME:]))
-        home = next((fate for fate in ANSWERED if numbers[_HOME + fate]), None)
-        sums = (sum(map(by_fate.__getitem__, fates)) for fates in (HELD, ANSWERED, OLD, LOST))
-        return cls(by_fate, home, *sums)
+    def unpack(cls, packed: bytes) -> "Counts":
+        return cls(_NUMBERS.unpack_from(packed), packed[-1] - FIRST_CODE)
+
+    @property
+    def held(self) -> int:
+        return sum(self.by_fate[_HELD])
+
+    @property
+    def answered(self) -> int:
+        return sum(self.by_fate[_ANSWERED])
+
+    @property
+    def old(self) -> int:
+        return sum(self.by_fate[_OLD])
+
+    @property
+    def lost(self) -> int:
+        return sum(self.by_fate[_LOST])
 
 
 class Host(NamedTuple):
@@ -211,5 +226,7 @@ def _large_host(name: bytes, stream: Iterator[Column], space: Workspace) -> Iter
 
 
 def _counted(name: bytes, chunks: Callable[[], Iterable[Marked]]) -> Host:
-    packed = (chunk.counts(bytes(len(chunk.lines)))[0] for chunk in chunks())
-    return Host(name.decode(), Counts.unpack(*packed), chunks)
+    packed = (some.counts(b"\1".ljust(len(some.lines), b"\0"), b"\1")[0] for some in chunks())
+    each = list(map(Counts.unpack, packed))
+    by_fate = tuple(map(sum, zip(*(counts.by_fate for counts in each), strict=True)))
+    return Host(name.decode(), Counts(by_fate, each[0].home), chunks)

@@ -5,7 +5,7 @@ its best fate first. The detail is a held URL's digest, an error's status, or a 
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 
 from cdxtally.captures.batch import Batch
@@ -15,7 +15,7 @@ from cdxtally.captures.rules import WEB_RECORDS, Kind
 from cdxtally.captures.sink import Sink
 from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workspace import Workspace
-from cdxtally.native.columns import Column, Mask, both, negated, replace, take
+from cdxtally.native.columns import Column, both, negated, replace, take
 from cdxtally.native.groups import Memo
 from cdxtally.native.stretches import buckets
 from cdxtally.native.texts import (
@@ -31,7 +31,7 @@ from cdxtally.native.texts import (
     starts_with,
 )
 from cdxtally.stats.lines import as_field, text_as_field
-from cdxtally.stats.qa.fates import HELD, Fate, fate_of
+from cdxtally.stats.qa.fates import HELD, Fate, fate_of, having
 
 FIRST_CODE = ord("0")  # a fate is written as one byte, from here on
 DIGEST_SIZE = 16  # the end of a digest tells payloads apart as well as all of it
@@ -107,18 +107,9 @@ class CrawlSink(Sink[list[Sorter]]):
         return details
 
 
-def having(codes: bytes, *chosen: int) -> Mask:
-    return codes.translate(_table_of(chosen))
-
-
 def paths_of(keys: Column) -> Column:
     """Without their first slash."""
     return fields(keys, b"/", 1, sys.maxsize)
-
-
-@cache
-def _table_of(chosen: Sequence[int]) -> bytes:
-    return bytes(code in chosen for code in range(256))
 
 
 @cache

@@ -24,6 +24,7 @@ _SAMPLE, _LARGEST_SAMPLE, _STEP = 32, 2048, 32
 _LONGEST = 1000  # bytes of a URL that are looked at, which bounds a pattern's time
 _MOST_TRIES = 4
 
+_SESSION_SIGNS = ("sess", "sid=", "cfid=", "cftoken=", "/(")  # far quicker to look for
 _SESSION = re.compile(
     r"(?i)(?:[?&;/]([a-z_]*sess[a-z_]*|[a-z]{0,3}_?sid|cfid|cftoken)=|/\([a-z]\()"
     r"((?![0-9]{1,7}\b)[\w.!-]{6,})"
@@ -96,6 +97,9 @@ def _confirmed(host: Host, suspect: _Suspect) -> Trap | None:
 def _by_signs(sample: list[str], _: Host) -> Iterator[_Suspect]:
     if repeating := list(filter(_repeats_a_segment, sample)):
         yield _Suspect("repeating path segments", _REPEATS, repeating, FEWEST, HELD)
+    text = "".join(sample).lower()
+    if not any(sign in text for sign in _SESSION_SIGNS):
+        return
     sessions = defaultdict(list)
     for found in filter(None, map(_SESSION.search, sample)):
         sessions[found[1]].append(found)
