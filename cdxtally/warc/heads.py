@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 BLANK_LINE = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
-_STATUS_LINE = re.compile(rb"(?i)[\r\n]{0,4}(?:HTTP\S{0,9}|ICY|[A-Z]{3,9}/[0-9]\.[0-9])[ \t]+([0-9]\S*)")
+_STATUS_LINE = re.compile(
+    rb"(?i)[\r\n]{0,4}(?:HTTP\S{0,9}|ICY|[A-Z]{3,9}/[0-9]\.[0-9])[ \t]+([0-9]\S*)"
+)
 _REQUEST_LINE = re.compile(rb"[\r\n]{0,4}([A-Za-z-]{3,20}) ")
 _FULL_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)(?:\.\d*)?Z", re.ASCII)
 _ANY_DATE = re.compile(
