@@ -123,7 +123,7 @@ class Filters(NamedTuple):
         if self.statuses or self.mimes:
             yield batch.kind.codes(_kind_test(self.statuses, self.mimes))
         if self.has_dates:
-            yield _in_span(batch.timestamp, (self.start or "").encode(), (self.end or "").encode())
+            yield _in_span(batch, self.start or "", self.end or "")
         if self.tlds:
             yield _under(batch.host, [ending.encode() for ending in self.tlds])
         if self.hosts:
@@ -184,11 +184,18 @@ def _kind_test(wanted: tuple[str, ...], types: tuple[str, ...]) -> Callable[[Kin
     return lru_cache(4096)(fits)
 
 
-def _in_span(timestamps: Column, start: bytes, end: bytes) -> Mask:
+def _in_span(batch: Batch, start: str, end: str) -> Mask:
     """As `dates.within`: a short timestamp fits if any of its time does."""
-    inside = ranks(timestamps, [start, end + b"\xff"]).translate(_IS_ONE)
-    coarser = [start[:size] for size in range(_MONTH_DIGITS, len(start))]
-    return either(inside, equals(timestamps, coarser)) if coarser else inside
+    if max(len(start), len(end)) <= _MONTH_DIGITS:
+        return batch.month.codes(_month_test(start, end))
+    inside = ranks(batch.timestamp, [start.encode(), end.encode() + b"\xff"]).translate(_IS_ONE)
+    coarser = [start[:size].encode() for size in range(_MONTH_DIGITS, len(start))]
+    return either(inside, equals(batch.timestamp, coarser))
+
+
+@lru_cache(16)
+def _month_test(start: str, end: str) -> Callable[[str], bool]:
+    return lambda month: month[:4].isdigit() and within(month, start, end)
 
 
 def _under(hosts: Column, domains: Column) -> Mask:

@@ -19,6 +19,7 @@ from cdxtally.io.outputs import open_output
 from cdxtally.select.forms import FORMS
 from cdxtally.select.selecting import write_selection
 from cdxtally.select.sinks import Selection, Write
+from cdxtally.sources.output import marking_failure
 
 
 def make_parser() -> Parser:
@@ -97,9 +98,9 @@ def open_writer(path: str | None, form: str) -> Iterator[Write]:
         with open_output(path) as out, parquet_writer(out) as write:
             yield write
     else:
-        with open_output(path) as out:
-            out.write(FORMS[form].header)
-            yield out.write
+        with marking_failure(path) as write:
+            write(FORMS[form].header)
+            yield write
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -196,7 +196,11 @@ static PyObject *take(PyObject *Py_UNUSED(module), PyObject *args) {
     if (out) {
         const Column in = *column; /* in registers, which the writes below cannot touch */
         Span *write = out->spans;
-        for (size_t i = 0; i < in.count; i++) *write = text_at(&in, i), write += mask[i] != 0;
+        size_t i = 0;
+        for (; i + 16 <= in.count; i += 16) /* a narrow filter leaves few rows to visit */
+            for (uint64_t bits = bits_of(load16(mask + i) != 0); bits; bits &= bits - 1)
+                *write++ = text_at(&in, i + (size_t)__builtin_ctzll(bits));
+        for (; i < in.count; i++) *write = text_at(&in, i), write += mask[i] != 0;
         out->count = in.count ? (size_t)(write - out->spans) : 0;
     }
     column_drop(column);

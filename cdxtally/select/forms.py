@@ -21,6 +21,7 @@ NUMBERS = ("status", "length", "offset")
 
 _IN_CELL = {byte: b"%%%02X" % byte for byte in range(ord(" "))}  # so a row is never two lines
 _IN_WORD = _IN_CELL | {ord(" "): b"%20"}
+_UNPLAIN = bytes([*_IN_CELL, ord("\\"), *range(128, 256)])  # JSON's escapes can spell any byte
 _RISKY_STARTS = [bytes([byte]) for byte in b"=+-@ "]
 
 
@@ -82,12 +83,11 @@ def _jsonl(batch: Batch) -> list[Part]:
 
 
 def _csv(batch: Batch) -> list[Part]:
-    table = _table(batch).items()
+    table = _cells(batch).items()
     return _separated((each if name in NUMBERS else _csv_cells(each) for name, each in table), b",")
 
 
-def _csv_cells(column: Column) -> Column:
-    cells = _cells(column)
+def _csv_cells(cells: Column) -> Column:
     if 1 in (risky := starts_with(cells, _RISKY_STARTS)):
         cells = replace(
             cells, risky, [defuse(text).encode() for text in decoded(take(cells, risky))]
@@ -99,8 +99,7 @@ def _csv_cells(column: Column) -> Column:
 
 def _tabbed(batch: Batch) -> list[Part]:
     """What `tables` makes into Arrow's arrays."""
-    table = _table(batch).items()
-    return _separated((each if name in NUMBERS else _cells(each) for name, each in table), b"\t")
+    return _separated(_cells(batch).values(), b"\t")
 
 
 def _urls(batch: Batch) -> list[Part]:
@@ -125,8 +124,12 @@ def _empty(column: Column) -> bytes:
     return equals(column, [b""])
 
 
-def _cells(column: Column) -> Column:
-    return as_utf8(escape(column, _IN_CELL))
+def _cells(batch: Batch) -> dict[str, Column]:
+    """The table in UTF-8, with no control characters. One look at the lines mostly settles that."""
+    table = _table(batch)
+    if 1 not in has_any(batch.line, _UNPLAIN):
+        return table
+    return {name: as_utf8(escape(column, _IN_CELL)) for name, column in table.items()}
 
 
 def _words(column: Column) -> Column:

@@ -138,21 +138,25 @@ class _Cutter:
     """Cuts lines into record batches, at the same places however the lines arrive."""
 
     def __init__(self, size: int) -> None:
-        self._size, self._lines = size, bytearray()
+        self._size = self._room = size
+        self._chunks: list[bytes] = []
 
     def add(self, chunk: bytes) -> Iterator[RecordBatch]:
-        self._lines += chunk
-        while end := self._lines.find(b"\n", self._size) + 1:
-            yield self._cut(end)
+        while end := chunk.find(b"\n", max(0, self._room)) + 1:
+            self._chunks.append(chunk[:end])
+            chunk = chunk[end:]
+            yield self._cut()
+        self._chunks.append(chunk)
+        self._room -= len(chunk)
 
     def finish(self) -> Iterator[RecordBatch]:
-        if self._lines:
-            yield self._cut(len(self._lines))
+        if any(self._chunks):
+            yield self._cut()
 
-    def _cut(self, end: int) -> RecordBatch:
+    def _cut(self) -> RecordBatch:
         arrow, schema = require("pyarrow", "parquet"), _schema()
-        rows, columns = arrow_buffers(bytes(memoryview(self._lines)[:end]), b"".join(_TYPES))
-        del self._lines[:end]
+        block, self._chunks, self._room = b"".join(self._chunks), [], self._size
+        rows, columns = arrow_buffers(block, b"".join(_TYPES))
         arrays = [
             arrow.Array.from_buffers(kind, rows, list(map(arrow.py_buffer, buffers)))
             for kind, buffers in zip(schema.types, columns, strict=True)
