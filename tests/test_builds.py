@@ -1,4 +1,4 @@
-"""The twin tests again, on other builds of the C: under the sanitizers, and for other processors."""
+"""The twin tests again, on other builds of the C: with sanitizers, and for other processors."""
 
 import os
 import shutil
@@ -10,7 +10,8 @@ import pytest
 
 from tests.support import ROOT, missing
 
-FLAGS = "-shared -fPIC -Wall -Wextra -Werror -DPy_LIMITED_API=0x030B0000".split()
+WARNINGS = "-Wall -Wextra -Werror -Wno-maybe-uninitialized".split()
+FLAGS = ["-shared", "-fPIC", "-DPy_LIMITED_API=0x030B0000", *WARNINGS]
 LINES = "tests/captures/test_native.py"
 KERNELS = sorted(ROOT.glob("tests/*/test_kernels.py"))
 

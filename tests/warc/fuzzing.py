@@ -1,4 +1,4 @@
-"""What must hold for any bytes at all. fuzz/fuzz_warc.py tries many, and a test tries a few."""
+"""What must hold for any bytes at all. fuzz/run tries many, and a test tries a few."""
 
 import gzip
 import json
