@@ -1,14 +1,13 @@
 """Reads one input, or one part of it, as batches, and knows which line it is at."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from cdxtally.captures import refusals
 from cdxtally.captures.account import Account, Reject
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.containers import HEAD, Section
 from cdxtally.captures.formats.parser import Incomplete, LineParser, Malformed
-from cdxtally.captures.judging import Judge
 from cdxtally.captures.splitting import Gatherer
 from cdxtally.errors import InputError
 from cdxtally.io import inputs, lines
@@ -43,7 +42,11 @@ class PartReader:
     """Every line that it reads is booked in `account`."""
 
     def __init__(
-        self, parser: LineParser, judge: Judge, account: Account, gatherer: Gatherer
+        self,
+        parser: LineParser,
+        judge: Callable[[Batch, Account], Batch],
+        account: Account,
+        gatherer: Gatherer,
     ) -> None:
         self.parser, self.account = parser, account
         self.place, self.number = "", 0

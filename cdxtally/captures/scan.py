@@ -10,6 +10,7 @@ from cdxtally import messages
 from cdxtally.captures import parts, planning, reading
 from cdxtally.captures.account import Account, Writable
 from cdxtally.captures.containers import Input, Opened, Opening
+from cdxtally.captures.doubles import Doubles
 from cdxtally.captures.finding import find_indexes
 from cdxtally.captures.judging import Filter, Judge
 from cdxtally.captures.parts import Part
@@ -36,6 +37,7 @@ class ScanOptions(NamedTuple):
     rejects: Writable | None = None  # gets every reject. The caller then applies `strict` itself
     jobs: int | None = None
     scheduler: str | None = None
+    warn_of_doubles: bool = False  # of inputs that hold the same captures, where each would count
 
 
 def scan(
@@ -47,7 +49,8 @@ def scan(
     names = [source for source in found if isinstance(source, str)]
     if not options.keep_going:
         inputs.total_size(names)  # a missing file fails now, and not after hours of work
-    with closing(_receipts(found, options, sink)) as receipts:
+    doubles = Doubles(len(found) if options.warn_of_doubles else 0)
+    with closing(_receipts(found, options, sink, doubles.sample_size)) as receipts:
         so_far: list[Receipt] = []  # of the input that is under way
         for receipt in receipts:
             so_far.append(receipt)
@@ -60,9 +63,11 @@ def scan(
                     sink.merge(result)
                 so_far[position] = so_far[position]._replace(results=())
             if is_last:
+                doubles.add(receipt.part.name, [each.sample for each in so_far])
                 so_far = []
                 if sink.per_input:
                     sink.end_input(account)
+    doubles.warn(account)
     return account
 
 
@@ -81,12 +86,13 @@ def _expanded(source: Input, options: ScanOptions) -> Sequence[Input]:
 
 
 def _receipts(
-    sources: list[Input], options: ScanOptions, sink: Sink[Any]
+    sources: list[Input], options: ScanOptions, sink: Sink[Any], sample_size: int
 ) -> Generator[Receipt, None, None]:
     """One for each part, in the inputs' order. Closing this ends the workers."""
     judge = Judge(sink.wants, options.include, options.filter)
     rejects = (options.strict and not options.rejects, options.rejects is not None)
     task = Task((), sink.recipe(), sink.space, judge, options.opening, *rejects, options.keep_going)
+    task = task._replace(sample_size=sample_size)
     files = [name for name in sources if isinstance(name, str) and os.path.isfile(name)]
     with messages.progress(inputs.total_size(files) if files == sources else None) as bar:
         advance = bar if messages.shows_progress() else None

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from cdxtally.captures import parts
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import Opening, Section
+from cdxtally.captures.doubles import Sampler
 from cdxtally.captures.formats.columns import Layout
 from cdxtally.captures.formats.parser import LineParser
 from cdxtally.captures.judging import Judge
@@ -28,6 +29,7 @@ class Task(NamedTuple):
     keep_rejects: bool = False
     keep_going: bool = False
     read_ahead: bool = False  # there is a core to spare for inflating
+    sample_size: int = 0  # of each part, to tell whether inputs hold the same captures
 
 
 class Receipt(NamedTuple):
@@ -43,6 +45,7 @@ class Receipt(NamedTuple):
     error: InputError | None
     rejects: Spool | None
     next_start: int | None  # where the next part of its input must start
+    sample: bytes
     results: tuple[Any, ...] = ()  # a sink's, which may also cover the task's parts before this one
 
 
@@ -74,7 +77,8 @@ def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receip
     account, error = Account(strict=task.stop_at_reject), None
     account.rejects_file = rejects = Spool(task.space.folder) if task.keep_rejects else None
     parser = LineParser(part.legend, task.opening.layout, task.judge.wants.others)
-    reader = PartReader(parser, task.judge, account, gatherer)
+    sampler = Sampler(task.sample_size, task.judge)
+    reader = PartReader(parser, sampler if task.sample_size else task.judge, account, gatherer)
     sections: Iterable[Section] = ()
     try:
         sections = parts.sections(part, task.opening, workers.report_progress)
@@ -91,7 +95,7 @@ def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receip
     head = reader.head if part.end and not part.start else b""
     ending = (reader.number, reader.parser.legend, head, reader.ends_open)
     next_start = None if error else parts.next_start(part, sections)
-    return Receipt(part, account, reader.place, *ending, error, rejects, next_start)
+    return Receipt(part, account, reader.place, *ending, error, rejects, next_start, sampler.hashes)
 
 
 def _not_taken(sections: Iterable[Section], sink: Sink[Any], account: Account) -> Iterator[Section]:

@@ -15,6 +15,7 @@ from typing import Any
 from cdxtally.errors import require
 from cdxtally.native import kernel
 from cdxtally.native.columns import Column
+from cdxtally.native.samples import smallest
 
 NO_LIMIT = 2**63 - 1
 _SEED = 9001  # the library's default
@@ -42,12 +43,6 @@ def hashes_below(texts: Column, limit: int, seed: int, /) -> bytes:
     for text in texts:
         sketch.update(text.decode())
     return array("Q", [value for value in sketch if value < limit]).tobytes()
-
-
-@kernel
-def smallest(hashes: bytes, count: int, /) -> bytes:
-    """In order, and each once."""
-    return array("Q", sorted(set(array("Q", hashes)))[:count]).tobytes()
 
 
 class HashSample:

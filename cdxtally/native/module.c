@@ -2,6 +2,7 @@
 #include "column.h"
 
 extern PyMethodDef arrow_functions[], spelling_functions[], store_row_functions[], surt_functions[];
+extern PyMethodDef sample_functions[];
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "cdxtally._native", .m_size = -1};
 
@@ -11,6 +12,7 @@ static PyMethodDef *const functions[] = {
     column_functions,
     derive_functions,
     hash_functions,
+    sample_functions,
     sort_functions,
     spelling_functions,
     store_row_functions,

@@ -74,6 +74,7 @@ class Tally:
             rejects=rejects,
             jobs=options.jobs,
             scheduler=options.scheduler,
+            warn_of_doubles=True,
         )
         return self
 

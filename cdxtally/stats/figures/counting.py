@@ -90,7 +90,7 @@ def count_figures(
     account: Account,
 ) -> Figures:
     sink = FigureSink(space, question)
-    scan(sources, options, sink, account)
+    scan(sources, options._replace(warn_of_doubles=True), sink, account)
     account.size_unknown = sink.size_unknown
     distinct = {}
     for name, sorter in sink.sorters.items():
