@@ -10,7 +10,19 @@ from pathlib import Path
 
 from measure import Command, installed, measure, race
 
-COLUMNS = "key time url mime status digest redirect flags length start filename".split()
+COLUMNS = [
+    "key",
+    "time",
+    "url",
+    "mime",
+    "status",
+    "digest",
+    "redirect",
+    "flags",
+    "length",
+    "start",
+    "filename",
+]
 DUCKDB = "import duckdb, sys; duckdb.execute('SET enable_progress_bar = false;' + sys.argv[1])"
 PDFS = ["--mime", "application/pdf", "--from", "2023", "--to", "2023"]
 
@@ -66,8 +78,9 @@ def main() -> None:
                 sys.exit(f"{job}: the outputs differ")
             ours, peer = race(commands)
             print(
-                f"{job:25}{ours.wall:6.2f} /{peer.wall:6.2f} s{ours.cpu:7.2f} /{peer.cpu:6.2f} s of"
-                f" CPU{ours.peak:6.0f} /{peer.peak:4.0f} MB{peer.wall / ours.wall:6.2f} times as fast"
+                f"{job:25}{ours.wall:6.2f} /{peer.wall:6.2f} s"
+                f"{ours.cpu:7.2f} /{peer.cpu:6.2f} s of CPU{ours.peak:6.0f} /{peer.peak:4.0f} MB"
+                f"{peer.wall / ours.wall:6.2f} times as fast"
             )
 
 

@@ -15,11 +15,10 @@ from cdxtally.cli.runner import Parser, run
 from cdxtally.errors import UsageError, require
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.io import compression
-from cdxtally.io.outputs import open_output
+from cdxtally.io.marking import marking_failure
 from cdxtally.select.forms import FORMS
 from cdxtally.select.selecting import write_selection
 from cdxtally.select.sinks import Selection, Write
-from cdxtally.sources.output import marking_failure
 
 
 def make_parser() -> Parser:
@@ -92,13 +91,13 @@ def choose_format(args: argparse.Namespace) -> str:
 
 @contextmanager
 def open_writer(path: str | None, form: str) -> Iterator[Write]:
-    if form == "parquet":
-        from cdxtally.select.tables import parquet_writer
+    with marking_failure(path) as write:
+        if form == "parquet":
+            from cdxtally.select.parquet import parquet_writer
 
-        with open_output(path) as out, parquet_writer(out) as write:
-            yield write
-    else:
-        with marking_failure(path) as write:
+            with parquet_writer(write) as write_rows:
+                yield write_rows
+        else:
             write(FORMS[form].header)
             yield write
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from cdxtally.captures import contents
-from cdxtally.compare.scope import Scope
+from cdxtally.captures.filters import Filters
 from cdxtally.errors import InputError
 from cdxtally.native.columns import Column
 from cdxtally.summary.cells import NO_PERIOD
@@ -16,7 +16,7 @@ _Change = Callable[[Column], Column]
 _ANY_PERIOD = AS_WRITTEN + 1  # keeps every digit, and lets years stand beside months
 
 
-def narrowed(sources: Sequence[Source], scope: Scope, host_rule: str = "none") -> list[Source]:
+def narrowed(sources: Sequence[Source], scope: Filters, host_rule: str = "none") -> list[Source]:
     """Takes what `regions.archive_sources` gives."""
     for source in sources:
         _check_kind(source.name)
@@ -31,7 +31,7 @@ def _check_kind(name: str) -> None:
         raise InputError(f"{name}: a capture index; give its summary, or add --by url")
 
 
-def _narrowed(source: Source, scope: Scope, host_rule: str) -> Source:
+def _narrowed(source: Source, scope: Filters, host_rule: str) -> Source:
     changes: list[_Change] = []
     if scope.tlds:
         changes.append(partial(under_domains, domains=scope.tlds))
@@ -48,7 +48,7 @@ def _narrowed(source: Source, scope: Scope, host_rule: str) -> Source:
     return source._replace(change=change if changes else None, host_rule=host_rule)
 
 
-def _by_date(scope: Scope, digits: int, tag: bytes) -> _Change:
+def _by_date(scope: Filters, digits: int, tag: bytes) -> _Change:
     @cache
     def shortened(tagged: bytes) -> bytes:
         period = tagged.removesuffix(tag)

@@ -22,6 +22,7 @@ NUMBERS = ("status", "length", "offset")
 _IN_CELL = {byte: b"%%%02X" % byte for byte in range(ord(" "))}  # so a row is never two lines
 _IN_WORD = _IN_CELL | {ord(" "): b"%20"}
 _UNPLAIN = bytes([*_IN_CELL, ord("\\"), *range(128, 256)])  # JSON's escapes can spell any byte
+_SHA1 = b"sha1:"
 _RISKY_STARTS = [bytes([byte]) for byte in b"=+-@ "]
 
 
@@ -33,8 +34,11 @@ class Form(NamedTuple):
 
 def _cdx(batch: Batch) -> list[Part]:
     key, url = fields.keys_and_urls(batch)
+    digest = batch.digest
+    if 1 in (labelled := starts_with(digest, [_SHA1])):  # the `k` column has it bare
+        digest = choose(labelled, cut(digest, len(_SHA1)), digest)
     columns = (
-        *(key, batch.timestamp, url, _spaceless_types(batch.mime), batch.status, batch.digest),
+        *(key, batch.timestamp, url, _spaceless_types(batch.mime), batch.status, digest),
         *(batch.redirect, batch.flags, batch.length, batch.offset, batch.filename),
     )
     return _separated(map(_words, columns), b" ")

@@ -92,7 +92,8 @@ def _is_warc(name: str) -> bool:
 
 
 def _examine(reading: Reading, file: tuple[int, str]) -> SortedInput | None:
-    account, gaps, ends = Account(), Gaps(), []
+    account, gaps = Account(), Gaps()
+    ends: list[bytes] = []
     try:
         stamp = inputs.take_stamp(file[1])
         for lines in _in_order(_lines(reading, file[1], account, gaps)):

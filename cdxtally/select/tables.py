@@ -1,9 +1,9 @@
-"""Captures as Arrow's record batches: for data frames, and for Parquet files."""
+"""Captures as Arrow's record batches, which data frames and Parquet files are made of."""
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import closing
 from functools import cache
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any
 
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import INPUT_FORMATS, Opening
@@ -16,19 +16,15 @@ from cdxtally.errors import require
 from cdxtally.io import inputs
 from cdxtally.native.arrow import INT32, INT64, TEXT, TIME, arrow_buffers
 from cdxtally.select.forms import COLUMNS
-from cdxtally.select.sinks import Selection, Write, as_lines
+from cdxtally.select.sinks import Selection, as_lines
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future
-
-RecordBatch = RecordBatchReader = Any  # Arrow's
+# Arrow's, which has no type hints.
+RecordBatch = Any
+RecordBatchReader = Any
 
 _NOT_TEXT = {"timestamp": TIME, "status": INT32, "length": INT64, "offset": INT64}
 _TYPES = [_NOT_TEXT.get(name, TEXT) for name in COLUMNS]
-_BATCH_BYTES, _ROW_GROUP_BYTES = 4 << 20, 16 << 20  # of lines
-_WRITE_SIZE = 4 << 20  # the writer's thread must wait for the GIL at each write
-_REPEATING = ["host", "mime", "status", "filename"]  # a dictionary of the others only costs time
-_SEARCHED = ["key", "timestamp", "host", "mime", "status", "length"]
+_BATCH_BYTES = 4 << 20  # of lines
 
 
 def read_table(
@@ -52,7 +48,7 @@ def read_table(
     judge = Judge(Selection("parquet", counted).wants, included, Filters.of(**filters) or None)
     names = _existing(as_names(inputs), input_format)
     batches = _record_batches(names, judge, account, Opening(input_format))
-    return require("pyarrow", "parquet").RecordBatchReader.from_batches(_schema(), batches)
+    return require("pyarrow", "parquet").RecordBatchReader.from_batches(table_schema(), batches)
 
 
 def _existing(given: list[str], input_format: str | None) -> list[str]:
@@ -65,76 +61,14 @@ def _existing(given: list[str], input_format: str | None) -> list[str]:
 def _record_batches(
     names: list[str], judge: Judge, account: Account | None, opening: Opening
 ) -> Iterator[RecordBatch]:
-    cutter = _Cutter(_BATCH_BYTES)
+    cutter = Cutter(_BATCH_BYTES)
     with closing(read_batches(names, judge, account, opening)) as batches:
         for batch in batches:
             yield from cutter.add(as_lines(batch, "parquet"))
     yield from cutter.finish()
 
 
-@contextmanager
-def parquet_writer(out: BinaryIO) -> Iterator[Write]:
-    """Takes the lines of the form `parquet`. A row group is encoded while the next fills."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    cutter = _Cutter(_ROW_GROUP_BYTES)
-    writing: Future[None] | None = None
-    with ExitStack() as stack:
-        # Arrow is loaded only at the first row group, when the workers are at work already.
-        opened = cache(lambda: stack.enter_context(_row_group_writer(out)))
-        with ThreadPoolExecutor(1) as thread:
-
-            def encode(groups: Iterator[RecordBatch]) -> None:
-                nonlocal writing
-                for group in groups:
-                    if writing:
-                        writing.result()
-                    writing = thread.submit(opened(), group)
-
-            yield lambda chunk: encode(cutter.add(chunk))
-            encode(cutter.finish())
-            if writing:
-                writing.result()
-        opened()
-
-
-@contextmanager
-def _row_group_writer(out: BinaryIO) -> Iterator[Callable[[RecordBatch], None]]:
-    """After a failure the file gets no footer, so that no reader takes it for whole."""
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
-    gate = _Gate(out)
-    sink = arrow.BufferedOutputStream(arrow.PythonFile(gate, "w"), _WRITE_SIZE)
-    how = {"compression": "zstd", "use_dictionary": _REPEATING, "write_statistics": _SEARCHED}
-    with sink, parquet.ParquetWriter(sink, _schema(), **how) as writer:
-        try:
-            yield writer.write_batch
-        except BaseException:
-            gate.out = None
-            raise
-
-
-class _Gate:
-    """A file for Arrow to write to and close, which passes the data on while `out` is set."""
-
-    closed = False
-
-    def __init__(self, out: BinaryIO) -> None:
-        self.out: BinaryIO | None = out
-
-    def write(self, data: bytes) -> None:
-        out, self.out = self.out, None  # so one failed write is the last
-        if out:
-            out.write(data)
-        self.out = out
-
-    def flush(self) -> None:
-        pass
-
-    def close(self) -> None:
-        self.closed = True
-
-
-class _Cutter:
+class Cutter:
     """Cuts lines into record batches, at the same places however the lines arrive."""
 
     def __init__(self, size: int) -> None:
@@ -154,7 +88,7 @@ class _Cutter:
             yield self._cut()
 
     def _cut(self) -> RecordBatch:
-        arrow, schema = require("pyarrow", "parquet"), _schema()
+        arrow, schema = require("pyarrow", "parquet"), table_schema()
         block, self._chunks, self._room = b"".join(self._chunks), [], self._size
         rows, columns = arrow_buffers(block, b"".join(_TYPES))
         arrays = [
@@ -165,7 +99,7 @@ class _Cutter:
 
 
 @cache
-def _schema() -> Any:
+def table_schema() -> Any:
     """The time is UTC and names no zone, or DuckDB would count years by the user's own."""
     arrow = require("pyarrow", "parquet")
     kinds = {TEXT: "string", INT32: "int32", INT64: "int64", TIME: "timestamp[ms]"}

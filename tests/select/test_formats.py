@@ -37,7 +37,7 @@ AWKWARD = "".join(
         ("lu,a)/4", "20200101000000", {"url": "http://a.lu/4", "status": "0200", "length": 1}),
         ("lu,a)/5", "20200101000000", {"url": "http://a.lu/\udce9\ud800", "digest": ""}),
         ("https://b.lu/6", "20200101000000", {"mime": "application/pdf", "length": 2**40}),
-        ("dns:a.lu", "-", {"url": "dns:a.lu", "mime": "text/dns", "status": None}),
+        ("dns:a.lu", "0", {"url": "dns:a.lu", "mime": "text/dns", "status": None}),
     ]
 )
 
@@ -49,6 +49,7 @@ def test_cdx_and_cdxj_lose_nothing(tmp_path):
         '"digest": "D", "length": "10", "offset": "0", "filename": "a.warc.gz", '
         '"redirect": "http://b.lu/", "robotflags": "AF"}'
     )
+    cdxj = cdxj.replace('"D"', '"sha1:D"')
     assert lines_from(tmp_path, cdxj + "\n", form="cdx") == [" CDX N b a m s k r M S V g", CDX[:-1]]
 
 

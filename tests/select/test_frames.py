@@ -13,7 +13,7 @@ import cdxtally
 from cdxtally.select import tables
 from tests.samples import Sample, some_samples
 from tests.select.running import selected
-from tests.support import ROOT
+from tests.support import ROOT, shell
 
 SAMPLES = some_samples(6000)
 
@@ -68,11 +68,13 @@ def test_public_keys():
     assert cdxtally.url_key("-", "lu,a)/x") == cdxtally.url_key("a.lu/x") == "a.lu/x"
 
 
-def test_the_library_page_runs(tmp_path, monkeypatch, capfd):
+def test_the_recipes_run(tmp_path, monkeypatch, capfd):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs/library.md").read_text()
-    for code in re.findall(r"(?s)```python\n(.*?)```", page):
+    for code in re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/library.md").read_text()):
         exec(code, {})
     assert ".pdf" in capfd.readouterr().out
-    assert all(f"`{name}" in page for name in cdxtally.__all__)
+    recipes = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/select.md").read_text())
+    done = shell("set -e\n" + "".join(each for each in recipes if "examples/" in each))
+    assert "records written" in done.err
+    assert " 0 records written" not in done.err

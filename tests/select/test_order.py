@@ -7,7 +7,7 @@ import random
 import pytest
 
 from cdxtally.captures import planning
-from cdxtally.select import tables
+from cdxtally.select import parquet
 from tests.samples import DIGEST, Sample, some_samples
 from tests.select.running import lines_from, selected
 from tests.servers import dask_cluster
@@ -20,7 +20,7 @@ CDX_LINES = sorted(map(Sample.cdx11, SAMPLES))
 @pytest.fixture
 def small_tasks(monkeypatch):
     monkeypatch.setattr(planning, "SMALLEST_TASK", 100 << 10)
-    monkeypatch.setattr(tables, "_ROW_GROUP_BYTES", 300 << 10)
+    monkeypatch.setattr(parquet, "_ROW_GROUP_BYTES", 300 << 10)
 
 
 def write(path, lines):

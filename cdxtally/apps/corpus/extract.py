@@ -21,12 +21,12 @@ from cdxtally.execution.sorting import Run, pack_run, run_size, unique
 from cdxtally.execution.workers import open_pool
 from cdxtally.execution.workspace import Workspace
 from cdxtally.io import inputs
+from cdxtally.io.marking import marking_failure
 from cdxtally.io.outputs import open_output
 from cdxtally.io.scratch import new_path
 from cdxtally.names import STDIN, is_url, shown
 from cdxtally.native.texts import render
 from cdxtally.net.retries import HttpError, PassingError, Retries
-from cdxtally.sources.output import marking_failure
 
 _FILE_RETRIES = 2
 _RANGE = 1 << 20  # bytes of lines that a worker merges at a time
