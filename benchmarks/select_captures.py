@@ -10,19 +10,7 @@ from pathlib import Path
 
 from measure import Command, installed, measure, race
 
-COLUMNS = [
-    "key",
-    "time",
-    "url",
-    "mime",
-    "status",
-    "digest",
-    "redirect",
-    "flags",
-    "length",
-    "start",
-    "filename",
-]
+COLUMNS = ["key", "time", "url", "mime", "status", "digest", "r", "m", "length", "start", "file"]
 DUCKDB = "import duckdb, sys; duckdb.execute('SET enable_progress_bar = false;' + sys.argv[1])"
 PDFS = ["--mime", "application/pdf", "--from", "2023", "--to", "2023"]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from cdxtally.captures import derived, rules
 from cdxtally.captures.account import SHOWN_REJECTS, Account
@@ -11,10 +11,13 @@ from cdxtally.captures.rules import COUNTED, OUTCOMES, REJECTED, Kind
 from cdxtally.native.columns import Mask, both, decoded, either, negated
 from cdxtally.native.texts import equals
 
-Filter = Callable[[Batch], Mask]  # the records that fit. For workers, it must pickle
-
 _FLAG = 0x80  # set on an outcome's code, for a table to replace it
 _AS_FLAG = bytes([0] + [_FLAG] * 255)
+
+
+class Filter(Protocol):
+    def __call__(self, batch: Batch, /) -> Mask:
+        """The records that fit. For workers, a filter must pickle."""
 
 
 class Wants(NamedTuple):
