@@ -1,11 +1,14 @@
 """The flags that choose among captures."""
 
 import argparse
+from typing import Any
 
 from cdxtally.captures import filters
 from cdxtally.captures.filters import Filters
 from cdxtally.cli.options import add_dates, check_dates, flag_type
 from cdxtally.cli.url_flags import add_tld
+from cdxtally.errors import UsageError
+from cdxtally.names import STDIN
 from cdxtally.urls.matching import match_pattern
 
 _NAMES = ("tld", "start", "end", "status", "mime", "hosts_from", "exclude_hosts", "no_robots")
@@ -49,7 +52,18 @@ def filters_from(args: argparse.Namespace) -> Filters:
     given = vars(args)
     if "filters" not in given:
         check_dates(given.get("start"), given.get("end"))
+        _check_standard_input(given)
         chosen = {name: given[name] for name in _NAMES if given.get(name)}
         args.filters = Filters.of(match=given.get("patterns") or (), **chosen)
     known: Filters = args.filters
     return known
+
+
+def _check_standard_input(given: dict[str, Any]) -> None:
+    """Whatever read it second would find it empty."""
+    lists = [*(given.get("hosts_from") or ()), *(given.get("exclude_hosts") or ())]
+    others = [*(given.get("files") or ()), *filter(None, [given.get("files_from")])]
+    if "files" in given and not others:
+        others = [STDIN]
+    if STDIN in lists and [*lists, *others].count(STDIN) > 1:
+        raise UsageError("standard input can be read only once; put the list of hosts in a file")

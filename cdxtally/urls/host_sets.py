@@ -39,7 +39,7 @@ def read_host_set(lists: Name | Iterable[Name]) -> HostSet | None:
     from cdxtally.urls.host_lists import read_hosts
 
     text, depths = bytearray(), set()
-    for name in map(os.fspath, names):
+    for name in [os.fspath(each) for each in names]:
         size = len(text)
         for host in read_hosts(name):
             text += host.encode() + b"\n"

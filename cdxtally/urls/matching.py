@@ -43,7 +43,8 @@ def match_pattern(text: str) -> str:
 
 def targets(matches: Iterable[str]) -> Targets:
     """For results of `match_pattern`, other than `*`."""
-    domains, names, keys, starts = [], [], [], []
+    domains, names, keys = [], [], []
+    starts: list[bytes] = []
     for pattern in matches:
         site, slash, path = pattern.partition("/")
         if pattern.startswith("*."):

@@ -6,6 +6,7 @@ import pickle
 import pytest
 
 from cdxtally import Filters, Options, Tally
+from tests.support import run
 
 # Each line's size is a power of two, so a sum says which were counted.
 RECORDS = {
@@ -67,6 +68,13 @@ def test_lists_of_hosts(tmp_path):
     assert kept(chosen) == "home folder pdf sibling robots port address"
     assert kept(Filters.of(hosts_from=empty)) == ""
     assert kept(Filters.of(exclude_hosts=empty)) == ALL
+
+
+def test_a_list_on_standard_input(tmp_path):
+    (index := tmp_path / "index").write_text("".join(f"{line} D 1\n" for line in RECORDS.values()))
+    command = ["cdx-select", "--format", "urls", "--hosts-from", "-"]
+    assert run(*command, index, stdin="aa.lu\n").out == "http://aa.lu/\n"
+    assert "only once" in run(*command, stdin="aa.lu\n", status=2).err
 
 
 def test_a_description_is_the_same_for_any_spelling(tmp_path):

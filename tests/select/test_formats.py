@@ -124,8 +124,6 @@ def test_real_files_keep_their_summary(form, tmp_path):
     files = [file for file in files if file.suffix not in (".idx", ".loc")]
     assert len(files) > 50
     for file in files:
-        if file.name == "nb-no-cdxfile3.cdx":  # a key and a time are no index
-            continue
         statusless = any(capture.status is None for capture in cdxtally.read_captures(file))
         output = selected(tmp_path, "-j1", file, form=form)
         after = summary_of(output, tmp_path, ["no_status"] * statusless)
