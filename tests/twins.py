@@ -40,7 +40,7 @@ def every_field(chunks):
     """All that sinks can learn of each line."""
     account, rows = Account(), []
     judge = Judge(Wants(frozenset(OUTCOMES), all_count=True, others=True))
-    reader = PartReader(LineParser(others=True), judge, account, Gatherer())
+    reader = PartReader(LineParser(others=True), judge, account, Gatherer(judge))
     try:
         for batch in reader.batches(open_sections(Opened("x", chunks), Opening())):
             columns = [getattr(batch, name) for name in COLUMNS]

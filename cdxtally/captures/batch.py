@@ -1,7 +1,6 @@
 """A batch: some thousand records of one input, as columns."""
 
 from collections.abc import Callable, Hashable, Iterator
-from copy import copy
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cdxtally.captures import derived
@@ -25,7 +24,6 @@ from cdxtally.native.texts import equals
 
 Value = TypeVar("Value", bound=Hashable)
 
-_FIELD_COUNT = 14
 _ENTRY_COST = 400
 
 
@@ -100,7 +98,12 @@ class _Lazy:
 
 
 def _field(position: int) -> _Lazy:
-    return _Lazy(lambda batch: batch._fields[position::_FIELD_COUNT])
+    def make(batch: "Batch") -> Column:
+        if position >= batch._field_count:  # the sink has called it unused
+            return [b"-"] * len(batch)
+        return batch._fields[position :: batch._field_count + 1]
+
+    return _Lazy(make)
 
 
 class Batch:
@@ -112,7 +115,7 @@ class Batch:
     key, timestamp, url, mime, status, digest, length, offset, filename = map(_field, range(9))
     redirect, flags, method = map(_field, range(9, 12))
     others = _field(12)  # as in Record, for a sink that asks for them
-    line = _field(13)
+    line = _Lazy(lambda batch: batch._fields[batch._field_count :: batch._field_count + 1])
 
     # What a summary counts it under, or empty. No host has a space or a byte beyond ASCII.
     host = _Lazy(lambda batch: derived.hosts(batch.key, batch.url)[0])
@@ -122,7 +125,8 @@ class Batch:
 
     def __init__(
         self,
-        fields: Column,
+        fields: Column,  # row after row: some of a Record's first fields, and then its line
+        field_count: int,
         kind: Coded[Kind],
         month: Coded[str],  # the first six letters of the timestamp
         place: str,
@@ -132,7 +136,8 @@ class Batch:
         self.kind, self.month, self.place = kind, month, place
         self.outcomes = b""  # positions in rules.OUTCOMES, once the batch is judged
         self.odd_hosts: Mask = b""  # hosts that are not from a plain SURT, such as addresses
-        self._fields, self._lines_before, self._numbers = fields, lines_before, numbers
+        self._fields, self._field_count = fields, field_count
+        self._lines_before, self._numbers = lines_before, numbers
         self._chosen: tuple[Batch | None, Mask] = (None, b"")
 
     def __len__(self) -> int:
@@ -142,12 +147,10 @@ class Batch:
         """The records that the mask chooses. Only the columns that get used are copied."""
         if 0 not in mask:
             return self
-        some = copy(self)
-        for name in [name for name in vars(some) if isinstance(vars(Batch).get(name), _Lazy)]:
-            del vars(some)[name]
+        kind = Coded(take_items(self.kind.ids, mask), self.kind.book)
+        month = Coded(take_items(self.month.ids, mask), self.month.book)
+        some = Batch((), 0, kind, month, self.place, 0, b"")
         some._chosen = (self, mask)
-        some.kind = Coded(take_items(self.kind.ids, mask), self.kind.book)
-        some.month = Coded(take_items(self.month.ids, mask), self.month.book)
         some.outcomes = take_items(self.outcomes, mask)
         some.odd_hosts = take_items(self.odd_hosts, mask)
         return some

@@ -47,7 +47,7 @@ def read_batches(
     advance: Callable[[int], object] | None = None,
 ) -> Generator[Batch, None, None]:
     """What a sink would get. Without an account, rejects are reported as warnings."""
-    total, gatherer = account or Account(), Gatherer()
+    total, gatherer = account or Account(), Gatherer(judge)
     for name in (
         find_indexes(given, input_format=opening.format) if (given := as_names(names)) else ()
     ):

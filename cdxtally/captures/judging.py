@@ -7,9 +7,13 @@ from typing import NamedTuple, Protocol
 from cdxtally.captures import derived, rules
 from cdxtally.captures.account import SHOWN_REJECTS, Account
 from cdxtally.captures.batch import Batch
+from cdxtally.captures.capture import Record
 from cdxtally.captures.rules import COUNTED, OUTCOMES, REJECTED, Kind
 from cdxtally.native.columns import Mask, both, decoded, either, negated
 from cdxtally.native.texts import equals
+
+# The fields that say where a record is stored, and the rarer ones. Splitting is quicker without.
+DETAILS = frozenset(Record._fields[Record._fields.index("offset") :])
 
 _FLAG = 0x80  # set on an outcome's code, for a table to replace it
 _AS_FLAG = bytes([0] + [_FLAG] * 255)
@@ -26,7 +30,12 @@ class Wants(NamedTuple):
     outcomes: frozenset[str] = frozenset([COUNTED])  # of the records that it gets
     all_count: bool = False  # book all of those as counted, whatever the rules say
     others: bool = False  # fill `Batch.others`
-    unused: frozenset[str] = frozenset()  # fields of a Batch that need not be read from Parquet
+    unused: frozenset[str] = frozenset()  # fields of a Batch that need not be read
+
+    @property
+    def field_count(self) -> int:
+        """How many of a Record's first fields hold all that are used."""
+        return len(Record._fields) - len(DETAILS) * (self.unused >= DETAILS)
 
 
 class Judge(NamedTuple):
@@ -34,11 +43,19 @@ class Judge(NamedTuple):
     include: frozenset[str] = frozenset()  # of rules.INCLUDABLE
     filter: Filter | None = None
 
+    def passes_over(self, kind: Kind) -> int:
+        """The outcome's code, if a record of this kind and a valid date is only booked. Else 0."""
+        code = _verdict_under(self.include)(kind)
+        return 0 if self.filter or OUTCOMES[code] in self.wants.outcomes else code
+
     def __call__(self, batch: Batch, account: Account) -> Batch:
         wanted = self.wants.outcomes
         batch.outcomes = batch.kind.codes(_verdict_under(self.include))
-        _revise(batch, batch.month.codes(_is_bad_month), rules.with_bad_date)
-        needs_host = None if self.filter else batch.having(COUNTED, *wanted)
+        if 1 in batch.month.book.codes(_is_bad_month):
+            _revise(batch, batch.month.codes(_is_bad_month), rules.with_bad_date)
+        all_counted = bytes(len(batch))
+        is_plain = self.filter or batch.outcomes == all_counted
+        needs_host = None if is_plain else batch.having(COUNTED, *wanted)
         batch.host, batch.odd_hosts = derived.hosts(batch.key, batch.url, needs_host)
         if 1 in batch.odd_hosts:
             _revise(batch, equals(batch.host, [b""]), _without_host)
@@ -46,6 +63,9 @@ class Judge(NamedTuple):
             _revise(batch, negated(self.filter(batch)), _outside_filter)
         if 1 in batch.kind.book.codes(_lacks_status) and not self.wants.all_count:
             _warn_of_no_status(batch, account)
+        if batch.outcomes == all_counted and COUNTED in wanted:
+            account.outcomes[COUNTED] += len(batch)
+            return batch
         for code, outcome in enumerate(OUTCOMES):
             booked = COUNTED if self.wants.all_count and outcome in wanted else outcome
             if code in batch.outcomes and booked not in REJECTED:

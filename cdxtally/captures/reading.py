@@ -131,7 +131,7 @@ class PartReader:
                     self._doubt = None
 
     def _finish(self) -> Batch:
-        batch = self._gatherer.finish(self.place, self._batch_start)
+        batch = self._gatherer.finish(self.place, self._batch_start, self.account)
         self._batch_start = self.number
         batch = self._judge(batch, self.account)
         if self.account.strict and self.account.first_rejects:

@@ -62,14 +62,14 @@ class SortingSink(Sink[Sorter]):
     """Sorts lines that are made from the records. `lines` gives their parts, and must pickle."""
 
     def __init__(
-        self, space: Workspace, lines: Callable[[Batch], Sequence[Part]], wants: Wants = Sink.wants
+        self, space: Workspace, lines: Callable[[Batch], Sequence[Part]], wants: Wants
     ) -> None:
         super().__init__(space)
         self.sorter = Sorter(space.folder, space.memory // 2)
         self.lines, self.wants = lines, wants
 
     def recipe(self) -> Callable[[Workspace], "SortingSink"]:
-        return partial(SortingSink, lines=self.lines)
+        return partial(SortingSink, lines=self.lines, wants=self.wants)
 
     def add(self, batch: Batch) -> None:
         self.sorter.add_block(render([*self.lines(batch), b"\n"]), len(batch))

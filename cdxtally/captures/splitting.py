@@ -5,15 +5,17 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+from cdxtally.captures.account import Account
 from cdxtally.captures.batch import Batch, Codebook, Coded
 from cdxtally.captures.capture import Record
 from cdxtally.captures.dates import valid_years
 from cdxtally.captures.formats import cdxj
 from cdxtally.captures.formats.columns import Layout
 from cdxtally.captures.formats.parser import COMMENT_STARTS, LineParser
-from cdxtally.captures.rules import Kind, capture_scheme
+from cdxtally.captures.judging import Judge
+from cdxtally.captures.rules import OUTCOMES, Kind, capture_scheme, valid_months
 from cdxtally.native import kernel
-from cdxtally.native.columns import Column, Ids
+from cdxtally.native.columns import Column, Ids, numbers_of
 from cdxtally.urls.hosts import url_scheme
 
 _FIRST_BYTES = bytes(32 < byte < 127 and chr(byte) not in COMMENT_STARTS for byte in range(256))
@@ -30,6 +32,9 @@ class Splitter:
     def __init__(
         self,
         first_bytes: bytes,  # for each byte: may a line that C takes start with it?
+        field_count: int,  # how many of a Record's first fields to keep, before the line itself
+        # Each gives an id above four bits. Where a line's two answers have any of those bits in
+        # common, they are the outcome under which C may count it and pass it over.
         ask_kind: Callable[[bytes, bytes, bytes | None], int],  # the URL's start, type, status
         ask_month: Callable[[bytes], int],
         /,
@@ -50,27 +55,35 @@ class Splitter:
         self._fields += fields
         self._numbers.extend((kind, month, number))
 
-    def finish(self) -> tuple[Column, Ids, Ids, Ids]:
-        """All the records' fields in a row, their kinds, their months and their lines' numbers."""
+    def finish(self) -> tuple[Column, Ids, Ids, Ids, Ids]:
+        """The rows' fields, kinds, months and numbers, and the lines passed over by outcome."""
         fields, numbers = self._fields, self._numbers
         self._fields, self._numbers = [], array("I")
-        return fields, numbers[::3].tobytes(), numbers[1::3].tobytes(), numbers[2::3].tobytes()
+        return fields, numbers[::3].tobytes(), numbers[1::3].tobytes(), numbers[2::3].tobytes(), b""
 
 
 class Gatherer:
     """One batch after another. Its codebooks outlast an input, since small files ask the same."""
 
-    def __init__(self) -> None:
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._field_count = judge.wants.field_count
         self._start()
 
     def _start(self) -> None:
         kinds, months = self._kinds, self._months = Codebook[Kind](), Codebook[str]()
+        judge = self._judge
+
+        def ask_kind(url: bytes, mime: bytes, status: bytes | None) -> int:
+            kind = _kind_of(url, mime, status)
+            return kinds.id_of(kind, len(mime)) << 4 | judge.passes_over(kind)
+
+        def ask_month(digits: bytes) -> int:
+            month = digits.decode(errors="surrogateescape")
+            return months.id_of(month) << 4 | (15 if month in valid_months() else 0)
+
         self._layouts: tuple[Layout, ...] | None = None
-        self._splitter = Splitter(
-            _FIRST_BYTES,
-            lambda *texts: kinds.id_of(_kind_of(*texts), len(texts[1])),
-            lambda month: months.id_of(month.decode(errors="surrogateescape")),
-        )
+        self._splitter = Splitter(_FIRST_BYTES, self._field_count, ask_kind, ask_month)
 
     def split(
         self, parser: LineParser, block: memoryview, start: int, lines_before: int
@@ -90,14 +103,16 @@ class Gatherer:
             kind = Kind(scheme, record.mime, record.status)
             month, fields = record.timestamp[:6], _as_bytes(record)
         ids = self._kinds.id_of(kind, len(line)), self._months.id_of(month)
-        self._splitter.append([*fields, line], *ids, number)
+        self._splitter.append([*fields[: self._field_count], line], *ids, number)
 
-    def finish(self, place: str, lines_before: int) -> Batch:
-        fields, kinds, months, numbers = self._splitter.finish()
+    def finish(self, place: str, lines_before: int, account: Account) -> Batch:
+        fields, kinds, months, numbers, passed_over = self._splitter.finish()
+        for outcome, count in zip(OUTCOMES[1:], numbers_of(passed_over)[1:], strict=False):
+            account.outcomes[outcome] += count
         coded = Coded(kinds, self._kinds), Coded(months, self._months)
         if self._kinds.memory + self._months.memory > _BOOK_LIMIT:
             self._start()
-        return Batch(fields, *coded, place, lines_before, numbers)
+        return Batch(fields, self._field_count, *coded, place, lines_before, numbers)
 
 
 def _as_bytes(record: Record) -> list[bytes]:

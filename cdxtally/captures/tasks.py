@@ -51,7 +51,7 @@ class Receipt(NamedTuple):
 
 def run_task(task: Task, sink: Sink[Any] | None = None) -> list[Receipt]:
     """Read the parts into `sink`, or else into sinks whose results go with the receipts."""
-    receipts, gatherer, own = [], Gatherer(), None
+    receipts, gatherer, own = [], Gatherer(task.judge), None
     for part in task.parts:
         own = own or sink or task.recipe(task.space)
         receipt = _read(part, task, gatherer, own)

@@ -7,6 +7,7 @@ from functools import partial
 from cdxtally.captures.account import Account
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.containers import Input
+from cdxtally.captures.judging import DETAILS, Wants
 from cdxtally.captures.scan import ScanOptions, scan
 from cdxtally.captures.sink import SortingSink
 from cdxtally.compare.estimates import Estimate, kinds_to_compare
@@ -35,7 +36,8 @@ def count_exactly(
     """What `estimate_regions` gives, from each archive's indexes and with no error."""
     sorter, width = Sorter(space.folder, space.memory // 2), len(str(len(archives) - 1))
     for position, indexes in enumerate(archives):
-        sink = SortingSink(space, partial(_lines, by, years, b"%0*d" % (width, position)))
+        lines = partial(_lines, by, years, b"%0*d" % (width, position))
+        sink = SortingSink(space, lines, Wants(unused=DETAILS))
         scan(indexes, options, sink, account)
         sorter.absorb(sink.sorter)
     return _regions(_count_holders(sorter.columns(), by, width), labels, by)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cdxtally.captures.account import Account
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.filters import is_robots
-from cdxtally.captures.judging import Wants
+from cdxtally.captures.judging import DETAILS, Wants
 from cdxtally.captures.rules import COUNTED, Kind
 from cdxtally.captures.scan import ScanOptions, scan
 from cdxtally.captures.sink import SortingSink
@@ -53,7 +53,7 @@ TAG_WIDTH = 4
 OURS_ALONE, THEIRS_ALONE, BOTH = 1, 2, 3
 
 _OURS = b"0" * TAG_WIDTH
-_HELD = Wants(frozenset([COUNTED, "revisit"]))
+_HELD = Wants(frozenset([COUNTED, "revisit"]), unused=DETAILS)
 _CONTROLS = {byte: b"%%%02X" % byte for byte in (*range(32), 127)}
 _REST = 1 << 30  # fields: an address may hold spaces
 

@@ -9,6 +9,7 @@ from cdxtally.captures.batch import Batch
 from cdxtally.captures.containers import Input
 from cdxtally.captures.digests import NO_DIGEST
 from cdxtally.captures.filters import Filters
+from cdxtally.captures.judging import DETAILS, Wants
 from cdxtally.captures.scan import ScanOptions, scan
 from cdxtally.captures.sink import Sink
 from cdxtally.compare.hashing import NO_LIMIT, HashSample, library
@@ -38,6 +39,8 @@ _Hashes = dict[tuple[str, str], bytes]
 
 
 class SketchSink(Sink[_Hashes]):
+    wants = Wants(unused=DETAILS)
+
     def __init__(self, space: Workspace, limits: dict[tuple[str, str], int] | None = None) -> None:
         super().__init__(space)
         self.samples: dict[tuple[str, str], HashSample] = {}

@@ -5,8 +5,8 @@
 #include "column.h"
 #include "marks.h"
 
-/* A Record's fields, then the whole line. */
-enum { KEY, DATE, URL, MIME, STATUS, DIGEST, SIZE, OFFSET, FILENAME, REDIRECT, FLAGS, METHOD, OTHERS, LINE, FIELD_COUNT };
+/* A Record's fields. A row keeps the first `field_count` of them, and then the whole line. */
+enum { KEY, DATE, URL, MIME, STATUS, DIGEST, SIZE, OFFSET, FILENAME, REDIRECT, FLAGS, METHOD, OTHERS, FIELD_LIMIT };
 /* What else a JSON member can be: a file and offset in one, or unknown. */
 enum { REFERENCE = OTHERS, UNKNOWN };
 
@@ -30,9 +30,11 @@ typedef struct {
 typedef struct {
     char delimiter;
     bool keeps_others;
+    int field_count;
     int first_year, last_year; /* ten digits that start with another year are Unix seconds */
     int layout_count, anchored_count, member_count;
     Layout layouts[LAYOUT_LIMIT];
+    uint32_t layouts_by_width[COLUMN_LIMIT + 1]; /* a bit for each layout of that width */
     Layout anchored[LAYOUT_LIMIT]; /* for lines with spaces inside their fields */
     Member members[MEMBER_LIMIT];
     uint32_t members_by_size[NAME_LIMIT]; /* a bit for each member whose name is that long */

@@ -37,22 +37,28 @@ HOT bool has_shape(Span text, char shape) {
 /* `start` holds where each column starts, and one past the last column's end. */
 HOT Span token(const char **start, int at) { return span(start[at], start[at + 1] - 1); }
 
-HOT bool fill_fields(const Layout *layout, const char **start, Span *field) {
+HOT Span column_text(const Layout *layout, const char **start, int field) {
+    return layout->column[field] < 0 ? DASH : token(start, layout->column[field]);
+}
+
+HOT bool fill_fields(const Layout *layout, const char **start, int count, Span *field) {
     for (uint32_t unchecked = layout->checked; unchecked;) {
         int at = 31 - __builtin_clz(unchecked); /* layouts differ most at their ends */
         if (!has_shape(token(start, at), layout->shape[at])) return false;
         unchecked ^= 1u << at;
     }
-    for (int i = 0; i < METHOD; i++) field[i] = layout->column[i] < 0 ? DASH : token(start, layout->column[i]);
+    for (int i = 0; i <= SIZE; i++) field[i] = column_text(layout, start, i);
     if (layout->column[STATUS] < 0) field[STATUS].at = NULL;
+    if (count <= OFFSET) return true;
+    for (int i = OFFSET; i < METHOD; i++) field[i] = column_text(layout, start, i);
     field[METHOD] = DASH;
     field[OTHERS] = (Span){BLANK, 0};
     return true;
 }
 
 HOT bool column_fields(const Dialect *dialect, const char **start, int width, Span *field) {
-    for (int i = 0; i < dialect->layout_count; i++)
-        if (dialect->layouts[i].width == width && fill_fields(&dialect->layouts[i], start, field)) return true;
+    for (uint32_t some = width <= COLUMN_LIMIT ? dialect->layouts_by_width[width] : 0; some; some &= some - 1)
+        if (fill_fields(&dialect->layouts[__builtin_ctz(some)], start, dialect->field_count, field)) return true;
     return false;
 }
 
@@ -82,7 +88,7 @@ RARE bool anchored_fields(const Dialect *dialect, const char **start, int count,
         if (spare < 0 || (spare && layout->column[FILENAME] != last)) continue;
         const char *joined[COLUMN_LIMIT + 1] = {start[0], start[date], start[date + 1]};
         for (int at = 3; at <= layout->width; at++) joined[at] = start[type + at - 3];
-        if (!fill_fields(layout, joined, field)) continue; /* by the file name's first word */
+        if (!fill_fields(layout, joined, FIELD_LIMIT, field)) continue; /* by the file name's first word */
         if (!spare) return true;
         field[FILENAME] = span(joined[last], start[count] - 1);
         Span ending = token(start, count - 1);
@@ -159,7 +165,7 @@ HOT const char *line_fields(const Dialect *dialect, Arena *arena, const char *li
     }
     bool usual = field[DATE].size >= 14 && all_digits((Span){field[DATE].at, 6});
     if (!usual && !plain_date(dialect, arena, &field[DATE], !spaced)) return NULL;
-    field[LINE] = span(line, stop);
+    field[dialect->field_count] = span(line, stop);
     return after_line_end(stop, end);
 }
 

@@ -7,6 +7,11 @@
 #define HAS_AVX2 false
 #endif
 
+/* A line is split in place, so the last row needs room for all the fields. */
+static size_t spans_for(const Splitter *self, size_t rows) {
+    return rows * ((size_t)self->dialect.field_count + 1) + FIELD_LIMIT;
+}
+
 bool splitter_grow(Splitter *self) {
     size_t room = self->room + self->room / 2 + 64;
     for (int i = 0; i < LIST_COUNT; i++) {
@@ -14,25 +19,26 @@ bool splitter_grow(Splitter *self) {
         if (!grown) return false;
         self->lists[i] = grown;
     }
-    if (!column_reserve(self->fields, room * FIELD_COUNT)) return false;
+    if (!column_reserve(self->fields, spans_for(self, room))) return false;
     self->room = room;
     return true;
 }
 
-uint32_t splitter_learn(Splitter *self, Table *memo, Span key, const Span *t) {
+uint64_t splitter_answer(Splitter *self, Table *memo, Span key, const Span *t) {
+    uint32_t entry = table_find(memo, key);
+    if (entry) return *table_value(memo, entry);
     PyEval_RestoreThread(self->thread);
     PyObject *reply =
         memo == &self->months
             ? PyObject_CallFunction(self->ask_month, "(y#)", t[0].at, (Py_ssize_t)t[0].size)
             : PyObject_CallFunction(self->ask_kind, "y#y#y#", t[0].at, (Py_ssize_t)t[0].size, t[1].at,
                                     (Py_ssize_t)t[1].size, t[2].at, (Py_ssize_t)t[2].size);
-    size_t id = reply ? PyLong_AsSize_t(reply) : 0;
+    size_t answer = reply ? PyLong_AsSize_t(reply) : 0;
     self->failed = PyErr_Occurred() != NULL;
     Py_XDECREF(reply);
     self->thread = PyEval_SaveThread();
-    uint32_t entry = self->failed ? 0 : table_add(memo, key);
-    if (entry) *table_value(memo, entry) = id;
-    return entry;
+    if (self->failed || !(entry = table_add(memo, key))) return NO_ANSWER;
+    return *table_value(memo, entry) = answer;
 }
 
 static bool is_idle(Splitter *self) {
@@ -83,14 +89,15 @@ static PyObject *split(Splitter *self, PyObject *args) {
 static PyObject *append(Splitter *self, PyObject *args) {
     PyObject *texts;
     unsigned int values[LIST_COUNT];
+    size_t width = (size_t)self->dialect.field_count + 1;
     if (!is_idle(self) ||
         !PyArg_ParseTuple(args, "O!III", &PyList_Type, &texts, &values[KINDS], &values[MONTHS], &values[NUMBERS]) ||
-        !same_length((size_t)PyList_Size(texts), FIELD_COUNT))
+        !same_length((size_t)PyList_Size(texts), width))
         return NULL;
     if (self->count == self->room && !splitter_grow(self)) return PyErr_NoMemory();
-    for (int i = 0; i < FIELD_COUNT; i++) {
-        Span text, *field = &self->fields->spans[self->count * FIELD_COUNT + (size_t)i];
-        if (!bytes_span(PyList_GetItem(texts, i), &text)) return NULL;
+    for (size_t i = 0; i < width; i++) {
+        Span text, *field = &self->fields->spans[self->count * width + i];
+        if (!bytes_span(PyList_GetItem(texts, (Py_ssize_t)i), &text)) return NULL;
         if (!arena_copy(&self->fields->arena, text, field)) return PyErr_NoMemory();
     }
     for (int i = 0; i < LIST_COUNT; i++) self->lists[i][self->count] = values[i];
@@ -99,13 +106,16 @@ static PyObject *append(Splitter *self, PyObject *args) {
 }
 
 static PyObject *finish(Splitter *self, PyObject *Py_UNUSED(args)) {
-    Column *fields = self->fields, *next = is_idle(self) ? column_new(self->room * FIELD_COUNT) : NULL;
+    Column *fields = self->fields, *next = is_idle(self) ? column_new(spans_for(self, self->room)) : NULL;
     if (!next) return NULL;
     Py_ssize_t size = (Py_ssize_t)(self->count * sizeof(uint32_t));
-    fields->count = self->count * FIELD_COUNT;
+    fields->count = spans_for(self, self->count) - FIELD_LIMIT;
     self->fields = next;
     self->count = 0;
-    return Py_BuildValue("Ny#y#y#", fields, self->lists[KINDS], size, self->lists[MONTHS], size, self->lists[NUMBERS], size);
+    PyObject *result = Py_BuildValue("Ny#y#y#y#", fields, self->lists[KINDS], size, self->lists[MONTHS], size,
+                                     self->lists[NUMBERS], size, self->outcomes, (Py_ssize_t)sizeof self->outcomes);
+    memset(self->outcomes, 0, sizeof self->outcomes);
+    return result;
 }
 
 static bool read_layouts(PyObject *list, Layout *layouts, int *count) {
@@ -126,7 +136,7 @@ static bool read_layouts(PyObject *list, Layout *layouts, int *count) {
 }
 
 static PyObject *configure(Splitter *self, PyObject *args) {
-    Dialect dialect = {0};
+    Dialect dialect = {.field_count = self->dialect.field_count};
     PyObject *layouts, *anchored, *members;
     int keeps_others;
     if (!is_idle(self) ||
@@ -136,6 +146,7 @@ static PyObject *configure(Splitter *self, PyObject *args) {
         !read_layouts(anchored, dialect.anchored, &dialect.anchored_count))
         return NULL;
     dialect.keeps_others = keeps_others;
+    for (int i = 0; i < dialect.layout_count; i++) dialect.layouts_by_width[dialect.layouts[i].width] |= 1u << i;
     for (Py_ssize_t i = 0; i < PyList_Size(members); i++) {
         const char *name;
         Py_ssize_t size;
@@ -168,9 +179,13 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     const char *may_start;
     Py_ssize_t size;
     PyObject *kind, *month;
-    if (!PyArg_ParseTuple(args, "y#OO", &may_start, &size, &kind, &month) || !same_length((size_t)size, 256)) return NULL;
+    int field_count;
+    if (!PyArg_ParseTuple(args, "y#iOO", &may_start, &size, &field_count, &kind, &month)) return NULL;
+    if (size != 256 || field_count <= SIZE || field_count > FIELD_LIMIT)
+        return PyErr_Format(PyExc_ValueError, "wrong number of first bytes or fields");
     Splitter *self = (Splitter *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
+    self->dialect.field_count = field_count;
     self->ask_kind = Py_NewRef(kind);
     self->ask_month = Py_NewRef(month);
     for (int i = 0; i < 256; i++) self->may_start[i] = may_start[i];

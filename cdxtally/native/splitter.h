@@ -7,6 +7,21 @@
 
 enum { KINDS, MONTHS, NUMBERS, LIST_COUNT };
 
+/* Python's answer about a kind or month is its id, above four bits. If a line's two answers have
+ * any of those bits in common, they are the outcome under which it is passed over. */
+#define OUTCOME_BITS 4
+#define OUTCOME_LIMIT (1 << OUTCOME_BITS)
+#define RECENT_BITS 10
+
+/* In front of a table: one place for each key, and so one load for a known one. */
+typedef struct {
+    uint64_t key[6], answer;
+} RecentKind;
+
+typedef struct {
+    uint64_t key, answer;
+} RecentMonth;
+
 typedef struct {
     PyObject_HEAD
     PyObject *ask_kind, *ask_month;
@@ -14,17 +29,22 @@ typedef struct {
     bool failed;
     bool may_start[256];
     Dialect dialect;
-    Table kinds, months; /* each -> its id */
-    Column *fields;      /* FIELD_COUNT texts for each record */
+    Table kinds, months; /* each -> its answer */
+    Column *fields;      /* row after row */
     uint32_t *lists[LIST_COUNT];
     size_t count, room;
     uint32_t lines; /* since the batch began */
+    uint32_t outcomes[OUTCOME_LIMIT];
+    RecentKind recent_kinds[1 << RECENT_BITS];
+    RecentMonth recent_months[1 << RECENT_BITS];
 } Splitter;
+
+#define NO_ANSWER UINT64_MAX
 
 bool splitter_grow(Splitter *self);
 
-/* Asks Python for an id, and remembers it under `key`. A text with no address is None. */
-uint32_t splitter_learn(Splitter *self, Table *memo, Span key, const Span *texts);
+/* The answer under `key`, for which Python is asked if it is new. A text with no address is None. */
+uint64_t splitter_answer(Splitter *self, Table *memo, Span key, const Span *texts);
 
 HOT Span words(const uint64_t *first, size_t count) {
     return (Span){(const char *)first, count * sizeof *first};
@@ -47,47 +67,56 @@ HOT Span url_start(Span key, Span url) {
     return (Span){url.at, last + 1};
 }
 
-HOT uint32_t find_kind(Splitter *self, const Span *field) {
-    Span texts[3] = {url_start(field[KEY], field[URL]), field[MIME], field[STATUS]};
-    if (!texts[0].at || texts[1].size > TEXT_LIMIT || texts[2].size > 7) return 0;
-    uint64_t joined[3 + (TEXT_LIMIT + 7) / 8]; /* padded with zeros, which no field holds */
-    joined[0] = texts[2].at ? word_of(texts[2], texts[2].at + SLACK) : UINT64_MAX;
-    put_words(joined + 1, 2, texts[0], texts[0].at + SLACK);
-    uint32_t entry;
-    Span key = words(joined, 6);
-    if (texts[1].size <= 24) { /* the same steps, but with a size that the compiler knows */
-        put_words(joined + 3, 3, texts[1], texts[1].at + SLACK);
-        entry = table_find(&self->kinds, words(joined, 6));
-    } else {
-        key = words(joined, 3 + (texts[1].size + 7) / 8);
-        joined[key.size / 8 - 1] = 0;
-        put((char *)(joined + 3), texts[1]);
-        entry = table_find(&self->kinds, key);
-    }
-    return entry ? entry : splitter_learn(self, &self->kinds, key, texts);
+HOT uint64_t find_kind(Splitter *self, const Span *field) {
+    Span start = url_start(field[KEY], field[URL]), mime = field[MIME], status = field[STATUS];
+    if (!start.at || mime.size > TEXT_LIMIT || status.size > 7) return NO_ANSWER;
+    uint64_t key[6]; /* padded with zeros, which no field holds, and never all zeros */
+    key[0] = status.at ? word_of(status, status.at + SLACK) | (uint64_t)1 << 63 : UINT64_MAX;
+    put_words(key + 1, 2, start, start.at + SLACK);
+    put_words(key + 3, 3, (Span){mime.at, mime.size < 24 ? mime.size : 24}, mime.at + SLACK);
+    uint64_t hash = (key[0] ^ key[1] << 19 ^ key[4] >> 1) * 0x9E3779B97F4A7C15u + (key[3] ^ key[5] << 7) * 0xC2B2AE3D27D4EB4Fu;
+    RecentKind *recent = &self->recent_kinds[hash >> (64 - RECENT_BITS)];
+    uint64_t differs = mime.size > 24;
+    for (int i = 0; i < 6; i++) differs |= key[i] ^ recent->key[i];
+    if (__builtin_expect(!differs, 1)) return recent->answer;
+    char whole[24 + TEXT_LIMIT];
+    Span texts[3] = {start, mime, status}, joined = span(whole, put(put(whole, words(key, 3)), mime));
+    uint64_t answer = splitter_answer(self, &self->kinds, joined, texts);
+    if (answer != NO_ANSWER && mime.size <= 24) memcpy(recent->key, key, sizeof key), recent->answer = answer;
+    return answer;
 }
 
-HOT uint32_t find_month(Splitter *self, Span date) {
+HOT uint64_t find_month(Splitter *self, Span date) {
+    uint64_t key = word_of((Span){date.at, 6}, date.at + SLACK);
+    /* The low halves of the digits, packed so that the months of some decades do not collide. */
+    size_t place = ((key >> 16 & 15) * 10 + (key >> 24 & 15)) * 13 + (key >> 32 & 15) * 10 + (key >> 40 & 15);
+    RecentMonth *recent = &self->recent_months[place % (1 << RECENT_BITS)];
+    if (__builtin_expect(recent->key == key, 1)) return recent->answer;
     Span month = {date.at, 6};
-    uint64_t key = word_of(month, date.at + SLACK);
-    uint32_t entry = table_find(&self->months, words(&key, 1));
-    return entry ? entry : splitter_learn(self, &self->months, words(&key, 1), &month);
+    uint64_t answer = splitter_answer(self, &self->months, month, &month);
+    if (answer != NO_ANSWER) *recent = (RecentMonth){key, answer};
+    return answer;
 }
 
 /* Takes lines up to `stop`, and returns the start of the first that it declines. */
 HOT const char *split_lines(Splitter *self, const char *line, const char *stop) {
+    size_t width = (size_t)self->dialect.field_count + 1;
     for (const char *next; line < stop; line = next) {
         if (self->count == self->room && !splitter_grow(self)) break;
-        Span *field = self->fields->spans + self->count * FIELD_COUNT;
-        uint32_t kind, month;
+        size_t row = self->count;
+        Span *field = self->fields->spans + row * width;
+        uint64_t kind, month;
         if (!self->may_start[(unsigned char)*line] ||
             !(next = line_fields(&self->dialect, &self->fields->arena, line, stop + SLACK, field)) ||
-            !(kind = find_kind(self, field)) || !(month = find_month(self, field[DATE])))
+            (kind = find_kind(self, field)) == NO_ANSWER || (month = find_month(self, field[DATE])) == NO_ANSWER)
             break;
         if (!field[STATUS].at) field[STATUS] = DASH;
-        self->lists[KINDS][self->count] = (uint32_t)*table_value(&self->kinds, kind);
-        self->lists[MONTHS][self->count] = (uint32_t)*table_value(&self->months, month);
-        self->lists[NUMBERS][self->count++] = ++self->lines;
+        size_t outcome = kind & month & (OUTCOME_LIMIT - 1);
+        self->lists[KINDS][row] = (uint32_t)(kind >> OUTCOME_BITS);
+        self->lists[MONTHS][row] = (uint32_t)(month >> OUTCOME_BITS);
+        self->lists[NUMBERS][row] = ++self->lines;
+        self->outcomes[outcome]++;
+        self->count = row + !outcome; /* with no branch, which could not be predicted */
     }
     return line;
 }

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.capture import whole_number
+from cdxtally.captures.judging import DETAILS, Wants
 from cdxtally.captures.rules import Kind
 from cdxtally.captures.sink import Sink
 from cdxtally.execution.sorting import Sorter
@@ -32,6 +33,8 @@ class Counts(NamedTuple):
 
 
 class CellSink(Sink[Counts]):
+    wants = Wants(unused=DETAILS)
+
     def __init__(self, space: Workspace, host_rule: str, monthly: bool) -> None:
         super().__init__(space)
         self.cells = Sorter(space.folder, int(space.memory * _SORTER_SHARE))

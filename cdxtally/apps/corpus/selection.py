@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cdxtally.captures import rules
 from cdxtally.captures.batch import Batch
-from cdxtally.captures.judging import Wants
+from cdxtally.captures.judging import DETAILS, Wants
 from cdxtally.native.columns import Column, Mask, both, either, negated, replace, take
 from cdxtally.native.groups import Memo
 from cdxtally.native.texts import contains, ends_with, equals, fields, has_any, starts_with
@@ -33,7 +33,7 @@ class Selection(NamedTuple):
     @property
     def wants(self) -> Wants:
         if self.subset == SUCCESSES:
-            return Wants(unused=_UNUSED | {"filename"})
+            return Wants(unused=_UNUSED | DETAILS)
         return Wants(rules.RECORDS | {"bad_date", "no_host"}, all_count=True, unused=_UNUSED)
 
     def may_be_in(self, name: str) -> bool:
