@@ -15,6 +15,7 @@ from typing import NamedTuple
 from cdxtally import messages
 from cdxtally.captures import planning
 from cdxtally.captures.account import Account
+from cdxtally.captures.batch import Batch
 from cdxtally.captures.containers import Opening
 from cdxtally.captures.iterating import read_batches
 from cdxtally.captures.judging import Judge
@@ -29,8 +30,8 @@ from cdxtally.native.texts import render
 from cdxtally.select.sinks import Gaps, Selection, as_lines
 from cdxtally.warc.sniffing import sniff
 
-_WINDOW = 8192  # lines that may wait for a later one to sort before them
-_OPEN_COST, _LEAST_COST = 3 << 20, 64 << 10  # the memory of a file that is being read
+_WINDOW = 1 << 20  # bytes of lines that may wait for a later one to sort before them
+_OPEN_COST, _LEAST_COST = 4 << 20, 64 << 10  # the memory of a file that is being read
 _INFLATION = 12
 _LEAST_MEMORY = 48 << 20  # a merge of a few files is allowed under any budget
 
@@ -113,11 +114,13 @@ def _again(reading: Reading, known: SortedInput) -> Iterator[Column]:
 
 
 def _lines(reading: Reading, name: str, account: Account, gaps: Gaps) -> Iterator[Column]:
+    def convert(batch: Batch) -> Column:
+        gaps.count(batch)
+        return lines_of([as_lines(batch, reading.form)])
+
     batches = read_batches(name, reading.judge, account, reading.opening, report_progress)
     with closing(batches):
-        for batch in batches:
-            gaps.count(batch)
-            yield lines_of([as_lines(batch, reading.form)])
+        yield from map(convert, batches)  # a loop would keep its batch while other files are read
 
 
 def _in_order(columns: Iterable[Column]) -> Iterator[Column]:
@@ -128,16 +131,19 @@ def _in_order(columns: Iterable[Column]) -> Iterator[Column]:
         if lines[0] < written:
             raise _Unsorted
         ready = bisect_right(waiting, lines[0])
-        if ready < len(waiting):  # copied, since a column keeps alive what it was made from
-            lines = lines_of([render([merge_sorted(waiting[ready:], lines), b"\n"])])
         if ready:
             written = waiting[ready - 1]
             yield waiting[:ready]
-        waiting = lines
-        if len(waiting) > _WINDOW:
-            written = waiting[_WINDOW // 2 - 1]
-            yield waiting[: _WINDOW // 2]
-            waiting = waiting[_WINDOW // 2 :]
+        if ready == len(waiting):
+            waiting = lines
+            continue
+        # Copied, since a column keeps alive all that it was made from.
+        block = render([merge_sorted(waiting[ready:], lines), b"\n"])
+        cut = block.rfind(b"\n", 0, max(0, len(block) - _WINDOW)) + 1
+        waiting = lines_of([block[cut:]])
+        if overdue := lines_of([block[:cut]]):
+            written = overdue[-1]
+            yield overdue
     if waiting:
         yield waiting
 

@@ -31,7 +31,7 @@ def write(path, lines):
 @pytest.mark.parametrize("form", ["cdxj", "cdx", "csv", "jsonl", "urls"])
 def test_sorted_and_unsorted_inputs(form, tmp_path, small_tasks):
     late = [*CDX_LINES[100:], *CDX_LINES[:100]]  # its disorder shows only at its end
-    parts = [CDX_LINES[::3], list(map(Sample.cdxj, SAMPLES)), late, [], CDX_LINES[::3]]
+    parts = [CDX_LINES[::3], list(map(Sample.cdxj, SAMPLES)), late, [], CDX_LINES[::-1] * 2]
     files = [write(tmp_path / str(number), lines) for number, lines in enumerate(parts)]
     lines = selected(tmp_path, *files, "-j1", form=form).read_bytes().splitlines()
     start = form in ("cdx", "csv")
