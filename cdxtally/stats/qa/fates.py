@@ -45,7 +45,7 @@ class Fate(IntEnum):
     # The rest are known only once a URL's lines stand together.
     LOST_PAGE = 11
     LOST_FILE = 12
-    HELD_AGAIN = 13
+    HELD_AGAIN = 13  # perhaps under another session id
     IGNORED = 14
 
 

@@ -178,12 +178,20 @@ def _same_page(host: Host) -> Finding | None:
     if not (example := host.example(Fate.PAGE, detail=digest)):
         # Revisits alone have no type, and may be those of a tracking pixel.
         example = host.example(Fate.REVISIT, detail=digest)
-        is_file = 2 * _files_among(host, Fate.REVISIT) > count
-        if digest == _EMPTY or is_file or host.example(Fate.FILE, detail=digest):
+        if digest == _EMPTY or _revisits_files(host, digest, count):
             return None
     what = "an empty page" if digest == _EMPTY else "one and the same page"
     return Finding(
         "same_page", f"{count:,} of {host.counts.held:,} URLs give {what}", example, count
+    )
+
+
+def _revisits_files(host: Host, digest: bytes, count: int) -> bool:
+    by_fate = host.counts.by_fate
+    return (
+        2 * (by_fate[Fate.OLD_FILE] + by_fate[Fate.LOST_FILE]) > host.counts.old
+        or 2 * _files_among(host, Fate.REVISIT) > count
+        or bool(host.example(Fate.FILE, detail=digest))
     )
 
 

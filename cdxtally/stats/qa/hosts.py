@@ -24,7 +24,7 @@ from cdxtally.native.columns import (
 from cdxtally.native.stretches import count_codes, frequent, stretch_ids
 from cdxtally.native.texts import changes, choose, equals, fields, join, render, starts_with
 from cdxtally.stats.qa.fates import ANSWERED, HELD, LOST, OLD, Fate, having
-from cdxtally.stats.qa.sink import FIRST_CODE, paths_of
+from cdxtally.stats.qa.sink import FIRST_CODE, paths_of, with_sessions
 
 _CHUNK_LINES = 4096
 _LINE_COST = 1000  # bytes of the budget for each line of a large host that stays in memory
@@ -35,9 +35,10 @@ _HELD, _ANSWERED, _OLD, _LOST = (
     slice(each[0], each[-1] + 1) for each in (HELD, ANSWERED, OLD, LOST)
 )
 
-_FIRST, _HELD_NOW = 0x40, 0x80  # flags on a line's fate, which decide what it counts as
+# Flags on a line's fate, which decide what it counts as.
+_FLAGS = _SESSION, _FIRST, _HELD_NOW = 0x20, 0x40, 0x80
+_AS_SESSION, _AS_FIRST, _AS_HELD_NOW = (bytes([0] + [flag] * 255) for flag in _FLAGS)
 _AS_FATE = bytes((byte - FIRST_CODE) % 256 for byte in range(256))
-_AS_FIRST, _AS_HELD_NOW = (bytes([0] + [flag] * 255) for flag in (_FIRST, _HELD_NOW))
 
 
 class Marked(NamedTuple):
@@ -174,16 +175,19 @@ def marked(stream: Columns) -> Iterator[Marked]:
         old = having(fates, Fate.OLD_PAGE, Fate.OLD_FILE)
         firsts = either(starts, both(old, negated(b"\0" + old[:-1])))
         flags = either(firsts.translate(_AS_FIRST), held_now.translate(_AS_HELD_NOW))
+        if 1 in (again := both(having(fates, *HELD), negated(starts))):
+            sessions = with_sessions(urls_of(choose(again, lines, b"")), again)
+            flags = either(flags, sessions.translate(_AS_SESSION))
         yield Marked(some, either(fates, flags).translate(_SETTLED)[len(before) :])
         before = [lines[starts.rindex(1)], lines[-1]]
 
 
 def _settled(flagged: int) -> int:
-    fate = flagged & ~(_FIRST | _HELD_NOW)
+    fate = flagged & ~sum(_FLAGS)
     if fate in (Fate.ROBOTS, Fate.OLD_ROBOTS):
         return fate
     if not flagged & _FIRST:
-        return Fate.HELD_AGAIN if fate in HELD else Fate.IGNORED
+        return Fate.HELD_AGAIN if flagged & _SESSION else Fate.IGNORED
     if fate in (Fate.OLD_PAGE, Fate.OLD_FILE) and not flagged & _HELD_NOW:
         return Fate.LOST_PAGE if fate == Fate.OLD_PAGE else Fate.LOST_FILE
     return fate
@@ -197,7 +201,7 @@ def _name(line: bytes) -> bytes:
 
 
 def _in_chunks(stream: Columns) -> Iterator[Column]:
-    """Of one size, so that no result hangs on how the work was shared out."""
+    """Large enough for the kernels to pay, and small enough for the cache."""
     waiting: list[Column] = []
     count = 0
     for lines in stream:

@@ -15,12 +15,14 @@ from cdxtally.captures.rules import WEB_RECORDS, Kind
 from cdxtally.captures.sink import Sink
 from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workspace import Workspace
-from cdxtally.native.columns import Column, both, negated, replace, take
+from cdxtally.native.columns import Column, Mask, both, either, negated, replace, take
 from cdxtally.native.groups import Memo
-from cdxtally.native.stretches import buckets
+from cdxtally.native.stretches import buckets, least
 from cdxtally.native.texts import (
     Part,
+    changes,
     choose,
+    contains,
     cut,
     ends_with,
     equals,
@@ -37,6 +39,7 @@ FIRST_CODE = ord("0")  # a fate is written as one byte, from here on
 DIGEST_SIZE = 16  # the end of a digest tells payloads apart as well as all of it
 
 _SORTERS_SHARE = 0.4
+_SESSION_SIGNS = (b"id=", b"ID=", b"Id=", b"SESSIONID", b"/(")
 _LATEST_FIRST = {digit: b"%d" % (9 - value) for value, digit in enumerate(b"0123456789")}
 
 
@@ -85,7 +88,11 @@ class CrawlSink(Sink[list[Sorter]]):
             ]
             details = replace(details, robots, join(answers))
         lines = join([keys, b" ", codes, b" ", details, b" ", _urls(batch)])
-        shares = buckets(hosts, len(self.sorters))
+        # A sorted index has a URL's captures side by side, and few of them need sorting again.
+        needed = either(least(changes(keys), lines), robots)
+        if not self.is_old:
+            needed = either(needed, with_sessions(batch.url, negated(needed)))
+        lines, shares = take(lines, needed), buckets(take(hosts, needed), len(self.sorters))
         for share, sorter in enumerate(self.sorters):
             sorter.add(take(lines, having(shares, share)))
 
@@ -105,6 +112,12 @@ class CrawlSink(Sink[list[Sorter]]):
         if 1 in (redirects := having(fates, Fate.REDIRECT)):
             details = replace(details, redirects, as_field(take(batch.redirect, redirects)))
         return details
+
+
+def with_sessions(urls: Column, among: Mask) -> Mask:
+    """Of these rows, those with what may be a session id, which a URL's key would leave out."""
+    among = both(among, has_any(urls, b"=("))
+    return both(among, contains(choose(among, urls, b""), _SESSION_SIGNS))
 
 
 def paths_of(keys: Column) -> Column:
