@@ -122,13 +122,13 @@ class Account:
         for kind in sorted(self.warnings):
             messages.warn(self.warnings[kind], once=kind)
 
-    def report(self, result: str = "") -> None:
+    def report(self, result: str = "", suggests_include: bool = True) -> None:
         """End a command: the warnings, then the closing line."""
         if self.failed:
             failed = messages.some(len(self.failed), "input")
             messages.warn(f"the result leaves out {failed} that failed")
         self.warn()
-        if count := self.outcomes["no_status"]:
+        if suggests_include and (count := self.outcomes["no_status"]):
             hint = "--include no_status counts them"
             messages.warn(f"records with no status are left out ({count:,}); {hint}")
         messages.note(f"{self.tally()}; {result}" if result else self.tally())

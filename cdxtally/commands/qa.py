@@ -3,12 +3,11 @@
 import argparse
 from collections.abc import Sequence
 
-from cdxtally import messages
 from cdxtally.captures.account import Account
 from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import capture_flags, options
 from cdxtally.cli.filter_flags import add_filters
-from cdxtally.cli.runner import Parser, run
+from cdxtally.cli.runner import INPUTS_LEFT_OUT, Parser, run
 from cdxtally.commands.stats_flags import PAGE, add_format, format_of, names_of, page_warnings
 from cdxtally.errors import UsageError, require
 from cdxtally.execution.workspace import open_workspace
@@ -78,11 +77,12 @@ def check(args: argparse.Namespace) -> int:
             out.write(_page(checked, names, account).encode(errors="replace"))
         else:
             out.writelines(_FORMS[form](checked))
-    messages.note(forms.in_brief(checked))
-    status = capture_flags.conclude(account)
+    # A log's failures have no HTTP status, yet they are far from left out here.
+    account.report(forms.in_brief(checked), suggests_include=False)
+    if account.failed:  # findings from a part of the input may be false
+        return INPUTS_LEFT_OUT
     fails = any(name in args.fail_on or "any" in args.fail_on for name in checked.findings)
-    # Findings from a part of the input may be false, so a missing part is told first.
-    return status or (FOUND if fails else 0)
+    return FOUND if fails else 0
 
 
 def _page(checked: Checked, names: list[str], account: Account) -> str:

@@ -158,16 +158,17 @@ def test_workers_and_little_memory_change_nothing(tmp_path):
 
 
 def test_the_account_is_the_summarisers(tmp_path):
-    for command in ("cdx-stats", "cdx-summarize"):
-        run(command, "--stats", tmp_path / command, "--from", "2020", stdin=INDEX + "junk\n")
-    assert (tmp_path / "cdx-stats").read_text() == (tmp_path / "cdx-summarize").read_text()
+    commands = ("cdx-summarize", "cdx-stats", "cdx-qa")
+    for command in commands:
+        run(command, "--stats", tmp_path / command, stdin=INDEX + "junk\n")
+    assert len({(tmp_path / command).read_text() for command in commands}) == 1
 
 
 DUCKDB = """
 WITH web AS (
     SELECT *, time[:4] AS year, mime = 'warc/revisit' AS revisit, try_cast(size AS BIGINT) AS n,
         status LIKE '2__' OR (revisit AND status = '-') AS held,
-        regexp_replace(split_part(key, ')', 1), ':[0-9]+$', '') AS host
+        regexp_extract(lower(url), '://(?:www[0-9]*[.])?([^/:?]*)', 1) AS host
     FROM lines WHERE url LIKE 'http%' AND mime NOT IN ('text/dns', 'application/warc-fields')
 ), dated AS (SELECT *, min(year) FILTER (held) OVER (PARTITION BY key) AS since FROM web)
 SELECT year, count(*), count(*) FILTER (held AND NOT revisit), count(*) FILTER (revisit),
@@ -175,7 +176,7 @@ SELECT year, count(*), count(*) FILTER (held AND NOT revisit), count(*) FILTER (
     count(*) FILTER (status SIMILAR TO '[45]..' AND NOT revisit),
     coalesce(sum(n), 0), count(*) - count(n),
     count(DISTINCT key) FILTER (held), count(DISTINCT key) FILTER (held AND year = since),
-    count(DISTINCT host) FILTER (held), count(DISTINCT string_split(host, ',')[:2]) FILTER (held)
+    count(DISTINCT host) FILTER (held), count(DISTINCT string_split(host, '.')[-2:]) FILTER (held)
 FROM dated GROUP BY year ORDER BY year
 """
 
@@ -184,13 +185,14 @@ FROM dated GROUP BY year ORDER BY year
     "name",
     [
         *("cdx/pywb-iana.cdx", "cdx/pywb-dupes.cdx", "cdx/sopa-cdx11.cdx"),
+        *("cdx/archiveit-1234.cdx", "cdx/archiveit-1326.cdx", "cdxj/pywb-index-2020.cdxj"),
         *("ia/ia7-dw.cdx", "ia/ia7-nasa.cdx", "ia/ia7-zew.cdx"),
         *("cc/cc-2021-43-berlin-de.cdxj", "cdxj/pywb-iana.cdxj", "cdxj/ukwa-epubs.cdxj"),
     ],
 )
 def test_real_indexes_give_duckdbs_figures(name):
     path, fields = real_files() / "indexes" / name, []
-    for line in path.read_text().splitlines():
+    for line in path.read_text().split("\n\n")[0].splitlines():  # without a resume key
         key, time, rest = line.split(" ", 2)
         if rest.startswith("{"):
             members = json.loads(rest)
@@ -214,7 +216,8 @@ def test_real_indexes_give_duckdbs_figures(name):
 
 def test_outside_text_stays_text():
     index = (
-        '- 20200101000000 {"url": "http://10.0.0.1/", "mime": "=a\\t\\\\<é", "status": "4 \\"x\\""}\n'
+        '- 20200101000000 {"url": "http://10.0.0.1/", '
+        '"mime": "=a\\t\\\\<é", "status": "4 \\"x\\""}\n'
         '- 20200101000000 {"url": "http://", "status": "-9998"}\n'
     )
     command = "cdx-stats", "--by", "tld,status,mime", "--columns", "records"
@@ -239,6 +242,7 @@ def test_what_a_domain_is():
     usual = run(*command, stdin=index)
     assert usual.out == "domains\n1\n"
     assert "co.uk is a public suffix" in usual.err
+    assert "co.uk is" in run("cdx-stats", "--by=domain", "--columns=bytes", stdin=index).err
     assert run(*command, "--aggregatehosts=publicsuffixlist", stdin=index).out == "domains\n2\n"
 
 

@@ -139,6 +139,10 @@ FOUND = {
     ),
     "ids that keys drop": (sessions("p;jsessionid={}"), None, "trap", "session ids: 300 URLs"),
     "ids that keys keep": (sessions("p?session={}"), None, "trap", "session ids: 300 URLs"),
+    "ids in the path": (sessions("(S({:.24}))/p.aspx"), None, "trap", "session ids: 300 URLs"),
+    "long repeats": (
+        [Fetch(HOME + "é/b/" * n) for n in range(3, 400)], None, "trap", "segments: 397 URLs",
+    ),
     "paging": (pages(H, 1200, "/list?offset={}"), None, "trap", "endless queries: 1,200"),
     "filters": (
         [Fetch(f"{HOME}s?colour={n % 11}&size={n % 13}&sort={n % 9}") for n in range(1200)],
@@ -170,11 +174,12 @@ QUIET = {
     "a small host halves": (pages(H, 2), pages(H, 6)),
     "numbered articles": (pages(H, 3000, "/news?id={}"), pages(H, 2500, "/news?id={}")),
     "a blog's days": (days(H, 700, "/%Y/%m/%d/"), None),
+    "ids of stories": (pages(H, 400, "/?newsid=2024{0:05}&sid=7{0:07}"), None),
     "one session": (pages(H, 400, "/{}?sid=0123456789abcdef"), None),
     "another port": (pages(f"{H}:8080", 20) + pages(f"{H}2", 9), pages(f"www.{H}:8080", 20)),
     "another dialect": (
         pages(H, 20),
-        "".join(f"(example,a,www,)/page-{n} 20200101000000 http://www.{H}/page-{n} text/html 200 D 1\n" for n in range(20)),
+        as_index(pages(f"www.{H}", 20)).replace("example,a)", "(example,a,www,)"),
     ),
 }  # fmt: skip
 

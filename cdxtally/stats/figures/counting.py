@@ -101,7 +101,11 @@ def count_figures(
         if name == "domains" and question.host_rule == "lvl2":
             stream = _watching_for_suffixes(stream, account)
         distinct[name] = _count_items(name, stream, sink.sums, sink.needs_time)
-    return Figures(sink, distinct)
+    figures = Figures(sink, distinct)
+    if "domain" in question.by and question.host_rule == "lvl2" and "domains" not in distinct:
+        for some in figures.cells():
+            _watch(figures.names(some)[question.by.index("domain")], account)
+    return figures
 
 
 def _count_items(name: str, stream: Columns, sums: RowSums, has_time: bool) -> int:
@@ -146,6 +150,10 @@ def _count_copies(stream: Columns, sums: RowSums) -> None:
 
 def _watching_for_suffixes(stream: Columns, account: Account) -> Iterator[Column]:
     for lines in stream:
-        if "suffix" not in account.warnings and (row := shared_row(fields(lines, b" ", 0, 1))):
-            account.warnings["suffix"] = suffixes.shared_row_warning(row)
+        _watch(fields(lines, b" ", 0, 1), account)
         yield lines
+
+
+def _watch(domains: Column, account: Account) -> None:
+    if "suffix" not in account.warnings and (row := shared_row(domains)):
+        account.warnings["suffix"] = suffixes.shared_row_warning(row)

@@ -8,10 +8,12 @@ from cdxtally.report.display.panels import Document, Headline, Panel, Section
 from cdxtally.report.display.sheets import Column, Sheet, Worded
 from cdxtally.stats.figures import periods
 from cdxtally.stats.figures.counting import Row
-from cdxtally.stats.figures.question import PERIODS
-from cdxtally.stats.figures.table import SIZES, FigureTable, title_of
+from cdxtally.stats.figures.question import COLUMNS, PERIODS
+from cdxtally.stats.figures.table import SIZES, FigureTable, name_in_words, period_name, title_of
 
 _SHOWN_ROWS, _RANKED_ROWS = 200, 15
+_WIDEST = 7  # columns; more are shown as two tables
+_HOLDINGS = COLUMNS[COLUMNS.index("urls") :]
 _OUTCOMES = {
     "counted": charts.BLUE,
     "revisits": charts.SKY,
@@ -44,19 +46,18 @@ def as_document(table: FigureTable, sources: Sequence[str], warnings: Sequence[s
     question, rows = table.question, list(table.rows())
     charted = [name for name in question.columns if name in _MEANINGS] or question.columns
     by = words.listed(title_of(name).lower().replace("tld", "TLD") for name in question.by)
-    sheet = table.sheet(rows)
-    if len(rows) > _SHOWN_ROWS:  # the total goes first, where it is seen
-        sheet = Sheet(sheet.columns, [sheet.rows[-1], *sheet.rows[:-1]], _SHOWN_ROWS)
-    finding = f"{units.counted(table.total.numbers['records'], 'record')} in all."
-    reading = (
-        "The last row has the totals." if len(rows) <= _SHOWN_ROWS else "The totals come first."
-    )
     panels = [
         _chart_panel(table, rows, name, by)
         for name in charted
         if question.by and any(row.numbers[name] for row in rows)
     ]
-    panels.append(Panel("figures", "All figures", finding, reading, sheet, is_wide=True))
+    parts = {"All figures": table.columns}
+    if len(table.columns) > _WIDEST:
+        parts = {
+            "Records": [name for name in table.columns if name not in _HOLDINGS],
+            "What is held": [name for name in table.columns if name in _HOLDINGS],
+        }
+    panels += [_table_panel(table, rows, *part) for part in parts.items() if part[1]]
     headlines = [_headline(table, name) for name in charted if name in _MEANINGS]
     return Document(
         "The archive in figures",
@@ -66,6 +67,16 @@ def as_document(table: FigureTable, sources: Sequence[str], warnings: Sequence[s
         _TERMS,
         sources,
     )
+
+
+def _table_panel(table: FigureTable, rows: list[Row], title: str, columns: list[str]) -> Panel:
+    sheet, place = table.sheet(rows, columns=columns), "last"
+    if len(rows) > _SHOWN_ROWS:  # the total goes where it is seen
+        sheet = Sheet(sheet.columns, [sheet.rows[-1], *sheet.rows[:-1]], _SHOWN_ROWS)
+        place = "first"
+    finding = f"From {units.counted(table.total.numbers['records'], 'record')} in all."
+    name = f"table-{title.lower().replace(' ', '-')}"
+    return Panel(name, title, finding, f"The {place} row has the totals.", sheet, is_wide=True)
 
 
 def _headline(table: FigureTable, name: str) -> Headline:
@@ -93,9 +104,10 @@ def _chart_panel(table: FigureTable, rows: list[Row], name: str, by: str) -> Pan
     if set(table.question.by) <= set(PERIODS) and not table.top:
         chart = _period_bars(table, rows, name, scale)
     else:
+        rows = [row for row in rows if row.numbers[name]]
         reading += f" These are the {_RANKED_ROWS} largest." if rows[_RANKED_ROWS:] else ""
         rows = sorted(rows, key=lambda row: -row.numbers[name])[:_RANKED_ROWS]
-        bars = Series("", [row.numbers[name] or None for row in rows])
+        bars = Series("", [row.numbers[name] for row in rows])
         chart = RankedBars([labels[row.names] for row in rows], [bars], scale)
     is_size = name in SIZES
     numbers = Sheet(
@@ -130,15 +142,9 @@ def _period_bars(table: FigureTable, rows: list[Row], name: str, scale: Scale) -
     elif any(rest):
         stack.append(Series("Seen before" if name == "urls" else "Other", rest, charts.GREY))
     unsized = [period for period in found if name in SIZES and found[period]["size_unknown"]]
-    shown = {
-        period: table.period_name(period) + "*" * (period in table.partial) for period in every
-    }
+    shown = {period: period_name(period) + "*" * (period in table.partial) for period in every}
     return YearBars(list(shown.values()), stack, scale, doubtful=[shown[each] for each in unsized])
 
 
 def _label(table: FigureTable, row: Row) -> str:
-    pairs = zip(table.question.by, row.names, strict=True)
-    return ", ".join(
-        table.period_name(name) if by in PERIODS else words.readable(words.host_name(name))
-        for by, name in pairs
-    )
+    return ", ".join(map(name_in_words, table.question.by, row.names))

@@ -15,13 +15,12 @@ from cdxtally.captures.rules import COUNTED, WEB_RECORDS, Kind
 from cdxtally.captures.sink import Sink
 from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workspace import Workspace
-from cdxtally.native.columns import Column, Mask, both, either, negated, sort, take
+from cdxtally.native.columns import Column, both, either, negated, sort, take
 from cdxtally.native.groups import Dictionary
-from cdxtally.native.spelling import plain_numbers
-from cdxtally.native.texts import Part, changes, choose, cut, equals, has_any, join, ranks, render
+from cdxtally.native.texts import Part, changes, choose, cut, equals, join, ranks, render
 from cdxtally.stats.figures.question import PERIODS, Question, row_names
 from cdxtally.stats.figures.row_sums import RECORD_BITS, RowSums
-from cdxtally.stats.lines import NO_DIGEST, as_field
+from cdxtally.stats.lines import NO_DIGEST, as_field, no_number
 
 STORED, REVISITED = b"0", b"1"  # a copy's origin
 
@@ -34,8 +33,6 @@ _SORTERS = {
     "copies": (("duplicate_bytes", "saved_bytes"), 4),
 }
 _SORTERS_SHARE, _SUMS_SHARE = 0.4, 0.2
-_NOT_DIGITS = bytes(range(256)).translate(None, b"0123456789")
-_MOST_DIGITS = 999  # as in capture.whole_number
 _OUTSIDE = bytes([1, 0] + [1] * 254)  # by a text's rank among two bounds
 _AS_COUNTED, _AS_UNSIZED = (
     bytes([0] + [RECORD_BITS[name]] * 255) for name in ("counted", "size_unknown")
@@ -69,7 +66,7 @@ class FigureSink(Sink[Gathered]):
 
     def add(self, batch: Batch) -> None:
         rows, counted = row_names(batch, self.question), batch.having(COUNTED)
-        unsized = _no_number(batch.length)
+        unsized = no_number(batch.length)
         sizes = choose(unsized, b"0", batch.length) if 1 in unsized else batch.length
         self.size_unknown += both(unsized, counted).count(1)
         codes = either(counted.translate(_AS_COUNTED), unsized.translate(_AS_UNSIZED))
@@ -119,14 +116,6 @@ class FigureSink(Sink[Gathered]):
         if days := sort(take(days, changes(days))):
             known = [*self.span, days[0], days[-1]]
             self.span = [min(known), max(known)]
-
-
-def _no_number(texts: Column) -> Mask:
-    odd = negated(plain_numbers(texts))
-    if 1 not in odd:
-        return odd
-    too_long = negated(equals(cut(texts, _MOST_DIGITS), [b""]))
-    return either(either(has_any(texts, _NOT_DIGITS), equals(texts, [b""])), too_long)
 
 
 def _distinct_lines(items: Column, rows: Column) -> Column:

@@ -37,6 +37,18 @@ def title_of(name: str) -> str:
     return TITLES.get(name, name.capitalize())
 
 
+def period_name(period: str) -> str:
+    return f"{period[:4]}-{period[4:]}" if period[4:] else period
+
+
+def name_in_words(grouping: str, name: str) -> str:
+    if grouping in PERIODS:
+        return period_name(name)
+    if name == "-":
+        return "(none)"
+    return words.readable(words.host_name(name) if grouping in _NAMES else name)
+
+
 class FigureTable:
     """`top` keeps the rows with most records, and so does a table longer than `most_rows`.
 
@@ -61,32 +73,31 @@ class FigureTable:
             self._earlier = {row.names: row for row in figures.rows()}
         self._has_growth = any(map(self._year_before, self._earlier.values()))
         is_idle = not self.total.numbers["size_unknown"] and "bytes" in columns
-        self._columns = [name for name in columns if name != "size_unknown" or not is_idle]
+        self.columns = [name for name in columns if name != "size_unknown" or not is_idle]
 
     def rows(self) -> Iterator[Row]:
         rows = self.figures.rows(self.top)
         return iter(sorted(rows, key=lambda row: -row.numbers["records"])) if self.top else rows
 
-    def sheet(self, rows: Sequence[Row], with_total: bool = True) -> Sheet:
-        columns = [
-            Column(title_of(name), name, sheets.HOST if name in _NAMES else sheets.TEXT)
-            for name in self.question.by
-        ]
-        for name in self._columns:
-            columns.append(
-                Column(title_of(name), name, sheets.SIZE if name in SIZES else sheets.COUNT)
-            )
+    def sheet(
+        self, rows: Sequence[Row], with_total: bool = True, columns: Sequence[str] = ()
+    ) -> Sheet:
+        chosen = columns or self.columns
+        titles = [Column(title_of(name), name, sheets.TEXT) for name in self.question.by]
+        for name in chosen:
+            unit = sheets.SIZE if name in SIZES else sheets.COUNT
+            titles.append(Column(title_of(name), name, unit))
             if name == self._lead and self.question.by:
-                columns.append(Column("Share", "share", sheets.SHARE))
-                columns += [Column("Growth", "growth", _GROWTH)] * self._has_growth
+                titles.append(Column("Share", "share", sheets.SHARE))
+                titles += [Column("Growth", "growth", _GROWTH)] * self._has_growth
         shown = [*rows] * bool(self.question.by) + [self.total] * with_total
-        return Sheet(columns, list(map(self._entries, shown)))
+        return Sheet(titles, [self._entries(row, chosen) for row in shown])
 
     def notes(self) -> list[str]:
         """What a reader must know, as sentences without their full stops."""
         numbers, notes = self.total.numbers, []
         for period, reason in self.partial.items():
-            notes.append(f"{_MARK} {self.period_name(period)} is only partly covered: {reason}")
+            notes.append(f"{_MARK} {period_name(period)} is only partly covered: {reason}")
         if self._has_growth:
             mark = f", and has a {_MARK} if either is partly covered" if self.partial else ""
             lead = title_of(self._lead)
@@ -99,7 +110,7 @@ class FigureTable:
                 f"These are the {self.top:,} rows with most records. "
                 f"The total is that of all {self.row_count:,}"
             )
-        distinct = [word for name, word in _DISTINCT.items() if name in self._columns]
+        distinct = [word for name, word in _DISTINCT.items() if name in self.columns]
         if distinct and self.row_count > 1:
             notes.append(
                 f"The total counts {words.listed(distinct)} once, however many rows have them"
@@ -115,9 +126,6 @@ class FigureTable:
         *lines, total = self.sheet(page).as_text().splitlines(keepends=True)
         yield from [*lines, *lines[1:2] * bool(lines[2:]), total]
 
-    def period_name(self, period: str) -> str:
-        return f"{period[:4]}-{period[4:]}" if period[4:] else period
-
     def size_entry(self, row: Row, name: str) -> Entry:
         size, unsized = row.numbers[name], row.numbers["size_unknown"]
         # What was saved here also hangs on the sizes of the originals, in other rows.
@@ -128,14 +136,14 @@ class FigureTable:
         bound = "about" if name == "saved_bytes" else "at least"
         return Worded(size, f"{bound} {units.size(size)}") if unsized else size
 
-    def _entries(self, row: Row) -> list[Entry]:
+    def _entries(self, row: Row, columns: Sequence[str]) -> list[Entry]:
         by = self.question.by
-        entries: list[Entry] = [*(row.names or ["Total", *[""] * len(by)][: len(by)])]
+        entries: list[Entry] = ["" if at else "Total" for at in range(len(by))]
         for at, name in enumerate(row.names):
-            if by[at] in PERIODS:
-                mark = f"{_MARK} (partial)" * (at == self._period_at and name in self.partial)
-                entries[at] = Worded(name, self.period_name(name) + mark)
-        for name in self._columns:
+            is_partial = at == self._period_at and name in self.partial
+            mark = f"{_MARK} (partial)" * is_partial
+            entries[at] = Worded(name, name_in_words(by[at], name) + mark)
+        for name in columns:
             entries.append(self.size_entry(row, name) if name in SIZES else row.numbers[name])
             if name == self._lead and by:
                 is_known = entries[-1] is not None

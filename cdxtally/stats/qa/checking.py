@@ -101,6 +101,7 @@ def check_crawl(
     if has_old := crawls.old is not None:
         sink.is_old = True
         scan(crawls.old or (), options, sink, account)
+    account.size_unknown = sink.size_unknown
     if not any(sorter.runs for sorter in sink.sorters):
         width = 1  # too little to be worth a process
     own = space._replace(memory=space.memory // width)

@@ -11,13 +11,14 @@ from cdxtally.native.texts import ends_with, fields, starts_with
 from cdxtally.report.display.units import counted
 from cdxtally.stats.lines import NO_DIGEST
 from cdxtally.stats.qa import traps
-from cdxtally.stats.qa.fates import HELD, LOST, OLD, Fate, fate_of_status, status_in_words, weights
+from cdxtally.stats.qa.fates import HELD, OLD, Fate, fate_of_status, status_in_words, weights
 from cdxtally.stats.qa.hosts import Counts, Host, details_of
 from cdxtally.stats.qa.sink import DIGEST_SIZE
 from cdxtally.urls.hosts import url_host, without_www
 
 FINDINGS = ("blocked", "failing", "moved", "lost", "same_page", "trap", "shrunk")
 
+BEFORE_PATTERN = " match "  # in a trap's evidence
 FEWEST_SAME = 10  # URLs with one payload
 _FEWEST = 5  # URLs in trouble
 _FEWEST_OLD = 10  # for a host to shrink
@@ -165,7 +166,7 @@ def _lost(host: Host) -> Finding | None:
     if not counts.answered and counts.by_fate[Fate.ROBOTS]:
         now = "only robots.txt"
     return Finding(
-        "lost", f"{counted(counts.old, 'URL')} before, and now {now}", host.example(*LOST)
+        "lost", f"{counted(counts.old, 'URL')} before, and now {now}", _lost_example(host)
     )
 
 
@@ -198,7 +199,9 @@ def _revisits_files(host: Host, digest: bytes, count: int) -> bool:
 def _trap(host: Host) -> Finding | None:
     if not (trap := traps.find_trap(host)):
         return None
-    return Finding("trap", f"{trap.sort}: {trap.urls:,} URLs match {trap.pattern}", trap.example)
+    return Finding(
+        "trap", f"{trap.sort}: {trap.urls:,} URLs{BEFORE_PATTERN}{trap.pattern}", trap.example
+    )
 
 
 def _shrunk(host: Host) -> Finding | None:
@@ -209,7 +212,11 @@ def _shrunk(host: Host) -> Finding | None:
     troubles = {"refused": Fate.REFUSED, "failed": Fate.FAILED, "redirected": Fate.REDIRECT}
     for word, fate in troubles.items():
         text += f"; {counts.by_fate[fate]:,} {word}" if counts.by_fate[fate] else ""
-    return Finding("shrunk", text, host.example(*LOST))
+    return Finding("shrunk", text, _lost_example(host))
+
+
+def _lost_example(host: Host) -> str:
+    return host.example(Fate.LOST_PAGE if host.counts.by_fate[Fate.LOST_PAGE] else Fate.LOST_FILE)
 
 
 def _share(count: int, host: Host) -> str:

@@ -11,7 +11,7 @@ from cdxtally.report.display import sheets
 from cdxtally.report.display.sheets import Column, Sheet
 from cdxtally.stats.lines import PAGE_ROWS
 from cdxtally.stats.qa.checking import Alert, Checked
-from cdxtally.stats.qa.findings import FINDINGS
+from cdxtally.stats.qa.findings import BEFORE_PATTERN, FINDINGS
 
 
 def sheet_of(alerts: Sequence[Alert], has_old: bool) -> Sheet:
@@ -39,7 +39,13 @@ def as_table(checked: Checked) -> Iterator[bytes]:
     """Nothing at all for a healthy crawl, so that cron sends no mail."""
     alerts, gap = checked.alerts(), ""
     while page := list(islice(alerts, PAGE_ROWS)):
-        yield (gap + sheet_of(page, checked.has_old).as_text()).encode()
+        # A pattern would widen every row, and is easier to copy from a line of its own.
+        parts = [alert.evidence.partition(BEFORE_PATTERN) for alert in page]
+        rows = [alert._replace(evidence=each[0]) for alert, each in zip(page, parts, strict=True)]
+        text = gap + sheet_of(rows, checked.has_old).as_text()
+        if patterns := [f"{messages.printable(each[2])}\n" for each in parts if each[2]]:
+            text += "\nPatterns to exclude the traps:\n" + "".join(patterns)
+        yield text.encode()
         gap = "\n"
 
 

@@ -7,11 +7,12 @@ its best fate first. The detail is a held URL's digest, an error's status, or a 
 import sys
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
+from typing import NamedTuple
 
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.filters import is_robots
 from cdxtally.captures.judging import Wants
-from cdxtally.captures.rules import WEB_RECORDS, Kind
+from cdxtally.captures.rules import COUNTED, WEB_RECORDS, Kind
 from cdxtally.captures.sink import Sink
 from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workspace import Workspace
@@ -32,7 +33,7 @@ from cdxtally.native.texts import (
     join,
     starts_with,
 )
-from cdxtally.stats.lines import as_field, text_as_field
+from cdxtally.stats.lines import as_field, no_number, text_as_field
 from cdxtally.stats.qa.fates import HELD, Fate, fate_of, having
 
 FIRST_CODE = ord("0")  # a fate is written as one byte, from here on
@@ -43,7 +44,12 @@ _SESSION_SIGNS = (b"id=", b"ID=", b"Id=", b"SESSIONID", b"/(")
 _LATEST_FIRST = {digit: b"%d" % (9 - value) for value, digit in enumerate(b"0123456789")}
 
 
-class CrawlSink(Sink[list[Sorter]]):
+class Shares(NamedTuple):
+    sorters: list[Sorter]
+    size_unknown: int
+
+
+class CrawlSink(Sink[Shares]):
     """Each host goes to one of some sorters, which workers can then read side by side."""
 
     wants = Wants(WEB_RECORDS)
@@ -60,6 +66,7 @@ class CrawlSink(Sink[list[Sorter]]):
         memory = int(space.memory * _SORTERS_SHARE / shares)
         self.sorters = [Sorter(space.folder, memory) for _ in range(shares)]
         self.is_old = is_old  # the crawl that is being read
+        self.size_unknown = 0  # of counted records, for the account
         self._include, self._for_seeds = include, for_seeds
 
     def recipe(self) -> Callable[[Workspace], "CrawlSink"]:
@@ -72,6 +79,7 @@ class CrawlSink(Sink[list[Sorter]]):
         )
 
     def add(self, batch: Batch) -> None:
+        self.size_unknown += both(no_number(batch.length), batch.having(COUNTED)).count(1)
         fate, code = _rules(self._include, self.is_old)
         wanted = negated(having(batch.kind.codes(fate), Fate.IGNORED))
         if not (batch := batch.take(both(wanted, negated(equals(batch.host, [b""]))))):
@@ -96,12 +104,13 @@ class CrawlSink(Sink[list[Sorter]]):
         for share, sorter in enumerate(self.sorters):
             sorter.add(take(lines, having(shares, share)))
 
-    def finish(self) -> list[Sorter]:
-        return [sorter.for_transport() for sorter in self.sorters]
+    def finish(self) -> Shares:
+        return Shares([sorter.for_transport() for sorter in self.sorters], self.size_unknown)
 
-    def merge(self, result: list[Sorter]) -> None:
-        for sorter, other in zip(self.sorters, result, strict=True):
+    def merge(self, result: Shares) -> None:
+        for sorter, other in zip(self.sorters, result.sorters, strict=True):
             sorter.absorb(other)
+        self.size_unknown += result.size_unknown
 
     def _details(self, batch: Batch, fates: bytes) -> Column:
         if self.is_old:  # a seed is the address as it was last captured

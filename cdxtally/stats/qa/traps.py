@@ -9,25 +9,30 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cdxtally.captures.dates import valid_years
-from cdxtally.native.columns import decoded
+from cdxtally.native.columns import Column, decoded, take
+from cdxtally.native.spelling import as_utf8
 from cdxtally.native.texts import cut
 from cdxtally.stats.qa.fates import HELD, Fate
 from cdxtally.stats.qa.hosts import Host, urls_of
 
 # The fewest URLs for each sort of trap. The plainer its signs, the fewer.
 FEWEST = 100
-_SOME, _MANY = 200, 1000
-_GROWTH, _FEWEST_OLD = 20, 10
+_SOME, _MORE, _MANY = 200, 500, 1000
+_GROWTH, _FEWEST_OLD = 10, 10
 
 _PAGES = (Fate.PAGE, Fate.REVISIT)
+# Session ids are left out of a URL's key, so they hide among its repeated captures.
+_CAPTURES = (*HELD, Fate.HELD_AGAIN)
 _SAMPLE, _LARGEST_SAMPLE, _STEP = 32, 2048, 32
 _LONGEST = 1000  # bytes of a URL that are looked at, which bounds a pattern's time
 _MOST_TRIES = 4
 
-_SESSION_SIGNS = ("sess", "sid=", "cfid=", "cftoken=", "/(")  # far quicker to look for
+# The plainer a name, the less is asked of its value. The last form is ASP.NET's.
 _SESSION = re.compile(
-    r"(?i)(?:[?&;/]([a-z_]*sess[a-z_]*|[a-z]{0,3}_?sid|cfid|cftoken)=|/\([a-z]\()"
-    r"((?![0-9]{1,7}\b)[\w.!-]{6,})"
+    r"(?i)[?&;/](?:([a-z_]*sess(?:ion)?_?id[a-z]{0,8}|cfid|cftoken|oscsid|zenid)=(\w+)"
+    r"|(_?sid|sess|session)=((?![0-9]{1,11}\b)(?=[a-z]*[0-9])[0-9a-z]{6,}|[a-z]{20,})"
+    r"|(s|token)=([0-9a-f]{16,})\b"
+    r"|(\([a-z]\()(\w{20,}))"
 )
 _REPEATS = r"[^?]*?(/[^/?]+)(/[^?]*)?\1(/[^?]*)?\1([/?].*)?"
 _NUMBER = re.compile("[0-9]+")
@@ -58,17 +63,13 @@ class _Suspect(NamedTuple):
 
 
 def find_trap(host: Host) -> Trap | None:
-    by_fate = host.counts.by_fate
-    pages = sum(by_fate[fate] for fate in _PAGES)
     suspects = []
-    # Session ids are left out of a URL's key, so they hide among its repeated captures.
-    for fates, suggest in (((*HELD, Fate.HELD_AGAIN), _by_signs), (_PAGES, _by_shape)):
-        total = sum(by_fate[fate] for fate in fates)
-        if total >= FEWEST and (suggest is _by_signs or pages >= _SOME):
+    for fates, fewest, suggest in ((_CAPTURES, FEWEST, _by_signs), (_PAGES, _SOME, _by_shape)):
+        if (total := sum(host.counts.by_fate[fate] for fate in fates)) >= fewest:
             step = max(1, min(_STEP, total // _SAMPLE), total // _LARGEST_SAMPLE)
             for suspect in suggest(_sample(host, fates, step), host):
-                if 2 * step * len(suspect.sample) >= suspect.fewest:
-                    suspects.append((step * len(suspect.sample), suspect))
+                if 2 * (estimate := step * len(suspect.sample)) >= suspect.fewest:
+                    suspects.append((estimate, suspect))
     suspects.sort(key=lambda each: -each[0])
     return next(filter(None, (_confirmed(host, each) for _, each in suspects[:_MOST_TRIES])), None)
 
@@ -76,39 +77,39 @@ def find_trap(host: Host) -> Trap | None:
 def _sample(host: Host, fates: Sequence[Fate], step: int) -> list[str]:
     sample, skipped = [], 0
     for lines in host.lines(*fates):
-        sample += decoded(cut(urls_of(lines[skipped::step]), 0, _LONGEST))
+        sample += decoded(_usable(urls_of(lines[skipped::step])))
         skipped = (skipped - len(lines)) % step
     return sample
+
+
+def _usable(urls: Column) -> Column:
+    return as_utf8(cut(urls, 0, _LONGEST))
 
 
 def _confirmed(host: Host, suspect: _Suspect) -> Trap | None:
     site = _parts(suspect.sample[0])[0].removeprefix("www.")
     pattern = re.compile(rf"^https?://(?:www\.)?{_literal(site)}{suspect.tail}$")
-    count = sum(
-        sum(map(bool, map(pattern.match, decoded(cut(urls_of(lines), 0, _LONGEST)))))
-        for lines in host.lines(*suspect.fates)
-    )
-    if count < suspect.fewest:
-        return None
-    example = next(filter(pattern.match, suspect.sample), "")
-    return Trap(suspect.sort, pattern.pattern, count, example)
+    count, example = 0, ""
+    for lines in host.lines(*suspect.fates):
+        urls = urls_of(lines)
+        matching = take(urls, bytes(map(bool, map(pattern.match, decoded(_usable(urls))))))
+        count += len(matching)
+        example = example or "".join(decoded(matching[:1]))
+    return Trap(suspect.sort, pattern.pattern, count, example) if count >= suspect.fewest else None
 
 
 def _by_signs(sample: list[str], _: Host) -> Iterator[_Suspect]:
     if repeating := list(filter(_repeats_a_segment, sample)):
         yield _Suspect("repeating path segments", _REPEATS, repeating, FEWEST, HELD)
-    text = "".join(sample).lower()
-    if not any(sign in text for sign in _SESSION_SIGNS):
-        return
-    sessions = defaultdict(list)
-    for found in filter(None, map(_SESSION.search, sample)):
-        sessions[found[1]].append(found)
-    for name, matches in sessions.items():
+    sessions: dict[str, dict[str, str]] = defaultdict(dict)
+    for found in filter(None, (_SESSION.search(url) for url in sample if "=" in url or "(" in url)):
+        name, value = filter(None, found.groups())
+        sessions[name][found.string] = value
+    for name, values in sessions.items():
         # One id for a whole visit does no harm.
-        if 2 * len({found[2] for found in matches}) > len(matches) > 2:
-            tail = f"/.*{name}=.*" if name else r"(/.*)?/\([A-Za-z]\(.*"
-            urls = [found.string for found in matches]
-            yield _Suspect("session ids", tail, urls, _SOME, (*HELD, Fate.HELD_AGAIN))
+        if 2 * len(set(values.values())) > len(values) > 2:
+            tail = "(/.*)?" + (f"[?&;/]{name}=.*" if name[0] != "(" else f"/{_literal(name)}.*")
+            yield _Suspect("session ids", tail, list(values), _SOME, _CAPTURES)
 
 
 def _repeats_a_segment(url: str) -> bool:
@@ -142,7 +143,7 @@ def _by_shape(sample: list[str], host: Host) -> Iterator[_Suspect]:
 def _fewest_for_a_calendar(shape: str, urls: list[str]) -> int | None:
     undated = list(map(_without_dates, urls))
     if 2 * len(set(undated)) > len(urls):  # they differ in more than their dates
-        return _MANY if _CALENDAR.search(shape) else None
+        return _MORE if _CALENDAR.search(shape) else None
     years = [int(found[1]) for found in map(_DATE.search, urls) if found]
     is_named = any(name.search(_parts(urls[0])[1]) for name in (_CALENDAR, _EVENTS))
     return _SOME if is_named or not set(years) <= set(valid_years()) else _MANY
