@@ -7,12 +7,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import BinaryIO, NamedTuple, cast
+from typing import BinaryIO, NamedTuple, TypeVar, cast
 
 from cdxtally.errors import InputError, explain
 from cdxtally.io import compression, guard
 from cdxtally.io.compression import CHUNK
 from cdxtally.names import STDIN, is_url, shown
+
+Chunk = TypeVar("Chunk")
 
 _NESTING_LIMIT = 3
 
@@ -214,12 +216,12 @@ def read_chunks(name: str, advance: Callable[[int], object] | None = None) -> It
     return unpack(shown(name), stored_chunks(name, advance=advance))
 
 
-def read_ahead(chunks: Iterable[bytes], depth: int = 8) -> Iterator[bytes]:
+def read_ahead(chunks: Iterable[Chunk], depth: int = 8) -> Iterator[Chunk]:
     """Produce chunks in a thread, so that inflating or downloading overlaps with their use."""
     from queue import SimpleQueue
     from threading import Thread
 
-    ready: SimpleQueue[bytes | BaseException | None] = SimpleQueue()
+    ready: SimpleQueue[Chunk | BaseException | None] = SimpleQueue()
     room: SimpleQueue[bool] = SimpleQueue()
 
     def produce() -> None:

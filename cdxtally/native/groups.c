@@ -99,7 +99,7 @@ static PyObject *create_sums(PyTypeObject *type, PyObject *args, PyObject *Py_UN
     return PyErr_Format(PyExc_ValueError, "too many groups or codes");
 }
 
-#define AHEAD 16 /* rows whose memory is fetched at once, for input in no order */
+#define AHEAD 32 /* rows whose memory is fetched at once, for input in no order */
 #define KEY_WORDS (2 + TEXT_LIMIT / 8 + 4)
 
 /* A cell's key is its label, padded to a word, the name's size, and the name, padded likewise. */
@@ -142,8 +142,13 @@ static PyObject *add(Groups *self, PyObject *args) {
         if (table->used > 1 << 16)
             for (size_t i = 0; i < some; i++) {
                 uint32_t entry = left[first + i] ? 0 : table->slots[hashes[i] & (table->slot_count - 1)].entry;
-                for (size_t at = 0; entry && at < table->value_words + 8; at += 8)
-                    __builtin_prefetch(table->words + entry + at - 1, 1);
+                const uint64_t *counters = table_value(table, entry), *key = counters + table->value_words;
+                if (!entry) continue;
+                __builtin_prefetch(counters - 1);
+                __builtin_prefetch(counters + 2 * self->groups[(uint8_t)codes[first + i]][1]);
+                __builtin_prefetch(key - 6); /* the last groups are the commonest */
+                __builtin_prefetch(key);
+                __builtin_prefetch(key + 4);
             }
         for (size_t i = 0, row = first; i < some; i++, row++) {
             if (left[row]) continue;
@@ -157,13 +162,52 @@ static PyObject *add(Groups *self, PyObject *args) {
             }
             if ((left[row] = !cell)) continue;
             self->size_sum = sum; /* no counter can be larger, so none overflows */
-            uint64_t *counters = table_value(table, cell), *bytes = counters + self->group_count;
+            uint64_t *counters = table_value(table, cell); /* each group's rows beside its size */
             const uint8_t *groups = self->groups[(uint8_t)codes[row]];
-            for (int j = groups[0]; j; j--) counters[groups[j]]++, bytes[groups[j]] += size;
+            for (int j = groups[0]; j; j--) counters[2 * groups[j]]++, counters[2 * groups[j] + 1] += size;
         }
     }
     for (int i = 0; i < 3; i++) column_drop(columns[i]);
     return declined;
+}
+
+/* `put_number` with no branch on a number's length, for those of up to eight digits. */
+HOT char *put_counter(char *out, uint64_t number) {
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    if (number - 1 < 99999999) { /* split into fours, pairs and digits, all lanes at once */
+        uint64_t fours = number / 10000 | number % 10000 << 32;
+        uint64_t high = fours * 10486 >> 20 & 0x0000007F0000007Fu, pairs = high | (fours - 100 * high) << 16;
+        uint64_t tens = pairs * 103 >> 10 & 0x000F000F000F000Fu, digits = tens | (pairs - 10 * tens) << 8;
+        int zeros = __builtin_ctzll(digits) / 8;
+        digits = (digits | 0x3030303030303030u) >> 8 * zeros;
+        *out = ' ';
+        memcpy(out + 1, &digits, 8);
+        return out + 9 - zeros;
+    }
+#endif
+    return put_number(out, number);
+}
+
+/* The inverse of `put_words`. */
+HOT char *put_unpadded(char *out, const char *words, size_t count, size_t size) {
+    for (size_t i = 0; i < 8 * count; i++) out[i] = (char)(load8(words + i / 8 * 8) >> i % 8 * 8);
+    return out + size;
+}
+
+/* Most counters are 0, so only the others are visited. */
+HOT char *put_counters(char *out, const uint64_t *pairs, size_t groups) {
+    static const char zeros[2 * COUNTER_LIMIT + 1] = " 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0";
+    uint64_t filled = 0;
+    size_t done = 0, count = 2 * groups;
+    for (size_t i = 0; i < groups; i++) filled |= (uint64_t)(pairs[2 * i] != 0) << i;
+    for (filled |= filled << groups; filled; filled &= filled - 1) {
+        size_t at = (size_t)__builtin_ctzll(filled);
+        memcpy(out, zeros, 2 * COUNTER_LIMIT);
+        out = put_counter(out + 2 * (at - done), pairs[at < groups ? 2 * at : 2 * (at - groups) + 1]);
+        done = at + 1;
+    }
+    memcpy(out, zeros, 2 * COUNTER_LIMIT);
+    return out + 2 * (count - done);
 }
 
 static PyObject *drain(Groups *self, PyObject *Py_UNUSED(args)) {
@@ -172,16 +216,12 @@ static PyObject *drain(Groups *self, PyObject *Py_UNUSED(args)) {
     bool whole = lines;
     for (uint32_t cell = 0; whole && (cell = table_next(table, cell));) {
         const char *key = table_key(table, cell).at;
-        uint64_t sizes = load8(key + 8), label = load8(key);
+        uint64_t sizes = load8(key + 8);
         char *start = arena_room(&lines->arena, TEXT_LIMIT + 9 + COUNTER_LIMIT * NUMBER_ROOM), *out = start;
         if (!(whole = start)) break;
-        if ((uint32_t)sizes > 24) out = put(out, (Span){key + 16, (uint32_t)sizes});
-        else
-            for (size_t i = 0; i < (uint32_t)sizes; i++) *out++ = (char)(load8(key + 16 + i / 8 * 8) >> i % 8 * 8);
+        out = (uint32_t)sizes > 24 ? put(out, (Span){key + 16, (uint32_t)sizes}) : put_unpadded(out, key + 16, 3, (uint32_t)sizes);
         *out++ = ' ';
-        for (size_t i = 0; i < sizes >> 32; i++) *out++ = (char)(label >> 8 * i);
-        const uint64_t *counters = table_value(table, cell);
-        for (size_t i = 0, count = table->value_words; i < count; i++) out = put_number(out, counters[i]);
+        out = put_counters(put_unpadded(out, key, 1, sizes >> 32), table_value(table, cell), self->group_count);
         lines->spans[lines->count++] = span(start, lines->arena.at = out);
     }
     if (whole) table_empty(table), self->size_sum = 0;

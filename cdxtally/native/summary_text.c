@@ -244,7 +244,7 @@ static char *put_counters(char *out, Span counters, const Label *labels, int cou
     char padded[COUNTER_LIMIT * NUMBER_ROOM + 64], *opened = out;
     const char *start[COUNTER_LIMIT + 2 + CUT_SLACK], **last = start;
     if (counters.size >= COUNTER_LIMIT * NUMBER_ROOM) return NULL;
-    memset(put(padded, counters), 0, 64);
+    memset(put_padded(padded, counters), 0, 64);
     const char *stop = find_cuts(padded, padded + counters.size + 64, ' ', 0, &last, start + count + 1);
     if (!stop || last - start != count) return NULL;
     last[1] = stop + 1;
@@ -266,6 +266,7 @@ static PyObject *summary_text(const Column *cells, const Label *labels, int coun
     char *text = malloc(room), *out = text;
     if (!text) return PyErr_NoMemory();
     Span host = {0};
+    Py_BEGIN_ALLOW_THREADS
     for (size_t i = 0; out && i < cells->count; i++) {
         Cell cell = cell_at(cells, i);
         if (i && equal_padded(cell.host, host)) out = PUT(out - 2, ", \""); /* reopen the row */
@@ -273,6 +274,7 @@ static PyObject *summary_text(const Column *cells, const Label *labels, int coun
         out = PUT(put(out, cell.period), "\": {");
         out = put_counters(out, cell.counters, labels, count, compact);
     }
+    Py_END_ALLOW_THREADS
     PyObject *result = out ? PyBytes_FromStringAndSize(text, out - text) : NULL;
     free(text);
     return result;

@@ -19,7 +19,7 @@ from cdxtally.urls import suffixes
 from mime_counter import CATEGORIES, GROUPS, KEYS, SCHEMES, category
 
 # Shares of the memory. The cells are held twice while they pass from table to sorter.
-_TABLE_SHARE, _SORTER_SHARE = 0.35, 0.25
+_TABLE_SHARE, _SORTER_SHARE = 0.45, 0.2
 _CACHE = 256 << 10
 _SORTED_AFTER = 8  # batches in ascending order
 _CLASSES = list(product(CATEGORIES, (*SCHEMES, None)))

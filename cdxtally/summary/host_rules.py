@@ -1,7 +1,6 @@
 """Tells under which host rule a summary was made, and whether several summaries mean the same."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_
 
@@ -21,18 +20,17 @@ _SAMPLE = 8  # in each batch
 _UNLISTED_SHARE = 0.02  # of the cells: more than the odd intranet name
 
 
-@dataclass
 class HostSurvey:
     """What one file's description, or else its rows, say of its host rule."""
 
-    name: str = ""  # for messages
-    description: Description | None = None
-    bare_suffixes: set[str] = field(default_factory=set)  # rows such as `co.uk`
-    long_row: str | None = None  # one with three labels or more
-    subdomain: str | None = None  # one that lies below a registrable domain
-    _cells: int = 0
-    _long_rows: int = 0
-    _unlisted: int = 0  # long rows that the suffix list knows nothing of, and so leaves whole
+    def __init__(self, name: str = "", description: Description | None = None) -> None:
+        self.name = name  # for messages
+        self.description = description
+        self.bare_suffixes: set[str] = set()  # rows such as `co.uk`
+        self.long_row: str | None = None  # one with three labels or more
+        self.subdomain: str | None = None  # one that lies below a registrable domain
+        self._cells = self._long_rows = 0
+        self._unlisted = 0  # long rows that the suffix list knows nothing of, and so leaves whole
 
     def add(self, kinds: HostKinds) -> None:
         self._cells += len(kinds.hosts)

@@ -111,7 +111,8 @@ class Tally:
         return as_rows(self.cells())
 
     def write(self, out: BinaryIO, compact: bool = False) -> None:
-        write_cells(out, self.cells(), compact)
+        # Merging and formatting both run in C, so they can share two cores.
+        write_cells(out, inputs.read_ahead(self.cells(), 2), compact)
 
     def _scan(self, sources: Iterable[Input]) -> None:
         scan(sources, self._scanning, self._sink, self.account)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cdxtally.urls import hosts, patterns
-from cdxtally.urls.keys import url_key
 
 _PATTERN = re.compile(
     r"(?is)(?P<scheme>(?:https?|ftp)://)?(?P<domain>\*\.)?(?P<site>[^\s/*?#]+)"
@@ -23,6 +22,8 @@ class Targets(NamedTuple):
 
 def match_pattern(text: str) -> str:
     """One spelling for a domain `*.a.lu`, a host `a.lu`, a prefix `a.lu/docs/*` or a URL."""
+    from cdxtally.urls.keys import url_key  # late, as every command with filters loads this file
+
     if (text := text.strip()) == "*":
         return text
     if found := _PATTERN.fullmatch(text):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 
 from cdxtally.urls import hosts
-from cdxtally.urls.surt import surt
 
 EVERYTHING = (b"",)
 
@@ -50,6 +49,7 @@ def key_prefixes(pattern: str) -> tuple[bytes, ...]:
 
 def path_prefixes(path: str) -> tuple[bytes, ...]:
     """How a key goes on after its host, for the URLs whose path starts with `path`."""
+    from cdxtally.urls.surt import surt  # late, as every command with filters loads this file
 
     def key_form(text: str) -> bytes:
         return surt(f"http://host{text}").partition(")")[2].encode()
