@@ -5,10 +5,16 @@ from collections.abc import Sequence
 
 from cdxtally.captures.account import Account
 from cdxtally.captures.finding import find_indexes
-from cdxtally.cli import capture_flags, options
-from cdxtally.cli.filter_flags import add_filters
+from cdxtally.cli import capture_flags
 from cdxtally.cli.runner import INPUTS_LEFT_OUT, Parser, run
-from cdxtally.commands.stats_flags import PAGE, add_format, format_of, names_of, page_warnings
+from cdxtally.commands.stats_flags import (
+    PAGE,
+    add_format,
+    add_reading,
+    format_of,
+    names_of,
+    page_warnings,
+)
 from cdxtally.errors import UsageError, require
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.io.outputs import open_output
@@ -52,13 +58,7 @@ def make_parser() -> Parser:
         help=f"exit with {FOUND} if a host has one of these, or any: {', '.join(FINDINGS)}",
     )
     add_format(parser, tuple(_FORMS))
-    add_filters(parser)
-    capture_flags.add_include(parser)
-    capture_flags.add_input_format(parser)
-    capture_flags.add_accounting(parser)
-    options.add_jobs(parser)
-    options.add_scheduler(parser)
-    options.add_memory(parser)
+    add_reading(parser)
     return parser
 
 

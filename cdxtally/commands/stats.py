@@ -7,9 +7,15 @@ from cdxtally import messages
 from cdxtally.captures.account import Account
 from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import capture_flags, options
-from cdxtally.cli.filter_flags import add_filters
 from cdxtally.cli.runner import Parser, run
-from cdxtally.commands.stats_flags import PAGE, add_format, format_of, names_of, page_warnings
+from cdxtally.commands.stats_flags import (
+    PAGE,
+    add_format,
+    add_reading,
+    format_of,
+    names_of,
+    page_warnings,
+)
 from cdxtally.errors import require
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.io.outputs import open_output
@@ -57,13 +63,7 @@ def make_parser() -> Parser:
         "(default: lvl2)",
     )
     add_format(parser, ("table", "csv", "json"))
-    add_filters(parser)
-    capture_flags.add_include(parser)
-    capture_flags.add_input_format(parser)
-    capture_flags.add_accounting(parser)
-    options.add_jobs(parser)
-    options.add_scheduler(parser)
-    options.add_memory(parser)
+    add_reading(parser)
     return parser
 
 

@@ -1,4 +1,4 @@
-"""What cdx-stats and cdx-qa share: lists of names, --format, and the warnings of a page."""
+"""What cdx-stats and cdx-qa share: their flags, and the warnings of a page."""
 
 import argparse
 import os
@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 
 from cdxtally import messages
 from cdxtally.captures.account import Account
-from cdxtally.cli import options
+from cdxtally.cli import capture_flags, options
+from cdxtally.cli.filter_flags import add_filters
 from cdxtally.io import compression
 
 PAGE = "html"
@@ -24,6 +25,16 @@ def names_of(known: Sequence[str]) -> Callable[[str], tuple[str, ...]]:
         return given
 
     return names
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    add_filters(parser)
+    capture_flags.add_include(parser)
+    capture_flags.add_input_format(parser)
+    capture_flags.add_accounting(parser)
+    options.add_jobs(parser)
+    options.add_scheduler(parser)
+    options.add_memory(parser)
 
 
 def add_format(parser: argparse.ArgumentParser, forms: Sequence[str]) -> None:

@@ -237,6 +237,14 @@ def test_a_seed_is_the_address_as_it_was_last_captured(tmp_path):
     assert done.out.split("\n") == [f"http://{H}/y%20z%0A%E9", f"https://www.{H}/X", ""]
 
 
+def test_a_warc_is_checked_as_its_index_is():
+    folder = real_files()
+    warc, index = folder / "warc/iana.warc.gz", folder / "indexes/cdx/pywb-iana.cdx"
+    assert "1 host checked, and none" in run("cdx-qa", warc, "--against", index).err
+    [row] = rows_of(run("cdx-qa", "--format=csv", "--against", warc))
+    assert [row] == rows_of(run("cdx-qa", "--format=csv", "--against", index))
+
+
 def test_a_cron_job_on_a_healthy_log_says_nothing():
     done = run("cdx-qa", "-q", stdin=log_of(*pages(H, 30), Fetch(f"{HOME}private", "-9998")))
     assert done.out == done.err == ""

@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from cdxtally.captures.batch import Batch
-from cdxtally.captures.judging import Wants
+from cdxtally.captures.judging import DETAILS, Wants
 from cdxtally.captures.rules import COUNTED, WEB_RECORDS, Kind
 from cdxtally.captures.sink import Sink
 from cdxtally.execution.sorting import Sorter
@@ -47,7 +47,7 @@ class Gathered(NamedTuple):
 
 
 class FigureSink(Sink[Gathered]):
-    wants = Wants(WEB_RECORDS)
+    wants = Wants(WEB_RECORDS, unused=DETAILS)
 
     def __init__(self, space: Workspace, question: Question) -> None:
         super().__init__(space)

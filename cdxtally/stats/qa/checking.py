@@ -96,11 +96,13 @@ def check_crawl(
 ) -> Checked:
     """With `for_seeds` the result has `seeds`, and otherwise `alerts`."""
     width = min(options.jobs or usable_cores(), _MOST_SHARES)
+    has_old = crawls.old is not None
     sink = CrawlSink(space, width, options.include, for_seeds)
     scan(crawls.new, options, sink, account)
-    if has_old := crawls.old is not None:
-        sink.is_old = True
-        scan(crawls.old or (), options, sink, account)
+    if crawls.old is not None:
+        old = CrawlSink(space, width, options.include, for_seeds, is_old=True)
+        scan(crawls.old, options, old, account)
+        sink.merge(old.finish())
     account.size_unknown = sink.size_unknown
     if not any(sorter.runs for sorter in sink.sorters):
         width = 1  # too little to be worth a process

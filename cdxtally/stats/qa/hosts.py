@@ -2,6 +2,7 @@
 
 import os
 import struct
+import sys
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -23,6 +24,7 @@ from cdxtally.native.columns import (
 )
 from cdxtally.native.stretches import count_codes, frequent, stretch_ids
 from cdxtally.native.texts import changes, choose, equals, fields, join, render, starts_with
+from cdxtally.stats.lines import as_field
 from cdxtally.stats.qa.fates import ANSWERED, HELD, LOST, OLD, Fate, having
 from cdxtally.stats.qa.sink import FIRST_CODE, paths_of, with_sessions
 
@@ -105,7 +107,7 @@ class Host(NamedTuple):
                 if detail is None
                 else take(lines, equals(details_of(lines), [detail]))
             ):
-                return found[0].rpartition(b" ")[2].decode()
+                return urls_of(found[:1])[0].decode()
         return ""
 
     def commonest(self, values: Callable[[Column], Column], *fates: Fate) -> tuple[bytes, int]:
@@ -131,7 +133,7 @@ def details_of(lines: Column) -> Column:
 
 
 def urls_of(lines: Column) -> Column:
-    return fields(lines, b" ", 3, 1)
+    return as_field(fields(lines, b" ", 3, sys.maxsize))
 
 
 def by_host(stream: Columns, space: Workspace) -> Iterator[Marked | Host]:

@@ -2,6 +2,7 @@
 
 A line is `key fate detail url`. Sorted, a host's lines stand together, and in them each URL's,
 its best fate first. The detail is a held URL's digest, an error's status, or a redirect's target.
+The URL may hold anything but a line feed, since few are ever looked at.
 """
 
 import sys
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.filters import is_robots
-from cdxtally.captures.judging import Wants
+from cdxtally.captures.judging import DETAILS, Wants
 from cdxtally.captures.rules import COUNTED, WEB_RECORDS, Kind
 from cdxtally.captures.sink import Sink
 from cdxtally.execution.sorting import Sorter
@@ -52,8 +53,6 @@ class Shares(NamedTuple):
 class CrawlSink(Sink[Shares]):
     """Each host goes to one of some sorters, which workers can then read side by side."""
 
-    wants = Wants(WEB_RECORDS)
-
     def __init__(
         self,
         space: Workspace,
@@ -65,7 +64,8 @@ class CrawlSink(Sink[Shares]):
         super().__init__(space)
         memory = int(space.memory * _SORTERS_SHARE / shares)
         self.sorters = [Sorter(space.folder, memory) for _ in range(shares)]
-        self.is_old = is_old  # the crawl that is being read
+        self._is_old = is_old
+        self.wants = Wants(WEB_RECORDS, unused=DETAILS if is_old else DETAILS - {"redirect"})
         self.size_unknown = 0  # of counted records, for the account
         self._include, self._for_seeds = include, for_seeds
 
@@ -75,19 +75,19 @@ class CrawlSink(Sink[Shares]):
             shares=len(self.sorters),
             include=self._include,
             for_seeds=self._for_seeds,
-            is_old=self.is_old,
+            is_old=self._is_old,
         )
 
     def add(self, batch: Batch) -> None:
         self.size_unknown += both(no_number(batch.length), batch.having(COUNTED)).count(1)
-        fate, code = _rules(self._include, self.is_old)
+        fate, code = _rules(self._include, self._is_old)
         wanted = negated(having(batch.kind.codes(fate), Fate.IGNORED))
         if not (batch := batch.take(both(wanted, negated(equals(batch.host, [b""]))))):
             return
         keys, hosts = _keys_and_hosts(batch.url_key)
         codes, details = batch.kind.texts(code), self._details(batch, batch.kind.codes(fate))
         if 1 in (robots := is_robots(batch)):
-            codes = choose(robots, _code(Fate.OLD_ROBOTS if self.is_old else Fate.ROBOTS), codes)
+            codes = choose(robots, _code(Fate.OLD_ROBOTS if self._is_old else Fate.ROBOTS), codes)
             some = batch.take(robots)
             answers: list[Part] = [
                 some.kind.texts(_status),
@@ -98,9 +98,10 @@ class CrawlSink(Sink[Shares]):
         lines = join([keys, b" ", codes, b" ", details, b" ", _urls(batch)])
         # A sorted index has a URL's captures side by side, and few of them need sorting again.
         needed = either(least(changes(keys), lines), robots)
-        if not self.is_old:
+        if not self._is_old:
             needed = either(needed, with_sessions(batch.url, negated(needed)))
-        lines, shares = take(lines, needed), buckets(take(hosts, needed), len(self.sorters))
+        lines = escape(take(lines, needed), {ord("\n"): b"%0A"})
+        shares = buckets(take(hosts, needed), len(self.sorters))
         for share, sorter in enumerate(self.sorters):
             sorter.add(take(lines, having(shares, share)))
 
@@ -113,7 +114,7 @@ class CrawlSink(Sink[Shares]):
         self.size_unknown += result.size_unknown
 
     def _details(self, batch: Batch, fates: bytes) -> Column:
-        if self.is_old:  # a seed is the address as it was last captured
+        if self._is_old:  # a seed is the address as it was last captured
             times = cut(batch.timestamp, 0, 14 * self._for_seeds)
             return as_field(escape(times, _LATEST_FIRST))
         digests = cut(batch.digest_key, -DIGEST_SIZE)
@@ -189,4 +190,4 @@ def _urls(batch: Batch) -> Column:
         urls = choose(both(bracketed, ends_with(urls, [b">"])), cut(urls, 1, -1), urls)
     if 1 in (missing := equals(urls, [b"-", b""])):
         urls = choose(missing, join([b"http://", batch.url_key]), urls)
-    return as_field(urls)
+    return urls
