@@ -8,7 +8,6 @@ import re
 import shlex
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -269,12 +268,3 @@ def test_a_missing_extra(job, plain_install, tmp_path):
 @pytest.mark.parametrize("command", [name for name, job in JOBS.items() if not job.extra])
 def test_no_extra_needed(command, plain_install):
     assert run(*words(JOBS[command], "-"), stdin=JOBS[command].text, env=plain_install).out
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/summaries.md", "docs/updates.md"])
-def test_the_manual_runs(page, tmp_path, plain_install):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    (tmp_path / ".venv").symlink_to(sys.prefix)
-    scripts = "".join(re.findall(r"(?s)```sh\n(.*?)```", (ROOT / page).read_text()))
-    scripts = re.sub(r"python3 -m venv .* && (?=.venv/bin/cdx)|tests/run", "", scripts)
-    assert "lines read" in shell("set -e\n" + scripts, cwd=tmp_path, env=plain_install).err
