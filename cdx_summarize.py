@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_index_arguments, add_input_format, conclude
+from cdxtally.cli.filter_flags import add_filters
 from cdxtally.cli.runner import Parser, run
 from cdxtally.commands import summarizer
 from cdxtally.commands.summary_flags import plan_description
@@ -27,6 +28,7 @@ def make_parser() -> Parser:
     add_index_arguments(parser)
     summarizer.add_summarizer_flags(parser)
     options.add_scheduler(parser)
+    add_filters(parser)
 
     given = parser.add_argument_group("input (by default, all found from the content)")
     add_input_format(given, "--format")
@@ -37,7 +39,10 @@ def make_parser() -> Parser:
         "--nogz", dest="gzip", action="store_const", const=False, help="do not decompress"
     )
 
-    cron = parser.add_argument_group("nightly updates")
+    cron = parser.add_argument_group(
+        "nightly updates",
+        "Here --exclude-hosts also takes rows out of the summary, and holds for later batches.",
+    )
     cron.add_argument(
         "--update", metavar="SUMMARY", help="add the inputs that this summary does not hold yet"
     )
@@ -46,6 +51,17 @@ def make_parser() -> Parser:
     )
     cron.add_argument(
         "--mark-seen", action="store_true", help="record the inputs without counting them"
+    )
+    for flag, text in (
+        ("--remove", "subtract this batch, and keep it out from now on"),
+        ("--forget", "let a batch be counted that was removed or marked as seen"),
+    ):
+        cron.add_argument(
+            flag, action="append", default=[], metavar="BATCH", help=f"{text}; may be repeated"
+        )
+    cron.add_argument("--list", action="store_true", help="show the summary's batches")
+    cron.add_argument(
+        "--dry-run", action="store_true", help="show what would be done, and change nothing"
     )
     return parser
 
@@ -60,12 +76,12 @@ def encoding(name: str) -> str:
 
 def summarize(args: argparse.Namespace) -> int:
     check_usage(args)
-    plan_description(args.describe, args.output)
-    names = find_indexes(args.files, args.files_from, bool(args.update), args.input_format)
+    plan_description(args.describe, args.update or args.output)
     if args.update:
-        from cdxtally.summary.update import update_command
+        from cdxtally.commands.update import run_update
 
-        return update_command(args, names)
+        return run_update(args)
+    names = find_indexes(args.files, args.files_from, input_format=args.input_format)
     with open_output(args.output) as out, Tally(summarizer.tally_options(args)) as tally:
         tally.add_indexes(names)
         summarizer.write_stats(tally, args.stats)
@@ -77,8 +93,17 @@ def summarize(args: argparse.Namespace) -> int:
 def check_usage(args: argparse.Namespace) -> None:
     if args.update and args.output:
         raise UsageError("--update rewrites its summary in place, so leave out -o")
-    if (args.adopt or args.mark_seen) and not args.update:
-        raise UsageError("--adopt and --mark-seen need --update SUMMARY")
+    changes = ("adopt", "mark_seen", "remove", "forget", "dry_run")
+    if not args.update and (flag := first_given(args, *changes, "list")):
+        raise UsageError(f"{flag} needs --update SUMMARY")
+    if args.list and (flag := first_given(args, *changes, "exclude_hosts")):
+        raise UsageError(f"--list only shows the batches, so run {flag} on its own")
+    if args.list and (args.files or args.files_from):
+        raise UsageError("--list takes no inputs; to see what they would add, use --dry-run")
+
+
+def first_given(args: argparse.Namespace, *names: str) -> str | None:
+    return next((f"--{name.replace('_', '-')}" for name in names if getattr(args, name)), None)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

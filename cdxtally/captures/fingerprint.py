@@ -13,7 +13,7 @@ from zlib import adler32, crc32
 from cdxtally.captures.containers import Opening, open_sections
 from cdxtally.io import lines
 
-SAMPLES = 4
+END_LINES = 4
 _WINDOW = 64 << 10
 _RECORD = re.compile(rb"(?![!@#]).*[0-9]{4}-?[0-9]{2}-?[0-9]{2}")
 
@@ -27,13 +27,17 @@ class Fingerprint(NamedTuple):
     first: tuple[str, ...]
     last: tuple[str, ...]
 
+    @property
+    def ends(self) -> set[str]:
+        return {*self.first, *self.last}
+
 
 def fingerprint(name: str) -> Fingerprint:
     return search(name, ())[0]
 
 
-def search(name: str, samples: Collection[str]) -> tuple[Fingerprint, set[str]]:
-    """An input's fingerprint, and which samples of other fingerprints occur anywhere in it."""
+def search(name: str, ends: Collection[str]) -> tuple[Fingerprint, set[str]]:
+    """An input's fingerprint, and which `ends` of other fingerprints occur anywhere in it."""
     digest, size, head, tail = hashlib.sha256(), 0, b"", b""
 
     def hashed() -> Iterator[bytes]:
@@ -46,12 +50,12 @@ def search(name: str, samples: Collection[str]) -> tuple[Fingerprint, set[str]]:
             yield chunk
 
     chunks = hashed()
-    found = _samples_in(chunks, samples) if samples else set()
+    found = _lines_in(chunks, ends) if ends else set()
     deque(chunks, maxlen=0)
     first, last = head.split(b"\n"), tail.split(b"\n")[::-1]
     if size > _WINDOW:  # the windows end inside a line
         del first[-1], last[-1]
-    return Fingerprint(digest.hexdigest(), size, _samples(first), _samples(last)), found
+    return Fingerprint(digest.hexdigest(), size, _checksums(first), _checksums(last)), found
 
 
 def prefix_hashes(name: str, sizes: Collection[int]) -> Iterator[str]:
@@ -74,20 +78,20 @@ def _content(name: str) -> Iterator[bytes]:
         yield from section.content or section.chunks
 
 
-def _samples_in(chunks: Iterable[bytes], samples: Collection[str]) -> set[str]:
-    quick = _quick_checksums(frozenset(samples))
+def _lines_in(chunks: Iterable[bytes], ends: Collection[str]) -> set[str]:
+    quick = _quick_checksums(frozenset(ends))
     found: set[str] = set()
     with suppress(lines.LineTooLong):  # counting it will fail, and say why
         for block in lines.line_blocks(chunks):
             records = _plain(bytes(block)).split(b"\n")
             if not quick.isdisjoint(map(crc32, records)):
-                found.update(filter(samples.__contains__, map(_checksum, records)))
+                found.update(filter(ends.__contains__, map(_checksum, records)))
     return found
 
 
 @lru_cache(maxsize=1)
-def _quick_checksums(samples: frozenset[str]) -> frozenset[int]:
-    return frozenset(int(sample[:8], 16) for sample in samples)
+def _quick_checksums(ends: frozenset[str]) -> frozenset[int]:
+    return frozenset(int(end[:8], 16) for end in ends)
 
 
 def _plain(text: bytes) -> bytes:
@@ -95,9 +99,9 @@ def _plain(text: bytes) -> bytes:
     return (text if text.isascii() else text.replace(lines.BOM, b"")).replace(b"\r", b"")
 
 
-def _samples(texts: Iterable[bytes]) -> tuple[str, ...]:
+def _checksums(texts: Iterable[bytes]) -> tuple[str, ...]:
     records = filter(_RECORD.match, map(_plain, texts))
-    return tuple(islice(dict.fromkeys(map(_checksum, islice(records, 8 * SAMPLES))), SAMPLES))
+    return tuple(islice(dict.fromkeys(map(_checksum, islice(records, 8 * END_LINES))), END_LINES))
 
 
 def _checksum(record: bytes) -> str:

@@ -34,6 +34,11 @@ class CaptureSample(NamedTuple):
     def rate(self) -> float:
         return self.limit / LARGEST_HASH
 
+    @property
+    def captures(self) -> float:
+        """About how many distinct captures the input has."""
+        return self.size / self.rate
+
 
 class Common(NamedTuple):
     """What two inputs have in common."""
@@ -53,7 +58,7 @@ def in_common(sample: CaptureSample, seen: int, other: CaptureSample) -> Common:
     compared = sample.size
     if other.limit >= sample.limit:
         compared = min(compared, bisect_right(values_of(other.hashes), sample.limit))
-    estimate = min(seen / sample.rate, other.size / other.rate) if seen else 0
+    estimate = min(seen / sample.rate, other.captures) if seen else 0
     return Common(seen, estimate, seen / max(compared, seen, 1))
 
 

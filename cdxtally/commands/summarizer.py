@@ -2,8 +2,8 @@
 
 import argparse
 
-from cdxtally.cli import capture_flags as capture_flags
-from cdxtally.cli import options
+from cdxtally.cli import capture_flags, options
+from cdxtally.cli.filter_flags import filters_from
 from cdxtally.commands import summary_flags as flags
 from cdxtally.summary import describing
 from cdxtally.summary.tally import Options, Tally
@@ -32,6 +32,7 @@ def tally_options(args: argparse.Namespace) -> Options:
         host_rule="none" if args.fullhost else args.aggregatehosts or "lvl2",
         include=frozenset(args.include),
         format=getattr(args, "input_format", None),
+        filters=filters_from(args),
     )
 
 
@@ -48,4 +49,4 @@ def describe(tally: Tally, name: str | None, summary: str) -> None:
         known = describing.of_counting(
             name, how.host_rule, how.monthly, how.include, account, len(tally.failed)
         )
-        describing.describe(summary, known)
+        describing.describe(summary, known._replace(filters=how.filters.description()))

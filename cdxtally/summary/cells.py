@@ -13,7 +13,7 @@ from itertools import groupby
 from cdxtally import native
 from cdxtally.execution.sorting import Columns
 from cdxtally.native.columns import Column, chained, negated, take, to_list
-from cdxtally.native.texts import fields, starts_with
+from cdxtally.native.texts import changes, fields, starts_with
 
 NO_PERIOD = b"0"
 
@@ -24,6 +24,11 @@ def host_of(cell: bytes) -> bytes:
 
 def hosts_of(cells: Column) -> Column:
     return fields(cells, b" ", 0, 1)
+
+
+def count_hosts(cells: Column) -> int:
+    """Of sorted cells."""
+    return changes(hosts_of(cells)).count(1)
 
 
 def periods_of(cells: Column) -> Column:

@@ -28,6 +28,7 @@ class Description(NamedTuple):
     suffix_list: str | None = None  # its version
     first_period: str | None = None  # with captures
     last_period: str | None = None
+    filters: Mapping[str, Any] | None = None  # by flag, if there were any
 
 
 def description_path(summary: str) -> str:
@@ -59,6 +60,7 @@ def write_description(summary: str, description: Description) -> None:
             "aggregatehosts": description.host_rule,
             "monthly": description.monthly,
             "include": description.include,
+            **({"filters": description.filters} if description.filters else {}),
         },
         "versions": {"cdxtally": __version__, "publicsuffixlist": description.suffix_list},
         "periods": {"first": description.first_period, "last": description.last_period},
@@ -123,6 +125,7 @@ def _from_document(document: Any) -> Description:
         _typed(document["versions"]["publicsuffixlist"], str | None),
         _typed(periods["first"], str | None),
         _typed(periods["last"], str | None),
+        _typed(options.get("filters"), dict | None),
     )
 
 

@@ -48,11 +48,12 @@ class Options(NamedTuple):
 class Tally:
     """A summary in the making. Use it in a `with` block, which owns its temporary files."""
 
-    def __init__(self, options: Options | None = None) -> None:
+    def __init__(self, options: Options | None = None, warn_of_doubles: bool = True) -> None:
         self.options = options or Options()
         _check(self.options)
         self.account = Account()
         self.failed = self.account.failed  # the inputs that `keep_going` left out
+        self._warn_of_doubles = warn_of_doubles
         self._exits, self._rejects_exit = ExitStack(), ExitStack()
 
     def __enter__(self) -> Self:
@@ -64,8 +65,8 @@ class Tally:
                 rejects = self._rejects_exit.enter_context(open_output(options.rejects))
             self._exits = stack.pop_all()
         self._sink = CellSink(space, options.host_rule, options.monthly)
-        self.sorter = self._sink.cells
-        self._scanning = ScanOptions(
+        self.space, self.sorter = space, self._sink.cells
+        self.scanning = ScanOptions(
             Opening(options.format, options.encoding, options.gzip, options.tmp_dir),
             frozenset(options.include),
             options.filters or None,
@@ -74,7 +75,7 @@ class Tally:
             rejects=rejects,
             jobs=options.jobs,
             scheduler=options.scheduler,
-            warn_of_doubles=True,
+            warn_of_doubles=self._warn_of_doubles,
         )
         return self
 
@@ -83,18 +84,25 @@ class Tally:
 
     def add_indexes(self, indexes: Names) -> None:
         """Count files, folders, URLs or `-`."""
-        self._scan(as_names(indexes))
+        self.add_inputs(as_names(indexes))
 
     def add_stream(self, place: str, chunks: Iterable[bytes]) -> None:
         """Count index text that arrives in chunks of any size. `place` names it in messages."""
-        self._scan([Opened(place, chunks)])
+        self.add_inputs([Opened(place, chunks)])
 
     def add_copy(self, name: str, path: str) -> None:
         """Count the file `path`, which is a copy of the input `name`."""
         self.add_stream(shown(name), inputs.stored_chunks(path))
 
+    def add_inputs(self, sources: Iterable[Input]) -> None:
+        """Count any mix of those."""
+        scan(sources, self.scanning, self._sink, self.account)
+        self.account.size_unknown = self._sink.size_unknown
+        if row := self._sink.shared_row:
+            self.account.warnings.setdefault("suffix", suffixes.shared_row_warning(row))
+
     def leave_out(self, name: str, error: InputError) -> None:
-        leave_out(name, error, self._scanning, self.account)
+        leave_out(name, error, self.scanning, self.account)
 
     def close_inputs(self) -> None:
         """Keep the rejects file, and then apply `strict`."""
@@ -113,12 +121,6 @@ class Tally:
     def write(self, out: BinaryIO, compact: bool = False) -> None:
         # Merging and formatting both run in C, so they can share two cores.
         write_cells(out, inputs.read_ahead(self.cells(), 2), compact)
-
-    def _scan(self, sources: Iterable[Input]) -> None:
-        scan(sources, self._scanning, self._sink, self.account)
-        self.account.size_unknown = self._sink.size_unknown
-        if row := self._sink.shared_row:
-            self.account.warnings.setdefault("suffix", suffixes.shared_row_warning(row))
 
 
 def _check(options: Options) -> None:

@@ -1,7 +1,7 @@
 """A list of hosts, held so that a batch can be tested against it and a worker can be sent it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
@@ -34,18 +34,27 @@ def read_host_set(lists: Name | Iterable[Name]) -> HostSet | None:
     """The hosts of some files or URLs together, or None if none is named."""
     if not (names := [lists] if isinstance(lists, str | os.PathLike) else list(lists or ())):
         return None
-    from hashlib import sha256
+    return as_host_set(host for name in names for host in _listed(os.fspath(name)))
 
+
+def _listed(name: str) -> Iterator[str]:
     from cdxtally.urls.host_lists import read_hosts
 
+    host = None
+    for host in read_hosts(name):
+        yield host
+    if host is None:
+        messages.warn(f"{shown(name)}: the list has no hosts")
+
+
+def as_host_set(names: Iterable[str]) -> HostSet:
+    """From hosts in their normal spelling."""
+    from hashlib import sha256
+
     text, depths = bytearray(), set()
-    for name in [os.fspath(each) for each in names]:
-        size = len(text)
-        for host in read_hosts(name):
-            text += host.encode() + b"\n"
-            depths.add(host.count(".") + 1)
-        if len(text) == size:
-            messages.warn(f"{shown(name)}: the list has no hosts")
+    for host in names:
+        text += host.encode() + b"\n"
+        depths.add(host.count(".") + 1)
     hosts = sort(lines_of([bytes(text)]))
     lines = render([take(hosts, changes(hosts)), b"\n"])
     return HostSet(lines, sha256(lines).hexdigest(), tuple(sorted(depths)))

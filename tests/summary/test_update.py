@@ -9,6 +9,8 @@ import zipfile
 
 import pytest
 
+import cdx_summarize
+from cdxtally.summary.description import read_description
 from tests.samples import LEGEND, Sample, expected, parsed, some_samples
 from tests.support import ROOT, environment, run
 
@@ -159,7 +161,7 @@ def test_adopting(folder):
 def test_a_damaged_or_newer_ledger_is_refused(folder):
     update(folder, "a")
     ledger = folder / "total.ledger"
-    ledger.write_text(json.dumps(json.loads(ledger.read_text()) | {"version": 2}))
+    ledger.write_text(json.dumps(json.loads(ledger.read_text()) | {"version": 3}))
     assert "upgrade cdxtally" in update(folder, "b", status=1)
     ledger.write_text("{")
     assert "ledger is damaged" in update(folder, "b", status=1)
@@ -176,25 +178,50 @@ def test_runs_at_the_same_time_wait_for_each_other(folder):
     assert total(folder) == expected(A + B + C)
 
 
-@pytest.mark.parametrize("fault", ["kill", "full"])
-@pytest.mark.parametrize("first", [False, True])
-def test_a_fault_at_each_step_of_the_commit(folder, tmp_path_factory, fault, first):
-    if not first:
-        update(folder, "a")
-    seen = []
+GONE = A[0].host.split(".", A[0].host.count(".") - 1)[-1]
+
+
+def without_gone(samples):
+    return [sample for sample in samples if not f".{sample.host}".endswith(f".{GONE}")]
+
+
+@pytest.mark.parametrize(
+    ("fault", "held", "words", "old", "new"),
+    [
+        ("kill", "", "a b", None, A + B),
+        ("full", "", "a b", None, A + B),
+        ("kill", "a", "a b", A, A + B),
+        ("full", "a", "a b", A, A + B),
+        ("kill", "a b --describe Ours", "--remove a", A + B, B),
+        ("kill", "a b", "--exclude-hosts gone", A + B, without_gone(A + B)),
+    ],
+    ids=range(6),
+)
+def test_a_fault_at_each_step_of_the_commit(
+    folder, tmp_path_factory, monkeypatch, fault, held, words, old, new
+):
+    (folder / "gone").write_text(GONE)
+    if held:
+        update(folder, *held.split())
+    seen, before, after = [], old and expected(old), expected(new)
     for step in range(1, 100):
         copy = shutil.copytree(folder, tmp_path_factory.mktemp("step"), dirs_exist_ok=True)
-        words = [sys.executable, "-c", SABOTAGE, fault, step, "--update", "total", "a", "b"]
-        if "struck" not in run(*words, cwd=copy, status=None).out:
+        struck = [sys.executable, "-c", SABOTAGE, fault, step, "--update", "total", *words.split()]
+        if "struck" not in run(*struck, cwd=copy, status=None).out:
             break
         seen.append(total(copy) if (copy / "total").exists() else None)
-        update(copy, "a", "b", "c")
-        assert total(copy) == expected(A + B + C)
-        assert not list(copy.glob(".*.new"))
-    old, new = None if first else expected(A), expected(A + B)
-    assert seen == [old] * seen.count(old) + [new] * seen.count(new)
-    assert old in seen
-    assert new in seen
+        monkeypatch.chdir(copy)
+        assert cdx_summarize.main(["--update", "total", "a", "b", "c"]) == 0
+        # The ledger follows the summary: what was taken out stays out, and nothing else does.
+        later = without_gone(C) if "gone" in words else C
+        assert total(copy) == expected(new + later if seen[-1] == after else A + B + C)
+        assert not [*copy.glob(".*.new"), *copy.glob(".*.tmp")]
+        if "--describe" in held:
+            counted = sum(y["n_total"] for row in total(copy).values() for y in row.values())
+            assert read_description("total").account["counted"] == counted
+    assert seen == [before] * seen.count(before) + [after] * seen.count(after)
+    assert before in seen
+    assert after in seen
 
 
 def test_the_stored_ledger_opens(tmp_path):
