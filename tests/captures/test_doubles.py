@@ -14,6 +14,7 @@ from tests.support import run
 from tests.twins import assert_twins_agree
 
 CRAWL = some_samples(3000)
+FOUR = [sample._replace(status="200") for sample in CRAWL[:4]]
 
 
 def cdx(captures):
@@ -52,7 +53,7 @@ def test_a_crawlers_folder(tmp_path):
 
 @pytest.mark.parametrize(
     ("a", "b"),
-    [(CRAWL[:4], CRAWL[:4]), (CRAWL[500:600], CRAWL), (CRAWL[:2000], CRAWL[1000:])],
+    [(FOUR, FOUR), (CRAWL[500:600], CRAWL), (CRAWL[:2000], CRAWL[1000:])],
     ids=["four", "day", "middle"],
 )
 def test_a_large_share_draws_a_warning(tmp_path, a, b):
