@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
-"""Speed and memory of cdx-corpus urls, terms and domains, on inputs that this script makes.
+"""Speed and memory of cdx-corpus terms and domains, on inputs that this script makes.
 
 Needs the `dev` extra, for DuckDB and NumPy, and Linux, for the memory of a whole process tree.
 """
 
 import argparse
 import csv
-import filecmp
 import json
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from measure import Command, installed, measure, race
+from measure import Command, installed, race
 
 VOCABULARY, DOMAINS, WORDS_PER_URL = 1_000_000, 200_000, 5
 BUDGET_MB = 256
@@ -37,14 +36,6 @@ COPY (
     GROUP BY ALL)
   GROUP BY term ORDER BY frequency DESC, term
 ) TO '{output}'
-"""
-DUCKDB_URLS = """
-COPY (
-  SELECT column02
-  FROM read_csv('{input}', header=false, skip=1, delim=' ', quote='', escape='', all_varchar=true,
-                sample_size=1)
-  WHERE starts_with(column04, '2')
-) TO '{output}' (HEADER false, QUOTE '')
 """
 DUCKDB_DOMAINS = """
 COPY (SELECT DISTINCT url_host_name FROM read_parquet('{input}')) TO '{output}' (HEADER false)
@@ -174,24 +165,6 @@ def bench_terms(folder: Path, count: int) -> None:
     print(f"terms, {10 * count:,} URLs: {peak:.0f} MB in all processes (budget: {BUDGET_MB} MB)")
 
 
-def bench_urls(folder: Path, count: int) -> None:
-    index, ours, theirs = folder / "index.cdx", folder / "ours.txt", folder / "theirs.txt"
-    measure(
-        [sys.executable, Path(__file__).with_name("indexes.py"), "cdx", str(count), "50"], index
-    )
-    cost, peer = race(
-        [
-            [installed("cdx-corpus"), "urls", "-q", index, "-o", ours],
-            duckdb_command(DUCKDB_URLS, index, theirs),
-        ]
-    )
-    check(filecmp.cmp(ours, theirs, shallow=False), "the URLs differ")
-    print(
-        f"urls, {count:,} lines: {cost.wall:.2f} s, {peer.wall / cost.wall:.2f} times as fast as "
-        f"DuckDB (goal: 1.5); CPU {cost.cpu:.2f} s and {peer.cpu:.2f} s"
-    )
-
-
 def same_hosts(ours: Path, theirs: Path) -> bool:
     return ours.read_text().split() == sorted(theirs.read_text().split())
 
@@ -219,13 +192,10 @@ def bench_domains(folder: Path, rows: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lines", type=int, default=1_000_000, help="for urls; 0 skips it")
     parser.add_argument("--urls", type=int, default=100_000, help="for terms; 0 skips it")
     parser.add_argument("--rows", type=int, default=40_000_000, help="for domains; 0 skips it")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if args.lines:
-            bench_urls(Path(folder), args.lines)
         if args.urls:
             bench_terms(Path(folder), args.urls)
         if args.rows:

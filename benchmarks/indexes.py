@@ -1,6 +1,7 @@
 """Writes a made-up index in SURT order: python indexes.py FORM LINES PER_DOMAIN > FILE
 
-FORM is cdx, cdxj or shuffled. A few domains are large and most are small, as in a crawl.
+A few domains are large and most are small, as in a crawl. FORM is `cdx` or `cdxj`; `ours` or
+`theirs`, for two untidy indexes that overlap; or `one-host` or `many-hosts`.
 """
 
 import base64
@@ -71,13 +72,44 @@ def index_lines(total: int, per_domain: int, cdxj: bool) -> Iterator[str]:
         yield from domain_lines(rng, *domain, cdxj)
 
 
+def untidy_lines(lines: Iterator[str], is_ours: bool) -> Iterator[str]:
+    """One archive's share. Some URLs gain capitals, escapes or a query, and some come twice."""
+    rng = random.Random(9)
+    for line in lines:
+        key, time, url, mime, status, rest = line.split(" ", 5)
+        holder, form, again = rng.random(), rng.random(), rng.random()
+        if form < 0.1:
+            url = url.replace("/a", "/A")
+        elif form < 0.15:
+            key, url = key + "%c3%a9", url + "%C3%A9"
+        elif form > 0.67:
+            key, url = f"{key}?page={time[-3:]}&view=all", f"{url}?view=all&page={time[-3:]}"
+        if holder < 0.75 if is_ours else holder > 0.4:
+            yield f"{key} {time} {url} {mime} {status} {rest}"
+            if again < 0.5:
+                kind = "warc/revisit -" if status == "200" and again < 0.25 else f"{mime} {status}"
+                yield f"{key} {int(time[:4]) + is_ours}{time[4:8]}235959 {url} {kind} {rest}"
+
+
+def extreme_lines(count: int, is_one_host: bool) -> Iterator[str]:
+    for number in range(count):
+        host, path = ("large", f"/item/{number:09}") if is_one_host else (f"h{number:09}", "/")
+        digest = f"{number:032}".translate(str.maketrans("0189", "ABCD"))
+        yield (
+            f"lu,{host}){path} {2020 + number % 4}0601120000 https://www.{host}.lu{path} "
+            f"text/html 200 {digest} - - 5120 {number} crawl-00001.warc.gz\n"
+        )
+
+
 def main() -> None:
     form, total, per_domain = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
     lines = index_lines(total, per_domain, form == "cdxj")
+    if form in ("ours", "theirs"):
+        lines = untidy_lines(lines, form == "ours")
+    elif form in ("one-host", "many-hosts"):
+        lines = extreme_lines(total, form == "one-host")
     if form != "cdxj":
         print(" CDX N b a m s k r M S V g")
-    if form == "shuffled":
-        lines = iter(random.Random(8).sample(list(lines), total))
     sys.stdout.writelines(lines)
 
 

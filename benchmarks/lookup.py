@@ -1,15 +1,14 @@
 #!/usr/bin/env python3
-"""cdx-lookup against its peers, on one made-up index.
+"""cdx-lookup serve against its peer, on one made-up index.
 
-`build` races DuckDB, which copies the index to Parquet. The CDX server races pywb, from the
-virtual environment in CDXTALLY_PYWB, on queries for one URL. Every answer is checked.
+The CDX server races pywb, from the virtual environment in CDXTALLY_PYWB, on queries for one URL.
+Every answer is checked.
 """
 
 import argparse
 import json
 import os
 import random
-import shutil
 import socket
 import statistics
 import subprocess
@@ -25,17 +24,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from measure import Command, Cost, installed, measure
+from measure import Command, installed, measure
 
 LOOKUP = installed("cdx-lookup")
 QUERIES, CLIENTS, ROUNDS = 500, 32, 3
-TO_PARQUET = """
-import sys, duckdb
-duckdb.read_csv(
-    sys.argv[1], sep=" ", header=False, skiprows=1, quotechar="", escapechar="", auto_detect=False,
-    columns={f"c{number}": "VARCHAR" for number in range(11)},
-).write_parquet(sys.argv[2], compression="zstd")
-"""
 
 
 class Case(NamedTuple):
@@ -50,24 +42,6 @@ class Server(NamedTuple):
 
     def connect(self) -> "closing[HTTPConnection]":
         return closing(HTTPConnection("127.0.0.1", self.port, timeout=120))
-
-
-def race_builds(index: Path, store: Path) -> None:
-    parquet = store.with_suffix(".parquet")
-    ours: list[Cost] = []
-    peers: list[Cost] = []
-    for _ in range(ROUNDS):
-        shutil.rmtree(store, ignore_errors=True)
-        ours.append(measure([LOOKUP, "build", store, "--crawl", "a", "--quiet", index]))
-        peers.append(measure([sys.executable, "-c", TO_PARQUET, index, parquet]))
-    print(f"{'':<20}{'seconds':>9}{'CPU s':>9}{'peak MB':>9}{'disk MB':>9}")
-    for title, cost, files in (
-        ("cdx-lookup build", min(ours), store.iterdir()),
-        ("DuckDB to Parquet", min(peers), [parquet]),
-    ):
-        size = sum(path.stat().st_size for path in files) / 1e6
-        print(f"{title:<20}{cost.wall:>9.2f}{cost.cpu:>9.2f}{cost.peak:>9.0f}{size:>9.0f}")
-    print(f"build, speed over DuckDB: {min(peers).wall / min(ours).wall:.2f}\n", flush=True)
 
 
 def pick_cases(index: Path) -> list[Case]:
@@ -174,7 +148,7 @@ def main() -> None:
         else:
             generator = Path(__file__).with_name("indexes.py")
             measure([sys.executable, generator, "cdx", str(args.rows), "50"], index)
-        race_builds(index, store)
+        measure([LOOKUP, "build", store, "--crawl", "a", "--quiet", index])
         cases = pick_cases(index)
         ours = stack.enter_context(serving([LOOKUP, "serve", store, "--port"], "/cdx", folder))
         with serving([pywb, "-b", "127.0.0.1", "-p"], "/a/cdx", folder) as peer:

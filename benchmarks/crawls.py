@@ -1,22 +1,17 @@
-#!/usr/bin/env python3
-"""Indexing one WARC of --captures captures, against `fastwarc index` and cdxj-indexer.
+"""Writes a made-up crawl as a WARC file: python crawls.py CAPTURES FILE
 
 Each capture is a response, a request and a metadata record, in a gzip member each. Pages compress
 and images do not, and one download in 200 is a WARC itself, whose records must not be indexed.
 """
 
-import argparse
 import base64
 import hashlib
 import random
-import subprocess
 import sys
-import tempfile
 import zlib
 from pathlib import Path
 
 from indexes import ENDINGS, TYPES, WORDS
-from measure import installed, measure, race
 
 
 def member(kind: str, url: str, block: bytes, number: int, more: str = "") -> bytes:
@@ -52,41 +47,5 @@ def write_crawl(path: Path, captures: int) -> None:
             file.write(member("metadata", url, b"hopsFromSeed: LE\r\n", number, link))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--captures", type=int, default=30_000)
-    parser.add_argument("--warc", type=Path, help="time this file, and make none")
-    parser.add_argument("--write", type=Path, help="only write the file")
-    args = parser.parse_args()
-    if args.write:
-        write_crawl(args.write, args.captures)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        warc, ours, theirs = (Path(folder, name) for name in ("a.warc.gz", "ours", "theirs"))
-        if args.warc:
-            warc = args.warc
-        else:  # in a child, so that the timed commands do not inherit its memory
-            writer = [sys.executable, __file__, "--captures", str(args.captures), "--write", warc]
-            subprocess.run(writer, check=True)
-        select = [installed("cdx-select"), "--quiet", warc]
-        commands = {
-            "fastwarc index": [installed("fastwarc"), "index", warc],
-            "cdx-select": select,
-            "cdx-select --sort": [*select, "--sort"],
-            "cdx-select -j 1": [*select, "-j", "1"],
-        }
-        costs = dict(zip(commands, race(list(commands.values())), strict=True))
-        costs["cdxj-indexer"] = measure([installed("cdxj-indexer"), warc], theirs)
-        measure(select, ours)
-        agreed = ours.read_bytes() == theirs.read_bytes()
-        print(f"{warc.stat().st_size / 1e6:,.0f} MB; the same index as cdxj-indexer's: {agreed}")
-    peer = costs["fastwarc index"].wall
-    for name, cost in costs.items():
-        print(
-            f"{name:20}{cost.wall:6.2f} s{cost.cpu:7.2f} s of CPU{cost.peak:6.0f} MB"
-            f"{peer / cost.wall:6.2f} times as fast as fastwarc"
-        )
-
-
 if __name__ == "__main__":
-    main()
+    write_crawl(Path(sys.argv[2]), int(sys.argv[1]))
