@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import chain
 
 import pytest
@@ -181,7 +182,12 @@ def test_a_host_may_go_on_in_the_next_batch(tmp_path, monkeypatch, gather, size)
     rows = {f"h{n % 7}.{host}": years for n, (host, years) in enumerate(made_up(1, 60).items())}
     rows |= {f"other.{host}": years for host, years in made_up(2, 60, most=9).items()}
     ours = saved(tmp_path / "a", rows)
-    whole = gather([ours], host_rule="lvl2").profiles
+
+    def figures():
+        [profile] = gather([ours], host_rule="lvl2").profiles
+        return replace(profile, survey=None)  # a survey is equal only to itself
+
+    whole = figures()
 
     def in_pieces(sorter):
         lines = list(chain.from_iterable(at_once(sorter)))
@@ -189,7 +195,7 @@ def test_a_host_may_go_on_in_the_next_batch(tmp_path, monkeypatch, gather, size)
 
     at_once = sorting.Sorter.columns
     monkeypatch.setattr(sorting.Sorter, "columns", in_pieces)
-    assert gather([ours], host_rule="lvl2").profiles == whole
+    assert figures() == whole
 
 
 def test_sums_beyond_64_bits_are_exact(tmp_path, gather):
