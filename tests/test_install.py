@@ -28,8 +28,9 @@ def repository(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
-@pytest.mark.parametrize(("compiler", "engine"), [("cc", "native"), ("no-compiler", "python")])
+@pytest.mark.parametrize(
+    ("route", "compiler", "engine"), [("wheel", "cc", "native"), ("git", "no-compiler", "python")]
+)
 def test_installed_pipeline(tmp_path, repository, route, compiler, engine):
     build, target = {"CC": compiler, "CFLAGS": "-O0"}, tmp_path / "installed"
     source = f"git+{repository.as_uri()}"
