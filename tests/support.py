@@ -39,7 +39,7 @@ def shell(script, **options):
 
 
 def missing(reason):
-    """Skip for lack of a server, a browser or the sample files, except in CI, which must have them all."""
+    """Skip for lack of a server, a browser or the sample files. CI must have them all."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
