@@ -1,7 +1,7 @@
 """What is wrong with a host, if anything. docs/qa.md gives the reasons for the thresholds."""
 
 import re
-from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from cdxtally.native.columns import Column, Mask, either, negated, take
@@ -55,7 +55,15 @@ def needs_a_look(counts: Counts) -> bool:
 
 
 def finding_for(host: Host) -> Finding | None:
-    return next(filter(None, (check(host) for check in _CHECKS)), None)
+    return (
+        _errors(host)
+        or _robots_alone(host)
+        or _moved(host)
+        or _lost(host)
+        or _same_page(host)
+        or _trap(host)
+        or _shrunk(host)
+    )
 
 
 def _is_lost(counts: Counts) -> bool:
@@ -69,6 +77,7 @@ def _has_lost_much(counts: Counts) -> bool:
     return _is_lost(counts)
 
 
+@lru_cache(1024)
 def _trouble(counts: Counts) -> Fate | None:
     """The fate of most URLs, if that is a bad one and no chance."""
     answered = counts.answered
@@ -221,8 +230,3 @@ def _lost_example(host: Host) -> str:
 
 def _share(count: int, host: Host) -> str:
     return f"{count:,} of {counted(host.counts.answered, 'URL')}"
-
-
-_CHECKS: tuple[Callable[[Host], Finding | None], ...] = (
-    *(_errors, _robots_alone, _moved, _lost, _same_page, _trap, _shrunk),
-)

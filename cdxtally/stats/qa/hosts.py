@@ -6,6 +6,7 @@ import sys
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -52,9 +53,6 @@ class Marked(NamedTuple):
     def of(self, *fates: Fate) -> Column:
         return take(self.lines, having(self.fates, *fates))
 
-    def between(self, start: int, stop: int) -> "Marked":
-        return Marked(self.lines[start:stop], self.fates[start:stop])
-
     def counts(self, starts: Mask, chosen: Mask) -> Column:
         """For each chosen host, what `Counts.unpack` takes."""
         # A front page sorts first, since nothing stands between its slash and the space.
@@ -69,26 +67,20 @@ class Counts(NamedTuple):
 
     by_fate: tuple[int, ...]
     home: int  # the fate of its front page, or a negative number
+    held: int
+    answered: int
+    old: int
+    lost: int
 
-    @classmethod
-    def unpack(cls, packed: bytes) -> "Counts":
-        return cls(_NUMBERS.unpack_from(packed), packed[-1] - FIRST_CODE)
+    @staticmethod
+    def of(by_fate: tuple[int, ...], home: int) -> "Counts":
+        sums = sum(by_fate[_HELD]), sum(by_fate[_ANSWERED]), sum(by_fate[_OLD]), sum(by_fate[_LOST])
+        return Counts(by_fate, home, *sums)
 
-    @property
-    def held(self) -> int:
-        return sum(self.by_fate[_HELD])
-
-    @property
-    def answered(self) -> int:
-        return sum(self.by_fate[_ANSWERED])
-
-    @property
-    def old(self) -> int:
-        return sum(self.by_fate[_OLD])
-
-    @property
-    def lost(self) -> int:
-        return sum(self.by_fate[_LOST])
+    @staticmethod
+    @lru_cache(1024)  # small hosts are much alike
+    def unpack(packed: bytes) -> "Counts":
+        return Counts.of(_NUMBERS.unpack_from(packed), packed[-1] - FIRST_CODE)
 
 
 class Host(NamedTuple):
@@ -102,11 +94,8 @@ class Host(NamedTuple):
     def example(self, *fates: Fate, detail: bytes | None = None) -> str:
         """The first URL, which is the front page if that fits."""
         for lines in self.lines(*fates):
-            if (
-                found := lines
-                if detail is None
-                else take(lines, equals(details_of(lines), [detail]))
-            ):
+            found = lines if detail is None else take(lines, equals(details_of(lines), [detail]))
+            if found:
                 return urls_of(found[:1])[0].decode()
         return ""
 
@@ -137,7 +126,10 @@ def urls_of(lines: Column) -> Column:
 
 
 def by_host(stream: Columns, space: Workspace) -> Iterator[Marked | Host]:
-    """Many small hosts at once, each of them whole, or one large host."""
+    """Many small hosts at once, each of them whole, or one large host.
+
+    A large host can be read only until the next is asked for.
+    """
     source = _in_chunks(stream)
     rest: Column = []
 
@@ -163,7 +155,8 @@ def by_host(stream: Columns, space: Workspace) -> Iterator[Marked | Host]:
 
 def small_host(chunk: Marked, name: bytes, counts: Counts) -> Host:
     start = bisect_left(chunk.lines, name + b"/")
-    own = [chunk.between(start, bisect_left(chunk.lines, name + b"0", start))]
+    stop = bisect_left(chunk.lines, name + b"0", start)
+    own = [Marked(chunk.lines[start:stop], chunk.fates[start:stop])]
     return Host(name.decode(), counts, lambda: own)
 
 
@@ -235,4 +228,4 @@ def _counted(name: bytes, chunks: Callable[[], Iterable[Marked]]) -> Host:
     packed = (some.counts(b"\1".ljust(len(some.lines), b"\0"), b"\1")[0] for some in chunks())
     each = list(map(Counts.unpack, packed))
     by_fate = tuple(map(sum, zip(*(counts.by_fate for counts in each), strict=True)))
-    return Host(name.decode(), Counts(by_fate, each[0].home), chunks)
+    return Host(name.decode(), Counts.of(by_fate, each[0].home), chunks)

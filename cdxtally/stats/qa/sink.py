@@ -126,8 +126,8 @@ class CrawlSink(Sink[Shares]):
 
 def with_sessions(urls: Column, among: Mask) -> Mask:
     """Of these rows, those with what may be a session id, which a URL's key would leave out."""
-    among = both(among, has_any(urls, b"=("))
-    return both(among, contains(choose(among, urls, b""), _SESSION_SIGNS))
+    urls = choose(among, urls, b"")
+    return contains(choose(has_any(urls, b"=("), urls, b""), _SESSION_SIGNS)
 
 
 def paths_of(keys: Column) -> Column:
