@@ -80,7 +80,7 @@ NOISE = {
         cards(*DATES, wrap="<a href=/{0}><h3>{1}</h3>{2}</a>"),
         PROSE * 4 + "<h2>Aiheesta lisää</h2>" + cards("", "", "", ""),
     ],
-    "news-box": [f"<h2>À lire aussi</h2>{cards('', '', '', '')}"],
+    "news-box": [f"<h2>À la une</h2>{cards('', '', '', '')}"],
     "side-box": [f"<div class=related-posts>{cards('', '', '', '')}</div>"],
     "widget": [
         "[|<div role=dialog><p>Wir verwenden Cookies, um die Nutzung zu messen.</p></div>]",

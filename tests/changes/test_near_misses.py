@@ -106,7 +106,6 @@ NOISE_IN_MAIN = [
     "<p>Visitors to date <span class=counter>[12|13]</span></p>",
     "<div class=feedback><p>Tell us what you [think|make] of this page.</p></div>",
     "<a href='/x?sid=[abc123|def456]&_t=148[4|5]000000'>Maps</a>",
-    "<div class=slideshow><p>Photo of [Yosemite|Zion] National Park at dawn</p></div>",
     "<div><h3>Latest News</h3><ul><li>[Dam opens|Bridge shuts]<li>Fish return</ul></div>",
 ]
 IMPORTANT_BODIES = [

@@ -156,7 +156,7 @@ def site(week, box, count=60):
     [
         (lambda week, n: f"<aside>{['Otters', 'Herons'][week]} are back</aside>", "side-box"),
         (lambda week, n: f"<div>{['Otters', 'Herons'][week]} are back</div>", "repeated"),
-        (lambda week, n: f"<h3>Also</h3><a href='/{week}-{n}'>Tale {week} {n}</a>", "repeated"),
+        (lambda week, n: f"<h3>Tales</h3><a href='/{week}-{n}'>Tale {week} {n}</a>", "repeated"),
     ],
 )
 def test_a_box_on_every_page_becomes_one_group_below_the_real_edits(tmp_path, box, filter_name):

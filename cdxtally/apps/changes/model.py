@@ -90,6 +90,7 @@ class Block:
     inward: int = 0  # how many of its characters link to a place on the same page
     is_step: bool = False  # it is in a numbered list
     is_code: bool = False
+    is_dated: bool = False  # its markup sets a date apart, as a template does
     cells: tuple[str, ...] = ()  # of a table's row, with the empty ones
     columns: tuple[str, ...] = ()  # the cells of that table's header
     item: tuple[str, str] | None = None  # the link and headline of the teaser that it is part of

@@ -39,6 +39,8 @@ _RANDOM = re.compile(r"(?=.*\d)(?:[0-9a-fA-F-]{8,}|[A-Za-z0-9+/=_]{12,})")
 _SIGNED = re.compile(r"(?=.*\d)(?:[\da-f]{32,}|(?=.*[a-z])(?=.*[A-Z])[\w+/=~.:-]{24,})")
 _WORDY = re.compile(r"(?:^|[-_./ +:])[A-Za-z][a-z]{3,}(?=[-_./ +:]|$)|(?:[A-Z][a-z]{3,}){2}")
 _SIGNATURE = re.compile(r"(?:.*[-_])?(?:sig|signature|hmac|jwt|policy|hdnts|token|oh)", re.I)
+_WRAPPED = re.compile(r"\?url=((?:https?%3A)?%2F[^&#]+)(?:&(?:[whq]|s?data|reserved)=[^&]*)*$")
+_EXPIRY = re.compile(r"1[3-9]\d{8}(?:\d{3})?")  # seconds or milliseconds since 1970
 _NAMELESS = 60  # characters. The ids of shared documents are shorter
 _SHARE_LINK = re.compile(
     r"facebook\.com/(share|dialog)|(twitter|x)\.com/(intent|share)|linkedin\.com/share"
@@ -77,7 +79,9 @@ def _resolve(base: str, reference: str) -> tuple[str, str]:
     if "/cdn-cgi/l/email-protection" in url:
         url = "mailto:" + uncloaked(url.partition("#")[2])
     url = follow(base, url)
-    return url, _key(url, loose=True)
+    # A redirector or a resizer of images stands for the address that it is given.
+    inner = _WRAPPED.search(url) if "%2F" in url and not is_share_link(url) else None
+    return url, _key(follow(url, unquote(inner[1])) if inner else url, loose=True)
 
 
 def uncloaked(digits: str) -> str:
@@ -129,6 +133,17 @@ def _key(url: str, loose: bool) -> str:
 def is_opaque(text: str) -> bool:
     """A long run of letters and digits that no person chose."""
     return bool(_SIGNED.fullmatch(text)) and len(_WORDY.findall(text)) <= len(text) // 60
+
+
+def is_signed_anew(old: str, new: str) -> bool:
+    """Whether two addresses differ in a time and a signature, and in no word."""
+    before, after = (re.split(r"[/?&=~,;]", unquote(url)) for url in (old, new))
+    if len(before) != len(after):
+        return False
+    differing = [piece for piece, other in zip(after, before, strict=True) if piece != other]
+    tokens = [piece for piece in differing if not _EXPIRY.fullmatch(piece)]
+    is_random = all(len(piece) >= 16 and not _WORDY.search(piece) for piece in tokens)
+    return is_random and 0 < len(tokens) < len(differing)
 
 
 def _unsigned(path: str) -> str:

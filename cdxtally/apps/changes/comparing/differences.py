@@ -74,7 +74,11 @@ def _note_slots(rows: list[Row]) -> None:
 def _differs(row: Row) -> bool:
     if row.moved or not (row.old and row.new):
         return True
-    return row.old.text != row.new.text or row.old.links != row.new.links
+    return (row.old.text, row.old.links, row.old.cells) != (
+        row.new.text,
+        row.new.links,
+        row.new.cells,
+    )
 
 
 def _link_counts(blocks: list[Block]) -> Counter[_Spot]:
@@ -112,11 +116,11 @@ def _action(old: object, new: object) -> Action:
 
 def _text_change(row: Row) -> Change | None:
     old, new = row.old.text if row.old else "", row.new.text if row.new else ""
+    if row.old and row.new and (shift := _column_shift(row.old, row.new)):
+        return Change("text", "moved", old, new, shift, _region(row), edits=words.edits(old, new))
     if old == new:
         return None
     summary, edits = words.describe(old, new), words.edits(old, new)
-    if row.old and row.new and (shift := _column_shift(row.old, row.new)):
-        return Change("text", "moved", old, new, shift, _region(row), edits=edits)
     return Change("text", _action(old, new), old, new, summary, _region(row), edits=edits)
 
 
@@ -150,6 +154,8 @@ def _link_changes(row: Row, travelled: set[_Spot]) -> list[Change]:
             if old.url == new.url:
                 continue
             change.filter = Filter.SESSION_TOKEN if _token_differs(old, new) else Filter.INVISIBLE
+        elif old and new and old.text == new.text and urls.is_signed_anew(old.url, new.url):
+            change.filter = Filter.SESSION_TOKEN
         elif all((side.key, region, box) in travelled for side in (old, new) if side):
             change.filter = Filter.REORDERING
         elif all(side.decoration for side in (old, new) if side):

@@ -20,6 +20,7 @@ _ALWAYS_NOISE = (
     Filter.NEWS_BOX,
     Filter.NAVIGATION,
 )
+_REFERENCE = re.compile(r"(?i)\b(?:section|chapter|figure|table) (\d+(?:\.\d+)+|\d\d?\b)")
 _PHRASE = 4  # words that are too many to turn up elsewhere by chance
 _MOVE_SEARCH_LIMIT = 200_000
 
@@ -71,6 +72,8 @@ def _filter_row(row: Row, label: str, rules: Rules, lexicon: Lexicon) -> None:
             continue
         elif change.kind == "text" and not change.filter:
             change.filter = text_filter(change.old, change.new, rules, lexicon, block, label)
+            if not change.filter and _renumbers_a_reference(row):
+                change.filter = Filter.COPY_EDIT
             if (
                 row.is_displaced
                 and block.is_heading
@@ -83,6 +86,16 @@ def _filter_row(row: Row, label: str, rules: Rules, lexicon: Lexicon) -> None:
             change.filter = _link_filter(change, rules) or _stamp_link(row, lexicon.language)
         if box == Filter.WIDGET:  # last, since "date" or "counter" tells the analyst more
             change.filter = change.filter or box
+
+
+def _renumbers_a_reference(row: Row) -> bool:
+    """As in "see section 10.9", where the number is a link, whose target is compared apart."""
+
+    def unnumbered(block: Block) -> str:
+        labels = {link.text.rpartition(" ")[2] for link in block.links}
+        return _REFERENCE.sub(lambda found: "" if found[1] in labels else found[0], block.text)
+
+    return bool(row.old and row.new and unnumbered(row.old) == unnumbered(row.new))
 
 
 def _cell_filter(old: Block, new: Block, found: Filter | None) -> Filter | None:
@@ -100,9 +113,10 @@ def _stamp_link(row: Row, language: str) -> Filter | None:
     """A stamp's links lead to its commit, its author or the page's history."""
     if row.first.is_mostly_links and row.first.region != Region.MAIN:  # a menu's item
         return None
-    texts = (block.text for block in row.blocks)
     is_stamp = all(
-        t and len(t) < 400 and not words.fold(stamps.without_stamps(t, language)) for t in texts
+        0 < len(block.text) < 400
+        and not words.fold(stamps.without_stamps(block.text, language, _links_to_commit(block)))
+        for block in row.blocks
     )
     if is_stamp:
         return Filter.DATE
@@ -163,10 +177,22 @@ def _masked(
     if noise.is_maskable(old, new):
         is_link = block.linked > len(block.text) / 3
         is_file = any(link.text and _is_named_as_its_file(link) for link in block.links)
-        setting = noise.Setting(label, block.tag == "tr", is_link, language, is_file)
+        setting = noise.Setting(
+            label,
+            block.tag == "tr",
+            is_link,
+            language,
+            is_file,
+            _links_to_commit(block),
+            block.is_dated,
+        )
         for name, mask in noise.MASKS.items():
             old, new = mask(old, setting), mask(new, setting)
             yield name, old, new
+
+
+def _links_to_commit(block: Block) -> bool:
+    return any(re.search(r"/commits?/[\da-f]{7}", link.url) for link in block.links)
 
 
 def _is_named_as_its_file(link: Link) -> bool:

@@ -63,7 +63,6 @@ COMMITMENT = frozenset(
     )
 )
 _AMOUNT = re.compile(r"[$€£¥%]")
-_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w.-]+\w")
 _ARCHIVE_NOTICE = re.compile(
     r"no longer (?:being )?(?:updated|maintained|available|supported)|historical material"
     r"|(?:page|site|content|information) (?:is|has been) (?:archived|discontinued|retired)"
@@ -123,9 +122,7 @@ def _boost_for_content(change: Change) -> float:
         has_number = any(word[-1].isdigit() for word in differing)
         boost += has_number * (0.4 if is_statement or _AMOUNT.search(change.new) else 0.05)
         boost += 0.4 * (not COMMITMENT.isdisjoint(differing) or "struck" in added)
-        boost += 0.3 * (
-            "@" in change.old and _ADDRESS.findall(change.old) != _ADDRESS.findall(change.new)
-        )
+        boost += 0.3 * (words.addresses(change.old) != words.addresses(change.new))
     elif is_statement:
         boost += 0.1 + 0.15 * (not COMMITMENT.isdisjoint(differing))
     return boost

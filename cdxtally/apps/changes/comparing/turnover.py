@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from cdxtally.apps.changes.model import Change, Filter, Row
-from cdxtally.apps.changes.text import noise
 
 
 def unclaimed(rows: list[Row]) -> Iterator[Change]:
@@ -28,7 +27,7 @@ def filter_turnover(rows: list[Row]) -> None:
         run = list(group)
         if box == Filter.ROLLING_LIST:
             run = _swapped_items(run) or _rolled_ends(run)
-        if any(map(_is_newcomer, unclaimed(run))) or (box == Filter.CAROUSEL and _all_differ(run)):
+        if any(map(_is_newcomer, unclaimed(run))):
             for change in list(unclaimed(run)):
                 change.filter = box
 
@@ -38,14 +37,6 @@ def _is_newcomer(change: Change) -> bool:
     if change.kind != "text" or change.action == "removed":
         return change.action != "removed"
     return sum(len(new) for _, new in change.edits) > len(change.new) / 2
-
-
-def _all_differ(rows: list[Row]) -> bool:
-    """Captions that follow one pattern look like edits, but an edit leaves the other slides be."""
-    captions = [row for row in rows if row.first.text and not row.first.is_heading]
-    if any(_keeps_a_link(row) or noise.is_statement(row.first.text) for row in captions):
-        return False
-    return bool(captions) and all(row.old and row.new and row.changes for row in captions)
 
 
 def _swapped_items(rows: list[Row]) -> list[Row]:
@@ -67,7 +58,7 @@ def _rolled_ends(rows: list[Row]) -> list[Row]:
     """The rows that came at one end of a list and went at the other, if both happened."""
     kept = [at for at, row in enumerate(rows) if _keeps_a_link(row)]
     if not kept:
-        is_replaced = any(row.old and row.changes for row in rows)
+        is_replaced = any(row.old and row.old.links and row.changes for row in rows)
         return rows if is_replaced else []
     top, bottom = rows[: kept[0]], rows[kept[-1] + 1 :]
     for arrivals, departures in ((top, bottom), (bottom, top)):

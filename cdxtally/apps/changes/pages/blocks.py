@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from selectolax.lexbor import LexborNode
 
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.model import Block, Link
+from cdxtally.apps.changes.model import Block, Filter, Link
 from cdxtally.apps.changes.pages import names, tables
 from cdxtally.apps.changes.pages.containers import Container
 from cdxtally.apps.changes.pages.names import Attributes, Hint
@@ -31,14 +31,23 @@ _LEAVES = tag_set("input select area img iframe frame embed object video audio s
 _STANDS_ALONE = {Hint.SELECTED, Hint.ARCHIVE, Hint.COUNTER, Hint.NUMBER, Hint.STAMP}
 _DECORATION = re.compile(
     r"(?:^|[^a-z])(?:icons?|ico|spacer|bullet|button|btn|divider|sprite|avatar|captcha"
-    r"|spinner)(?:[^a-z]|$)|^(?:[a-z]+[-_])?(?:pixel|blank|clear|transparent|arrow|badge|counter"
+    r"|spinner|emoji)(?:[^a-z]|$)|^(?:[a-z]+[-_])?(?:pixel|blank|clear|transparent|arrow|badge|counter"
     r"|loading|loader)\.(?:gif|svg|cgi|php)"
 )
 _ICON_SIZE = 50
 _STRUCK = ("s", "strike", "del")
 _PLAIN_INLINE = INLINE.difference(_STRUCK)
 _STRUCK_TEXT = re.compile("\ue001(.*?)\ue002(?!\\s*\ue001)", re.DOTALL)
-_PERMALINK = ("¶", "#", "§", "🔗", "\uf0c1")
+_PERMALINK = ("¶", "#", "§", "🔗", "Permalink", "\uf0c1")
+_NOTE_NUMBER = re.compile(r"\[?\d{1,3}\]?")
+_NOTE_ADDRESS = re.compile(r"#.*(?:fn|ftn|note|cite|ref|id\d)", re.IGNORECASE)
+_TABLE_ROLES: dict[str | None, str] = {
+    "table": "table",
+    "row": "tr",
+    "cell": "td",
+    "columnheader": "th",
+    "rowheader": "th",
+}
 _CONTROLS = ("submit", "button", "reset")
 _NO_HINTS: frozenset[Hint] = frozenset()
 
@@ -47,7 +56,7 @@ def read_blocks(
     body: LexborNode, base: str, selected: Mapping[int, Hint]
 ) -> tuple[list[Block], Container]:
     """`selected` gives hints for elements, by their `mem_id`."""
-    reader = _Reader(base, selected, _click_targets(body))
+    reader = _Reader(base, selected, _click_targets(body), _striking(body).search)
     root = reader.containers[0]
     # A stack of our own, because real pages nest deeper than Python recurses.
     stack: list[tuple[Iterator[LexborNode], str]] = [(body.iter(include_text=True), "block")]
@@ -84,9 +93,28 @@ def _click_targets(body: LexborNode) -> set[str]:
     return {(node.attributes.get(name) or "").lstrip("#") for node in openers for name in fields}
 
 
+def _striking(body: LexborNode) -> re.Pattern[str]:
+    """Finds a style or a class that strikes text out, by its name or by the page's own rules."""
+    classes = ["strike", "struck"]
+    for sheet in (body.parent or body).css("style"):
+        if "line-through" in (rules := sheet.text()):
+            for rule in rules.split("}"):
+                selectors, _, style = rule.rpartition("{")
+                if "line-through" in style:
+                    classes += re.findall(r"(?:^|,)\s*\w*\.([\w-]+)\s*(?=,|$)", selectors)
+    return re.compile(rf"line-through|strikethrough|\s(?:{'|'.join(classes[:50])})(?:\s|$)")
+
+
 class _Reader:
-    def __init__(self, base: str, selected: Mapping[int, Hint], click_targets: set[str]) -> None:
+    def __init__(
+        self,
+        base: str,
+        selected: Mapping[int, Hint],
+        click_targets: set[str],
+        strikes_out: Callable[[str], object],
+    ) -> None:
         self.base, self.selected, self.click_targets = base, selected, click_targets
+        self.strikes_out = strikes_out
         self.blocks: list[Block] = []
         self.containers = [Container("body", _NO_HINTS, 0)]
         self.struck = 0  # how many of the open elements strike their text out
@@ -97,6 +125,8 @@ class _Reader:
         self._link_text: list[str] = []
         self._link_is_listed = False
         self._link_start = 0
+        self._is_pager = False  # the open block links to the next page, or to the page's tags
+        self._is_dated = False  # it has an element that is meant for a date
         self._open: dict[str, int] = defaultdict(int)  # the tags of the open containers
         self._is_listing = False  # in a `pre` whose lines are entries
         self._columns: list[tuple[str, ...]] = [()]  # the header of each open table
@@ -112,26 +142,35 @@ class _Reader:
         if self._href is not None:
             if "#" in self._href and text.strip() in _PERMALINK:
                 return
+            if _NOTE_NUMBER.fullmatch(text) and _NOTE_ADDRESS.match(self._href):
+                return  # one new footnote renumbers all that follow
             self._link_text.append(text)
         self._text.append(f"\ue001{text}\ue002" if self.struck and text.strip() else text)
 
     def add_mark(self, node: LexborNode, tag: str, attributes: Attributes) -> bool:
-        mark = tables.mark_of(node, tag, attributes) if self._open["td"] else ""
-        if mark:
+        if not self._open["td"]:
+            return False
+        if tag in ("img", "svg") or (tag in ("i", "span") and "class" in attributes):
+            self.containers[-1].has_icon = True
+        if mark := tables.mark_of(node, tag, attributes):
             self.add_text(f" {mark} ")
         return bool(mark)
 
     def enter(self, node: LexborNode, tag: str) -> str | None:
         """What the element is to the walk, or None if its children are not to be read."""
         attributes = node.attributes
+        self._is_dated |= tag == "time"
         if not attributes and tag in _PLAIN_INLINE and not self.selected:
             return "inline"
         if "data-cfemail" in attributes:
             self.add_text(urls.uncloaked(attributes["data-cfemail"] or ""))
             return None
+        if tag in ("div", "span"):
+            tag = _TABLE_ROLES.get(attributes.get("role"), tag)
         role = self._role(node, tag, attributes)
         looks = f"{attributes.get('style')} {attributes.get('class')}"
-        if role and (tag in _STRUCK or "line-through" in looks or "strikethrough" in looks):
+        self._is_dated |= role == "inline" and "date" in looks
+        if role and (tag in _STRUCK or self.strikes_out(looks)):
             self.struck += 1
             return f"{role} struck"
         return role
@@ -155,6 +194,7 @@ class _Reader:
             if Hint.HIDDEN in hints:
                 return None
             if tag == "a" and "href" in attributes:
+                self._is_pager |= attributes.get("rel") in ("prev", "next", "tag", "category tag")
                 self._open_link(attributes["href"] or "")
                 return "link"
             return "inline"
@@ -202,7 +242,7 @@ class _Reader:
             return
         sizes = [attributes.get(side) or "" for side in ("width", "height")]
         name = f"{urls.file_name(url)} {attributes.get('class') or ''}".lower()
-        small = "/badge" in url or any(
+        small = bool(re.search("/badge|shields", url)) or any(
             size.isdecimal() and float(size) <= _ICON_SIZE for size in sizes
         )
         text = " ".join((attributes.get("alt") or attributes.get("title") or "").split())
@@ -268,6 +308,7 @@ class _Reader:
         if self.containers:
             parent = self.containers[-1]
             parent.controls += container.controls
+            parent.has_icon |= container.has_icon
             # An empty cell keeps the cells after it in their columns.
             if container.end > container.start or (parent.tag == "tr" and tag in ("td", "th")):
                 parent.children.append(container)
@@ -278,16 +319,23 @@ class _Reader:
         if self._href is not None:  # a link may wrap several blocks
             self._list_link(even_without_text=False)
         text = unicodedata.normalize("NFC", "".join(self._text))
+        if "\u0336" in text:  # a stroke through each letter
+            text = re.sub("(?:.\u0336)+", lambda run: f"\ue001{run[0][::2]}\ue002", text)
         if "\ue001" in text:
             text = _STRUCK_TEXT.sub(lambda run: f"[struck out: {run[1].strip()}] ", text)
             text = re.sub("[\ue001\ue002]", "", text)
         text = " ".join(text.split())
         if text or self._links:
             block = Block(self.containers[-1].tag, text, tuple(self._links), self._linked)
-            block.inward = self._inward
+            block.inward, block.is_dated = self._inward, self._is_dated
             block.is_code = bool(self._open["pre"]) and not self._is_listing
             block.is_step = bool(self._open["ol"]) and self._innermost_list() == "ol"
+            if (self._is_pager or text.startswith(("←", "‹"))) and 0 < self._linked > len(
+                text
+            ) - 30:
+                block.box = Filter.NAVIGATION
             self.blocks.append(block)
+        self._is_pager = self._is_dated = False
         self._text, self._links, self._linked, self._inward = [], [], 0, 0
 
     def _innermost_list(self) -> str:

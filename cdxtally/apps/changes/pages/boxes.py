@@ -3,6 +3,7 @@
 import re
 from itertools import groupby
 
+from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.model import Block, Filter, Region
 from cdxtally.apps.changes.pages import teasers
 from cdxtally.apps.changes.pages.blocks import INLINE
@@ -21,13 +22,16 @@ _NEWS_HEADING = re.compile(
     r"|in the news|what'?s (new|happening|hot)|(most )?(popular|viewed|read)( \w+)?"
     r"|trending( \w+)?|from (the|our) blog|you (may|might) also like|tweets by .{1,30}"
     r"|(read|up) next|(keep|continue) reading|recommended( for you| \w+)?|more (from|like) .{1,30}"
-    r"|(à|a) (lire|voir|découvrir) (aussi|également)|lire aussi|sur le même (sujet|thème)|à la une"
-    r"|(dernières |nos )?actualités"
-    r"|(derniers )?articles( (similaires|associés|liés|connexes|récents))?"
-    r"|(ähnliche|weitere|verwandte|neueste) (artikel|beiträge|meldungen)|aktuelles|mehr zum thema"
-    r"|.{0,20}(auch interessieren|(te )?puede interesar|potrebbe\w* interessar\w+)|lees ook"
-    r"|(artículos|artigos|notícias|noticias|entradas) relacionad\w+|articoli correlati|leggi anche"
-    r"|leia também|gerelateerde \w+|(читайте|смотрите) также|похожие \w+|новости|関連記事|相关文章",
+    r"|à la une|(dernières |nos )?actualités|(derniers )?articles|aktuelles|новости",
+    re.IGNORECASE,
+)
+# The stems of "related", "also" and "may interest you".
+_RELATED_HEADING = re.compile(
+    r"\b(?:relat(?:ed|er)|relaci|correlat|gerelateerd|simila|ähnlich|verwandt|associés|liés|connexes"
+    r"|int[eé]ress?[aei]|(?:also|aussi|également|auch|también|também|anche|ook)\b"
+    r"|också|også|myös|także|również|powiązan|podobn|souvisej|kapcsolódó|ilgili|также|похож|по теме"
+    r"|même (?:sujet|thème)"
+    r"|zum thema|(?:weitere|neueste) (?:artikel|beiträge|meldungen))|関連|相关|相關|관련|ذات صلة",
     re.IGNORECASE,
 )
 _ROTATING_HEADING = re.compile(
@@ -38,6 +42,13 @@ _ROTATING_HEADING = re.compile(
 _COOKIES = re.compile(
     r"cookie|témoins|traceurs|eväste|\bkakor|informasjonskaps|ciastecz|çerez|\bsüti|kolačić|slapuk"
     r"|küpsis|sīkdat|\bкуки|クッキー|쿠키|تعريف الارتباط|คุกกี้",
+    re.IGNORECASE,
+)
+_PRIVACY = re.compile(r"priva[ct]|vie privée|confidentialité|datenschutz|prywatno|consent", re.I)
+_ACCEPT = re.compile(
+    r"^(?:\w+ ){0,2}(?:j')?(?:ac+e[pti]|akzept|akcept|akkoord|agree|allow|got it|ok\b"
+    r"|zustimm|godkänn"
+    r"|einverstanden|verstanden|entendi|rozumiem|hyväksy|souhlas|kabul|принять|согла|同意)[^.]*$",
     re.IGNORECASE,
 )
 _BANNER_LIMIT = 1500
@@ -66,10 +77,10 @@ def assign_boxes(layout: Layout) -> None:
         _mark(layout.blocks_in(part), Filter.SIDE_BOX)
     for part in layout.containers:
         for item in teasers.items_of(layout, part):
-            _mark_teaser(layout.blocks_in(item))
+            _mark_teaser(item, layout.language)
     _mark_by_heading(layout)
     _mark_contents(layout)
-    _mark_cookie_banners(layout)
+    _mark_consent_banners(layout)
     for part in reversed(layout.hinted):
         if box := _box_of(layout, part):
             _mark(layout.blocks_in(part), box)
@@ -138,31 +149,41 @@ def _hides_whole_page(layout: Layout, part: Container) -> bool:
     return is_declared_main or (part.holds(layout.headline) and layout.prose_share(part) > 0.8)
 
 
-def _mark_teaser(blocks: list[Block]) -> None:
-    lead = teasers.lead_of(blocks)
+def _mark_teaser(blocks: list[Block], language: str) -> None:
+    identity = teasers.identity_of(blocks, language)
     for block in blocks:
-        block.box, block.item = Filter.ROLLING_LIST, (lead.key, lead.text) if lead else None
+        block.box, block.item = Filter.ROLLING_LIST, identity
 
 
 def _mark_contents(layout: Layout) -> None:
-    """A table of contents is a run of links into the page itself, and its short title."""
+    """A table of contents is a run of links into the page, or of its headings, and a title."""
+    blocks = layout.blocks
+    headings = {block.text for block in blocks if block.is_heading}
 
     def is_entry(block: Block) -> bool:
-        is_all_link = block.inward >= 0.7 * len(block.text.lstrip("0123456789. "))
-        return bool(block.inward) and is_all_link and not block.is_heading
+        if block.tag == "li" and block.text in headings:
+            return all("#" in link.url for link in block.links)
+        if not block.inward or block.is_heading:
+            return False
+        return block.inward >= 0.7 * len(re.sub(r"^[\d. ]+|^[^:]{1,20}:|[,|·•] ", "", block.text))
 
-    for is_contents, group in groupby(layout.blocks, is_entry):
+    for is_contents, group in groupby(blocks, is_entry):
         run = list(group)
-        if not is_contents or (len(run) == 1 and not re.search("[|·•]", run[0].text)):
+        if not is_contents:
             continue
-        at = run[0].position - 1
-        if at >= 0 and at != layout.headline and _is_title(layout.blocks[at]):
-            run.append(layout.blocks[at])
+        first, after = run[0], blocks[run[-1].position + 1 : run[-1].position + 2]
+        before = blocks[first.position - 1] if first.position else first
+        is_whole_list = first.tag == "li" and all(b.tag != "li" for b in (before, *after))
+        if not (is_whole_list or (first.inward and (run[1:] or re.search("[,|·•]", first.text)))):
+            continue
+        if before.position != layout.headline and _is_title(before):
+            run.append(before)
         _mark(run, Filter.NAVIGATION)
 
 
 def _is_title(block: Block) -> bool:
-    is_label = len(block.text.split()) <= 4 and not re.search(r"\d|\.$", block.text)
+    is_short = len(block.text.split()) <= (8 if block.is_heading else 4)
+    is_label = is_short and not re.search(r"\d|\.$", block.text)
     return is_label and not block.links and block.tag not in ("li", "tr", "dd")
 
 
@@ -170,30 +191,32 @@ def _mentions_cookies(blocks: list[Block]) -> bool:
     return any(_COOKIES.search(block.text) for block in blocks[:30])
 
 
-def _mark_cookie_banners(layout: Layout) -> None:
-    """Whatever its name: a small box at the page's edge that speaks of cookies and has a button."""
+def _mark_consent_banners(layout: Layout) -> None:
+    """Whatever its name: a small box that speaks of cookies, and asks the reader to accept."""
     if _COOKIES.search(layout.title):
         return
-    waiting = list(layout.root.children)
-    while waiting:
-        part = waiting.pop()
-        if not part.controls or part.start == part.end:
+    for part in layout.containers:
+        if not 1 < part.end - part.start <= 15 or layout.text_in(part) > _BANNER_LIMIT:
+            continue
+        if part.holds(layout.headline) or layout.wraps_main(part):
             continue
         blocks = layout.blocks_in(part)
-        is_small = layout.text_in(part) < _BANNER_LIMIT and not part.holds(layout.headline)
+        asks = any(len(b.text) < 80 and _ACCEPT.search(b.text) for b in blocks[1:][-4:])
         is_at_edge = part.start < 3 or part.end > len(layout.blocks) - 3
-        is_in_main = layout.main is not layout.root and layout.main.holds(part.start)
-        is_apart = (
-            part.controls > 1 if is_in_main else is_at_edge or blocks[0].region != Region.MAIN
-        )
-        if is_small and is_apart and _mentions_cookies(blocks[:3]):
-            _mark(blocks, Filter.WIDGET)
+        has_buttons = part.controls > (not is_at_edge)
+        if _mentions_cookies(blocks[:2]):
+            is_banner = asks or has_buttons
         else:
-            waiting += part.children
+            is_banner = asks and has_buttons and bool(_PRIVACY.search(blocks[0].text))
+        if is_banner:
+            _mark(blocks, Filter.WIDGET)
 
 
 def _mark_by_heading(layout: Layout) -> None:
     for index, block in enumerate(layout.blocks):
+        label, colon, rest = block.text[:300].partition(":")
+        if colon and 0 < len(rest) - 2 <= block.linked and _RELATED_HEADING.search(label[:25]):
+            block.box = block.box or Filter.SIDE_BOX  # "Read also: ..." between two paragraphs
         if len(block.text) > 50 or index == layout.headline:
             continue
         if not block.is_heading and (block.links or block.tag in ("li", "tr")):
@@ -205,6 +228,11 @@ def _mark_by_heading(layout: Layout) -> None:
             is_list = "news" in label.lower() and all(item.tag == "li" for item in section[1:])
             if is_aside or is_list or teasers.are_teasers(section) or _are_dated(section[1:]):
                 _mark(section, Filter.NEWS_BOX)
+        elif _RELATED_HEADING.search(label) and (block.is_heading or label.count(" ") < 3):
+            section = _section_under(layout, index)
+            has_files = any(urls.is_document(link.url) for b in section for link in b.links)
+            if teasers.are_teasers(section, least=1) and not has_files:
+                _mark(section, Filter.SIDE_BOX)
         elif _ROTATING_HEADING.fullmatch(label):
             section = _section_under(layout, index)
             if len(section) <= 12:

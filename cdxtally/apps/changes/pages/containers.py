@@ -14,6 +14,7 @@ class Container:
     end: int = 0
     children: list["Container"] = field(default_factory=list)
     controls: int = 0  # how many buttons it holds
+    has_icon: bool = False
 
     def walk(self) -> Iterator["Container"]:
         """This container and all inside it, outer ones first."""

@@ -120,7 +120,7 @@ _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _HIDING_CLASS = re.compile(
     r"(?:^|\s)(?:(?:usa-)?sr-only|visually-?hidden|element-(?:invisible|hidden)"
-    r"|screen-reader-text|offscreen|hidden|hide)(?:\s|$)"
+    r"|screen-reader-text|offscreen|hidden|hide|material-(?:icons|symbols)[\w-]*|linenos?)(?:\s|$)"
 )
 # Hidden until clicked, but content all the same.
 _FOLDED = re.compile(

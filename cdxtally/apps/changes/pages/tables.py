@@ -12,7 +12,7 @@ from cdxtally.apps.changes.pages.names import Attributes, Hint
 _ROW_LIMIT, _HEADED_ROW_LIMIT = 600, 3000  # characters. A longer row lays out the page
 _HARMLESS = {Hint.HEADER, Hint.COLUMN, Hint.NARROW, Hint.STAMP}
 _PICTURED_MARK = re.compile(
-    r"(?<![a-z])(?:(?P<yes>check(?:mark)?|tick|yes)|cross|times|xmark)(?![a-z])|^no\b", re.I
+    r"(?<![a-z])(?:(?P<yes>check(?:mark)?|tick|yes)|cross|close|times|xmark)(?![a-z])|^no\b", re.I
 )
 
 
@@ -26,6 +26,8 @@ def mark_of(node: LexborNode, tag: str, attributes: Attributes) -> str:
         names = f"{name} {get('alt') or ''}" if len(name) < 20 else ""
     elif tag == "svg" or (tag in ("i", "span") and not node.first_child):
         names = f"{get('aria-label') or ''} {get('class') or ''}".strip()
+    elif "material-" in (get("class") or ""):  # a font that draws the word as an icon
+        names = node.text()
     else:
         return ""
     found = _PICTURED_MARK.search(names)
@@ -47,7 +49,8 @@ def join_cells(
         " | ".join(texts).strip() if any(texts) else "",
         tuple(link for part in parts for link in part.links),
         sum(part.linked for part in parts),
-        cells=texts,
+        # An icon with no name still fills its cell.
+        cells=tuple(text or "•" * cell.has_icon for text, cell in zip(texts, cells, strict=True)),
     )
     blocks[row.start :] = [block]
     row.children = []

@@ -3,6 +3,8 @@
 They are told by their shape, which is the same in every language.
 """
 
+from itertools import pairwise
+
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.model import Block, Link, Region
 from cdxtally.apps.changes.pages.containers import Container
@@ -14,10 +16,10 @@ _SAMPLE = 12
 _ARTICLE = 300  # characters of prose
 
 
-def are_teasers(blocks: list[Block]) -> bool:
+def are_teasers(blocks: list[Block], least: int = 2) -> bool:
     """Linked headlines, perhaps with a date and a summary each. Not prose with links in it."""
     headlines = sum(map(_is_headline, blocks))
-    return headlines >= 2 and len(blocks) <= 6 * headlines
+    return headlines >= least and len(blocks) <= 6 * headlines
 
 
 def _is_headline(block: Block) -> bool:
@@ -26,33 +28,59 @@ def _is_headline(block: Block) -> bool:
     return any(link.text and block.text.startswith(link.text) for link in block.links)
 
 
-def items_of(layout: Layout, part: Container) -> list[Container]:
+def items_of(layout: Layout, part: Container) -> list[list[Block]]:
     """The teasers that `part` lists, if they are dated or follow the page's own article."""
     if len(part.children) < 2 or layout.blocks[part.start].region != Region.MAIN:
         return []
-    tag = part.children[-2 if len(part.children) > 2 else -1].tag
-    items = [item for item in part.children if item.tag == tag]
-    sample = [
-        layout.blocks_in(item) for item in items[:_SAMPLE] if item.end - item.start <= _CARD_BLOCKS
-    ]
+    items = _items(part)
+    sample = [layout.blocks_in(i) for i in items[:_SAMPLE] if i.end - i.start <= _CARD_BLOCKS]
     cards = [blocks for blocks in sample if _is_card(blocks, layout.link_share(part))]
     enough = max(2 if all(len(card) > 1 for card in cards) else 3, 0.75 * len(items[:_SAMPLE]))
     if len(cards) < enough or any(item.holds(layout.headline) for item in items):
         return []
-    dated = sum(any(dates.has_date(b.text[:200], layout.language) for b in card) for card in cards)
-    if dated >= enough:
-        return items
-    is_further_reading = all(map(_leads_to_an_article, cards)) and _follows_article(layout, part)
-    return items if is_further_reading else []
+    is_dated = sum(bool(_date_of(card, layout.language)) for card in cards) >= enough
+    if is_dated or (
+        sum(map(_leads_to_an_article, cards)) > len(cards) / 2 and _follows_article(layout, part)
+    ):
+        return [layout.blocks_in(item) for item in items]
+    return []
+
+
+def _items(part: Container) -> list[Container]:
+    """The children that are alike, or a flat list in stretches: heading, date, heading, date."""
+    children = part.children
+    for opener in ("dt", "h4", "h3", "h2"):
+        places = [at for at, child in enumerate(children) if child.tag == opener]
+        sizes = {after - at for at, after in pairwise(places)}
+        if len(places) > 2 and len(sizes) == 1 and (size := sizes.pop()) > 1:
+            stretches = (children[at : at + size] for at in places)
+            return [Container(opener, frozenset(), s[0].start, s[-1].end) for s in stretches]
+    tag = children[-2 if len(children) > 2 else -1].tag
+    return [child for child in children if child.tag == tag]
 
 
 def _is_card(blocks: list[Block], link_share: float) -> bool:
     if len(blocks) == 1:
         return bool(blocks[0].linked) and link_share > 0.1
-    return any(block.is_mostly_links for block in blocks)
+    return any(block.is_mostly_links or block.tag in ("h3", "h4", "h5") for block in blocks)
 
 
-def lead_of(blocks: list[Block]) -> Link | None:
+def _date_of(card: list[Block], language: str) -> str:
+    """A card with no link needs a line for its date, or any section that names a day would do."""
+    width = 200 if _lead_of(card) else 30
+    lines = [block.text[:width] for block in card if width == 200 or len(block.text) <= width]
+    lines.append(" ".join(line for line in lines if len(line) < 5))  # a calendar's leaf
+    return next((line for line in lines if dates.has_date(line, language)), "")
+
+
+def identity_of(card: list[Block], language: str) -> tuple[str, str]:
+    """A teaser is the same one while either stays: its link or else its date, and its headline."""
+    if lead := _lead_of(card):
+        return lead.key, lead.text
+    return _date_of(card, language), next((block.text for block in card if block.is_heading), "")
+
+
+def _lead_of(blocks: list[Block]) -> Link | None:
     """The link that a teaser is about, as opposed to those to its tags and author."""
     links = [(b.is_heading, len(k.text), k) for b in blocks for k in b.links if k.kind == "link"]
     return max(links, key=lambda link: link[:2])[2] if links else None
@@ -60,7 +88,7 @@ def lead_of(blocks: list[Block]) -> Link | None:
 
 def _leads_to_an_article(card: list[Block]) -> bool:
     """A person's or a tool's name is shorter than a headline."""
-    lead = lead_of(card)
+    lead = _lead_of(card)
     if not lead or urls.is_document(lead.url) or card[0].tag == "tr":
         return False
     return max(len(lead.text.split()), 0 if lead.text.isascii() else len(lead.text) // 8) >= 4

@@ -19,14 +19,14 @@ YEAR = r"(?:19|20)\d\d(?!\d)"
 _ZONE = r"(?:\s?\(?(?:[ecmp][sd]?t|utc|gmt|bst|[cewm]es?[tz]|[jki]st|ae[sd]t|msk|z)\b\)?)?"
 TIME = (
     r"(?:\d\d?(?::|\s?h\s?)\d\d(?::\d\d(?:\.\d+)?)?(?!\d)(?:\s?[ap]\.?m\b\.?|\s(?:uhr|uur|h)\b)?"
-    rf"|\d\d?\s?[ap]\.?m\b\.?){_ZONE}(?:\s?[+-]\d\d:?\d\d)?"
+    rf"|\d\d?\s?[ap]\.?m\b\.?){_ZONE}(?:\s?[+-]\d\d:?\d\d{_ZONE}(?:\s\([a-z ]+time\))?)?"
 )
 _OF = r"(?:de\s|del\s|of\s|d')?"
-# Each shape has a word in it, which must be a month's name. Without a year it must be English
-# or the page's own: with forty languages to choose from, too many words would be.
+# Each shape has a word in it, which must be a month's name. Without a year it must be in one
+# of the page's likely languages: with forty to choose from, too many words would be.
 _WITH_A_YEAR = (
     rf"{_DAY}\.?[\s/-]{_OF}(?P<month>{_NAME})\.?,?[\s/-]{_OF}{YEAR}(?:\s?(?:года|року|[гр]\.|r\.))?",
-    rf"(?P<month>{_NAME})\.?,?\s?{_DAY},?\s(?:{TIME}\s)?{YEAR}",
+    rf"(?P<month>{_NAME})\.?,?\s?{_DAY},?\s(?:{TIME}\s)?{YEAR}(?:\s[+-]\d{{4}})?",
     rf"{YEAR}\.?[\s-](?:m\.\s)?(?P<month>{_NAME})\.?[\s-]{_DAY}\.?",
 )
 _PARTIAL = (
@@ -37,6 +37,7 @@ _PARTIAL = (
 _NUMERIC = (
     rf"\d{{4}}[-/.]\s?\d\d?[-/.]\s?\d\d?(?:t{TIME}|\b)|\d\d?[-/]\d\d?[-/](?:{YEAR}|\d\d\b)"
     rf"|\d\d?\.\s?\d\d?\.\s?{YEAR}|\d+\s?[年년]\s?\d\d?\s?[月월](?:\s?\d\d?\s?[日일])?"
+    r"(?:\s?(?:星期.|\(.\)|.曜日|.요일))?"
     rf"|(?:ngày\s)?\d\d?\sth(?:án)?g\s\d\d?,?\s(?:năm\s)?{YEAR}"
     r"|(?:(?:about\s|over\s)?(?:\d+|an?|one)\s?(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|month"
     r"|year|[mhdw])s?,?\s)+ago|yesterday|just now|last (?:week|month|year)$"
@@ -65,22 +66,39 @@ def marked(text: str, language: str = "") -> str:
     """The text, as long as it was, with each date and time written over with MOMENT."""
     if not _MAY_HAVE_ONE.search(text):
         return text
-    for start, end in list(_spans(text, language)):
+    digits = text if text.isascii() else re.sub(r"\d", lambda at: str(int(at[0])), text)
+    for start, end in list(_spans(digits, language)):
         text = text[:start] + MOMENT * (end - start) + text[end:]
-    text = _TIME.sub(_covered, text)
-    text = _WEEKDAY.sub(lambda at: _covered(at) if is_weekday(at[1], language) else at[0], text)
-    return _BETWEEN.sub(_covered, text)
+    text = _TIME.sub(covered, text)
+    text = _WEEKDAY.sub(lambda at: covered(at) if is_weekday(at[1], language) else at[0], text)
+    return _BETWEEN.sub(covered, text)
 
 
 def without_dates(text: str, language: str = "") -> str:
     return re.sub(f"{MOMENT}+", " ", marked(text, language))
 
 
+def in_one_form(text: str, language: str) -> str:
+    """With each full date as year, month and day, so that two ways to write it are equal."""
+
+    def named(found: re.Match[str]) -> str:
+        name, numbers = found["month"].casefold(), re.findall(r"\d+", found[0])
+        months = (_months(code).get(name) for code in (*_own(language), *_WIDESPREAD.split()))
+        if len(numbers) != 2 or not (month := next(filter(None, months), None)):
+            return found[0]
+        day, year = sorted(map(int, numbers))
+        return f"{year}-{month:02}-{day:02}"
+
+    for shape, has_year in _NAMED:
+        text = shape.sub(named, text) if has_year else text
+    return re.sub(rf"\b(\d\d)\.(\d\d)\.({YEAR})", r"\3-\2-\1", text)
+
+
 def is_weekday(word: str, language: str) -> bool:
     return any(word.casefold() in _weekdays(name) for name in _own(language))
 
 
-def _covered(found: re.Match[str]) -> str:
+def covered(found: re.Match[str]) -> str:
     return MOMENT * len(found[0])
 
 
@@ -92,27 +110,28 @@ def _spans(text: str, language: str) -> Iterator[tuple[int, int]]:
         for found in shape.finditer(text):
             if any(found["month"].casefold() in _months(name) for name in languages):
                 yield found.span()
-    if len(own) > 1:
-        yield from (found.span() for found in _time_gone_by(own[0]).finditer(text))
+    for name in own[1:] if len(text) < 80 else ():
+        yield from (found.span() for found in _time_gone_by(name).finditer(text))
 
 
 @lru_cache(maxsize=256)
 def _own(language: str) -> tuple[str, ...]:
     is_known = language not in ("", "en") and language.isalpha() and localedata.exists(language)
-    return (language, "en") if is_known else ("en",)
+    # Many a theme says "en" whatever the page's language.
+    return ("en", language) if is_known else ("en", "fr", "de", "es")
 
 
 @cache
-def _months(language: str) -> frozenset[str]:
+def _months(language: str) -> dict[str, int]:
     names = {
-        word.strip(".").removeprefix("d’").casefold()
+        word.strip(".").removeprefix("d’").casefold(): number
         for width in ("wide", "abbreviated")
         for context in ("format", "stand-alone")
-        for name in get_month_names(width, context, language).values()
+        for number, name in get_month_names(width, context, language).items()
         for word in name.split()
     }
     # People cut a name after three or four letters, whatever CLDR does.
-    return frozenset(names | {name[:3] for name in names} | {"sept"})
+    return {name[:3]: number for name, number in names.items()} | names | {"sept": 9}
 
 
 @cache

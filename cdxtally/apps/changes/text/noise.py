@@ -26,8 +26,8 @@ _COUNTER_PHRASE = re.compile(
     rf"(?:(?:viewed|visited|accessed|downloaded|read|shared)\s{_COUNT}\stimes?"
     rf"|visitor\s(?:number|no\.?|#)\s?:?\s?{_COUNT}|you\sare\s(?:the\s|our\s)?(?:visitor\s)?\d[\w,]*"
     rf"|^\s+in\s{_COUNT}\s?(?:ms|sec(?:ond)?s?)\W*$"  # what a masked stamp left
-    rf"|(?:generated|rendered|loaded|served)\sin\s{_COUNT}\s?(?:ms|sec(?:ond)?s?)"
-    rf"|(?:generated|rendered|loaded|served)\sin\s\d[\d.]*m?s"
+    rf"|(?:generated|rendered|loaded|served)\sin\s\d[\d.]*\s?(?:m?s\b|sec(?:ond)?s?)"
+    r"|(?:running|execution|elapsed)\stime\b[^\d]{0,20}(?:\d+\sminutes\s)?\d+\.\d+"
     rf"|{_COUNT}\s(?:out\sof\s{_COUNT}\s)?(?:people|users|readers)\s(?:found|like)\sthis"
     rf"|{_COUNT}\s(?:people|users|readers|visitors)\s(?:are\s)?(?:viewing|reading)\sthis"
     rf"|(?:page|site)\shas\s(?:had|received)\s{_COUNT}\s(?:visitors|visits|views|hits)"
@@ -57,14 +57,20 @@ def _tally(nouns: str) -> re.Pattern[str]:
 _TALLY, _TALLY_IN_TABLE = _tally(f"{_TALLIED}|{_ALSO_DATA}"), _tally(_TALLIED)
 _COUNTER_LABEL = re.compile(rf"(?:total\s)?(?:{_TALLIED}):?", re.IGNORECASE)
 _BYLINE_WORDS = frozenset(
-    fold("by posted in on at author category categories tags print rate le par am von")
+    fold("by posted in on at author category categories tags print rate le par am von el por date")
 )
-
+# What is left of "By Ann Lee on 3 May" or "Paris, le 3 mai".
+_DATELINE = re.compile(
+    r"(?i:by|par|von|por|di|door)(?: [A-ZÀ-Þ][\w.-]+){1,3},? ?(?:on|le|am|el)?\s*"
+    r"|[A-ZÀ-Þ][\w-]+, (?:le|den)\s*"
+)
+_BUILD = re.compile(r"\W*(?:v|version |revision |release )\d[\w.-]*\W*", re.IGNORECASE)
 _TOKEN = re.compile(
     r"\b(?:session|request|ray|trace|visitor|correlation|transaction|support|build|server|node)"
     r"\s?(?:id|token|key)\s?(?:is)?[:#]?\s?(?=[\w.-]*\d)[\w.-]{2,}"
     r"|\b(?:session|token|server|node|build):\s?(?!\d+(?:st|nd|rd|th))(?=[a-z.-]*\d)[\w.-]{4,}"
     r"|\b(?:commit|rev(?:ision)?|build|git sha)\W{1,3}(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,}\b"
+    r"|\b0x[\da-f]{9,16}\b|(?<=\w)\.[a-z]{1,4}:\d+$|\bline\s\d+(?=\sof\sfile)"
     r"|\byour\sip(?:\saddress)?(?:\sis)?:?\s[\da-f.:]+|\bserved\sby:?\s[\w.-]*\d[\w.-]*"
     r"|(?<![\w/-])(?=[a-f-]*\d)(?=[\d-]*[a-f])[\da-f][\da-f-]{19,}\b"
     r"|\b(?:what\sis\s)?\d\d?\s?[+x*]\s?\d\d?\s?[=?]\s?$",
@@ -72,13 +78,15 @@ _TOKEN = re.compile(
 )
 _TELEPHONE = re.compile(r"\(?\b(\d{3})\)?[\s.-]\s?(\d{3})[\s.-](\d{4})\b")
 _SPELLED_OUT = re.compile(r"\s?[\[({]\s?(?:(at)|dot)\s?[\])}]\s?", re.IGNORECASE)
-_CONTROL = re.compile(
+_CONTROL = (
     r"(?:print|e-?mail|share|bookmark)(?: this)?(?: page| article)?|(?:back|return|go) to top"
     r"|top(?: of page)?|new|updated|loading|skip to .*|printer friendly(?: version)?|tweet"
     r"|exit(?: disclaimer| epa)?|(?:expand|collapse)(?: all)?|close|previous|next|search|go"
     r"|(?:edit|improve) (?:this page|on \w+)|view (?:page )?source|copy(?: to clipboard| link)?"
+    r"|suggest an edit|report an? (?:problem|issue|bug)(?: with this page)?"
     r"|imprimer|partager|haut de page|drucken|teilen|nach oben|imprimir|compartir|condividi"
 )
+_CONTROLS = re.compile(f"(?:(?:{_CONTROL}) )+")
 _ABOUT_THE_VISIT = re.compile(
     r"\b(?:your?|us|please|cookies?|(?:web\s?)?(?:page|site)|sign|subscribe|log\s?in|click"
     r"|visit\w*|view\w*|hits?|download\w*|comments?|share this)\b",
@@ -96,13 +104,15 @@ class Setting(NamedTuple):
     is_link: bool = False
     language: str = ""
     is_file: bool = False  # it links to a file by the file's own name
+    links_to_commit: bool = False
+    is_dated: bool = False
 
 
 def is_control(text: str) -> bool:
     """A label such as "Back to top", which is there to be clicked and not read."""
     if text.lstrip("«‹← ").startswith(("Previous:", "Next:")):
         return True
-    return len(text) < 40 and bool(_CONTROL.fullmatch(" ".join(fold(text))))
+    return len(text) < 60 and bool(_CONTROLS.fullmatch(" ".join(fold(text)) + " "))
 
 
 def is_about_the_visit(text: str) -> bool:
@@ -120,20 +130,27 @@ def mask_dates(text: str, setting: Setting) -> str:
     if setting.is_file and not is_deadline:
         text = stamps.without_file_facts(text, setting.language)
     if setting.in_table:
-        text = _without_columns(text, setting.label, stamps.names_a_stamp)
-    stamped, text = text, stamps.without_stamps(text, setting.language)
-    if setting.in_table or is_deadline:
+        text = _without_columns(
+            text, setting.label, stamps.names_a_stamp, r"\d[^\d|]+\w|\w \d|day|ago"
+        )
+    stamped, text = text, stamps.without_stamps(text, setting.language, setting.links_to_commit)
+    if text == stamped == dates.marked(text, setting.language):
         return text
-    if text != stamped and re.fullmatch(r"(?i)\W*(?:v|version |revision )\d[\w.-]*\W*", text):
-        return ""  # the number of the build that left the stamp
-    undated = dates.without_dates(text, setting.language)
-    rest = re.sub(r"\d+\s?min\b", " ", _COUNTER_PHRASE.sub(" ", _TALLY.sub(" ", undated)))
-    return undated if _says_nothing(rest) else text
+    if not (setting.in_table or is_deadline or stamps.names_a_deadline(text)):
+        undated = dates.without_dates(text, setting.language)
+        rest = re.sub(r"\d+\s?min\b", " ", _COUNTER_PHRASE.sub(" ", _TALLY.sub(" ", undated)))
+        if undated != stamped and _BUILD.fullmatch(rest):
+            return ""
+        is_clock = re.fullmatch(r"(?i)\W*time\W*", rest) and re.search(r"\d:\d\d:\d\d", text)
+        is_byline = setting.is_dated and len(rest.split()) <= 8 and not re.search(r":|\.$", rest)
+        if is_clock or is_byline or _says_nothing(rest) or _DATELINE.fullmatch(rest):
+            return undated
+    return dates.in_one_form(text, setting.language)
 
 
 def mask_counters(text: str, setting: Setting) -> str:
     if setting.in_table:
-        text = _without_columns(text, setting.label, _COUNTER_LABEL.fullmatch)
+        text = _without_columns(text, setting.label, _COUNTER_LABEL.fullmatch, r"\d")
     elif re.fullmatch(_COUNT, text) and _COUNTER_LABEL.fullmatch(setting.label):
         return ""
     elif setting.is_link:  # a filter of a search page: "Oceans (120)"
@@ -148,12 +165,14 @@ def mask_counters(text: str, setting: Setting) -> str:
     return text if len(kept) == len(parts) else " | ".join(kept)
 
 
-def _without_columns(row: str, titles: str, is_wanted: Callable[[str], object]) -> str:
+def _without_columns(row: str, titles: str, is_wanted: Callable[[str], object], figure: str) -> str:
     cells, names = row.split("|"), titles.split("|")
     if len(cells) != len(names) or row == titles:
         return row
     pairs = zip(cells, names, strict=True)
-    return "|".join(" " if is_wanted(name.strip()) else cell for cell, name in pairs)
+    return "|".join(
+        " " if is_wanted(name.strip()) and re.search(figure, cell) else cell for cell, name in pairs
+    )
 
 
 def mask_tokens(text: str, setting: Setting) -> str:

@@ -69,7 +69,8 @@ def _is_typo(old: str, new: str, distance: int, lexicon: Lexicon) -> bool:
             return known == {new} or (known == {old} and distance == 1 and language == "en")
     if distance > 1 or len(new) < 6:
         return False
-    return _undoubled(old) == _undoubled(new) or lexicon.is_on_both_pages(new)
+    # Two long words are seldom a letter apart.
+    return len(new) > 11 or _undoubled(old) == _undoubled(new) or lexicon.is_on_both_pages(new)
 
 
 def _american(word: str) -> str:

@@ -8,51 +8,47 @@ import re
 from cdxtally.apps.changes.text import dates
 from cdxtally.apps.changes.text.dates import MOMENT, TIME, YEAR
 
-_WHEN = f"{MOMENT}+"
-_REVISED = r"updated?|modified|reviewed|revised|edited|changed?|refreshed|checked|published|built"
-# These mark a stamp wherever they stand.
-_STAMP_CUE = (
-    rf"(?:(?:this\s)?(?:web\s?)?(?:page|site|content)\s(?:was\s)?)?last\s(?:{_REVISED})"
-    rf"(?:\sor\s\w+|/\w+|\sdate|\sby\s[\w .]{{1,30}}?)?"
-    rf"|metadata\s(?:(?:{_REVISED})(?:\sdate)?|date)|page\s(?:was\s)?(?:{_REVISED}|generated)"
-    rf"|date\s(?:{_REVISED})|(?:current|accurate|valid)\sas\sof|today\sis|today's\sdate|accessed"
-    r"|retrieved|(?:current|local|server)\s(?:date|time)(?:\sis)?"
-)
-# These do so only in a line that says little else: "The standard was revised in May 2015" is news.
-_WEAK_CUE = rf"{_REVISED}|posted|generated|created|printed|rendered|submitted|as\sof|next\sreview"
-_GLUE = r"(?:\s(?:on|at|in))?[\s:|-]{0,4}"
-_STAMP = re.compile(
-    rf"\b(?:{_STAMP_CUE}){_GLUE}(?:{_WHEN}|{YEAR}|\w+day\b|20\d{{6,12}}\b|[\da-f]{{7,40}}$)",
+# The stems of "updated", "changed", "checked", "published" and "generated", in many languages.
+_CUE = re.compile(
+    r"\b(?:updat|modif|revi(?:s|ew)|edited|changed|refreshed|checked|publi(?:sh|é|cad|cat\b)|posted"
+    r"|last (?:change|edit|build|commit|sync)|built(?: from)?|compiled|genera[td]|created"
+    r"|printed|rendered|submitted|accessed|retrieved|as of|today(?:'s date| is)"
+    r"|(?:current|local|server) (?:date|time)"
+    r"|metadata|version du|mise?s? à jour|révis|vérifié|généré|données au|a[ck]?tuali[sz]|aggiorna"
+    r"|pubblicat|(?:ge)?änder|bearbeite|überarbeite|veröffentlich|erstellt|(?:daten)?stand\b"
+    r"|bijgewerkt|(?:ge)?wijzig|gepubliceerd|[ou]p+dater|ändrad|granskad|ændret|endret|päivite"
+    r"|muokattu|zaktualiz|z?modyfik|změn|frissít|módosít|güncelle|diperbarui|cập nhật|diweddar"
+    r"|обновл|измен[её]н|опублик|оновл|ενημ[έε]ρ|τροποπ|تحديث|עדכון|עודכן|अपडेट|อัปเดต|ปรับปรุง"
+    r"|\w{0,8}(?:更新|修改|发布|發布|수정|업데이트))\w{0,8}",
     re.IGNORECASE,
 )
-_GOES_ON = re.compile(r",?\s(?!by|at|and)[a-z]+\s[a-z]")
-_WEAK_STAMP = re.compile(
-    rf"(?:^|(?<=[.|(\[·•/-])\s?)(?:(?:this\s)?(?:data|information|content|document(?:ation)?|file"
-    rf"|report|(?:web\s?)?site)\s(?:was\s)?)?(?:automatically\s)?(?:{_WEAK_CUE})"
-    rf"(?:\s(?:by|for|with)\s[\w .]{{1,30}}?)?{_GLUE}{_WHEN}+"
-    rf"(?!,?\s(?!by|using|for\s\S+(?:\sby|$))(?-i:[a-z]+\s[a-z]))|^as\sof\s{_WHEN}(?=,)",
-    re.IGNORECASE,
-)
-# The stems of "updated", "changed", "published" and "generated" in other languages.
-_FOREIGN_CUE = re.compile(
-    r"\b(?:mise?s? à jour|modifi(?:é|cad|cat[oa]\b|ca(?:tion|ci|ç|\b))|révis|vérifié"
-    r"|publi(?:é|cad|cat\b)"
-    r"|généré|a[ck]?tuali[sz]|revisad|genera(?:d|to)|aggiorna|pubblicat|(?:ge)?änder|bearbeite"
-    r"|überarbeite|veröffentlich|erstellt|stand\s?:|bijgewerkt|gewijzigd|gepubliceerd|[uo]p+dater"
-    r"|ändrad|ændret|endret|päivite|muokattu|z?aktualiz|z?modyfik|změn|frissít|módosít|güncelle"
-    r"|diperbarui|cập nhật|обновл|измен[её]н|опублик|оновл|ενημ[έε]ρ|τροποπ)"
-    r"|更新|修改|수정|업데이트|تحديث|עדכון|עודכן|अपडेट|อัปเดต|ปรับปรุง",
+# The other words of a stamp: the page, "last", "date", and short ones that only join them.
+_STAMP_WORD = re.compile(
+    r"(?:web)?(?:page|site)|p[áa]gina|seite|sidan?|stron\w|стран\w+|conten[tu]\w*|do[ck]ument\w*"
+    r"|dat[ae](?:set)?|datum|fecha|дата|information|file|post|report|this|cette|diese|deze|esta"
+    r"|questa|wurde|werd|pour|fois|commit|automatically|current|accurate|valid|next|last|derni\w+"
+    r"|(?:zu)?letzt\w*|[uú]ltim\w+|laatst\w*|senast|sist|ostatni\w*|(?:по|о)с[лт]\w+н\w+|ddiwethaf"
+    r"|(?!(?:be|to|not?|ab|bis|dès)$)[^\W\d]{1,3}",
     re.IGNORECASE,
 )
 # A date, and the words on either side of it as far as a full stop or a separator.
 _WORDS = rf"(?:(?!\s-\s|\.\s)[^|·•。(){MOMENT}]){{0,120}}"
-_DATED_PHRASE = re.compile(rf"(?P<before>{_WORDS}){_WHEN}+(?=(?P<after>{_WORDS}))")
+_DATED_PHRASE = re.compile(rf"(?P<before>{_WORDS}){MOMENT}++(?=(?P<after>{_WORDS}))")
+_COMMIT = r"(?<![\w.-])(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,40}\b|\([\da-f]{7,12}\)"
+# These say when, but only beside a cue.
+_ROUGH_MOMENT = re.compile(
+    rf"{_COMMIT}|\b20\d{{6,12}}\b|(?<=is )[A-Z]\w+day\b|(?<=[Rr]evision )\d+\b|\b\d\d\.\d\d\.\d\d\b"
+    rf"|\b\d\d?/{YEAR}|\b{YEAR}-\d\d\b|(?:(?<=[dw]ed )|(?<=ated )|(?<=ed: )){YEAR}(?=\W*$)"
+)
+_CREDIT = r"(?i:by|par|von|por|da|di|door|av)"
+_AUTHOR = re.compile(rf"^[\s,]*{_CREDIT}\s[\w@.'-]+(?:\s[A-Z][\w.'-]*){{0,3}}")
+_MAKER = re.compile(r"\s(?:by|for|with)\s[\w .-]{1,35}?(?=\s(?:on|at|in)\s|[\s:]*$)")
+_GOES_ON = re.compile(rf",?\s(?!(?:{_CREDIT}|using|for|and|dans|edit)\b)[^\W\dA-Z]+\s[^\W\d]")
 _PUBLISHED = re.compile(r"publi|posted|veröff", re.IGNORECASE)
-_NAMES_THE_PAGE = re.compile(r"\b(?:page|página|pagina|seite|sid|stron|strán|страниц)", re.I)
-_COMMIT = re.compile(r"(?<![\w.-])(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,40}\b|\(\d{7}\)")
-_AUTHOR = re.compile(r"^[\s,]*(?:by|par|von|por|da|door)\s[\w@.'-]+(?:\s[A-Z][\w.'-]*){0,3}")
+_GENERATED = re.compile(r"generat|généré|built|created (?:by|with|using)", re.IGNORECASE)
 _COPYRIGHT = re.compile(
-    rf"(?:©|\(c\)|\bcopyright)[\s©]*{YEAR}(?:\s?[-,]\s?(?:{YEAR}|\d\d\b))?", re.IGNORECASE
+    rf"(?:©|\(c\)|\bcopyright)[\s©]*{YEAR}(?:\s?[-,]\s?(?:{YEAR}|\d\d\b))?|{YEAR}\s?©",
+    re.IGNORECASE,
 )
 _SMALL_PRINT = re.compile(
     r"^©|all rights reserved|tous droits réservés|alle rechte vorbehalten|derechos reservados"
@@ -66,6 +62,7 @@ _DEADLINE = re.compile(
     r"deadline|effective|expir|hearing|meeting|compliance|schedule|period|timeline"
     r"|\b(?:due|clos(?:es?|ing)|opens|opening|when|hours|starts?|ends?|begins|dates)\b"
     r"|l[ií]mite|échéance|clôture|vigueur|horaire|frist|termin|öffnungs|gültig|plazo|prazo|vigor"
+    r"|jusqu|avant le|schluss|hasta"
     r"|séance|sitzung|réunion|reuni[oó]n|horario|scadenza|uiterlijk|срок|締切|期限|截止|마감",
     re.IGNORECASE,
 )
@@ -86,12 +83,9 @@ def names_a_deadline(label: str) -> bool:
 
 def names_a_stamp(label: str) -> bool:
     """Whether a column's title, or the line above a date, says that the date is a stamp."""
-    label = label.strip(" :")
-    if re.fullmatch(
-        rf"(?:last\s|date\s)?(?:{_REVISED})(?:\s(?:on|at))?|last commit.*", label, re.I
-    ):
-        return "publish" not in label.lower()
-    return len(label) < 30 and bool(_FOREIGN_CUE.search(label))
+    words = re.findall(r"\w+", _CUE.sub(" ", label))
+    has_cue = _CUE.search(label) and not _PUBLISHED.search(label)
+    return bool(has_cue) and all(map(_STAMP_WORD.fullmatch, words))
 
 
 def without_versions(text: str) -> str:
@@ -105,52 +99,57 @@ def without_file_facts(text: str, language: str) -> str:
     return _FILE_SIZE.sub(" ", dates.without_dates(text, language))
 
 
-def without_stamps(text: str, language: str) -> str:
+def without_stamps(text: str, language: str, links_to_commit: bool = False) -> str:
     text = _COPYRIGHT.sub(" ", text)
-    marked = dates.marked(text, language)
-    spans = [found.span() for found in _STAMP.finditer(marked) if not _is_history(found)]
-    spans += [found.span() for found in _WEAK_STAMP.finditer(marked)]
-    if MOMENT in marked:
-        spans += [
-            _foreign_span(found) for found in _DATED_PHRASE.finditer(marked) if _is_foreign(found)
-        ]
+    if re.fullmatch(r"\$(?:Id|Date|Revision): .* \$", text):  # a keyword of CVS or Subversion
+        return ""
+    if not _CUE.search(text):
+        return text
+    marked = _ROUGH_MOMENT.sub(dates.covered, dates.marked(text, language))
+    marked = re.sub(rf"(?<=\w) \| (?={MOMENT})", " : ", marked)  # a label's cell, and its value
+    spans = [span for phrase in _DATED_PHRASE.finditer(marked) if (span := _stamp_in(phrase))]
     if not spans:
         return text
-    # A line from version control goes on with the commit's subject, hash and author.
-    if not marked[: min(spans)[0]].strip() and _COMMIT.search(marked):
-        return ""
+    # A program's line goes on with its version, or with a commit's subject, hash and author.
+    start, end = spans[0]
+    if not start and len(text) < 300:
+        if links_to_commit or re.search(_COMMIT, text):
+            return ""
+        if _GENERATED.search(text, 0, end) and not text[end:].startswith(":"):
+            return dates.without_dates(without_versions(text[end:]), language)
     pieces, done = [], 0
-    for start, end in sorted(spans):
+    for start, end in spans:
         pieces.append(text[done:start])
         author = None if _PUBLISHED.search(text, start, end) else _AUTHOR.match(text[end:])
         done = max(done, end + (author.end() if author else 0))
     return " ".join([*pieces, text[done:]])
 
 
-def _is_history(stamp: re.Match[str]) -> bool:
-    """As in "The rule was last revised in 2015", or in such a sentence that goes on."""
-    text = stamp.string
-    if not text.endswith((" was ", " were "), 0, stamp.start()):
-        return False
-    return bool(re.search(rf"\sin\s{YEAR}$", stamp[0]) or _GOES_ON.match(text, stamp.end()))
+def _stamp_in(phrase: re.Match[str]) -> tuple[int, int] | None:
+    """The date, and the cue that stands before it or, in some languages, after it."""
+    before, after = phrase["before"], phrase["after"].partition(":")[0]
+    if names_a_deadline(before.replace("review due", "")):
+        return None
+    if _CUE.search(before):
+        start = _start_of_stamp(before)
+        if start is None or (_GOES_ON.match(after) and before.lower() != "as of "):
+            return None
+        return phrase.start() + start, phrase.end()
+    if len(after) < 25 and names_a_stamp(before + _AUTHOR.sub("", after)):
+        return phrase.start(), phrase.end("after")
+    return None
 
 
-def _is_foreign(phrase: re.Match[str]) -> bool:
-    """A cue close to a date, on either side of it, in a phrase that says little else."""
-    before, after = phrase["before"], _AUTHOR.sub("", phrase["after"].partition(":")[0])
-    if names_a_deadline(before) or re.search(r"\d|\S{21}", before):
-        return False
-    if not (cue := _FOREIGN_CUE.search(before)):
-        cue = _FOREIGN_CUE.search(after)
-        is_short = len(after) < 25 and len(before.split()) <= (
-            6 if _NAMES_THE_PAGE.search(before) else 2
-        )
-        return bool(cue) and is_short
-    # "La loi a été modifiée le ..." has a subject, and it is not the page.
-    has_subject = len(before[: cue.start()].split()) > 3 and not _NAMES_THE_PAGE.search(before)
-    return not has_subject and len(before[cue.end() :].split()) <= 6 and len(after.split()) < 2
-
-
-def _foreign_span(phrase: re.Match[str]) -> tuple[int, int]:
-    is_cued_after = not _FOREIGN_CUE.search(phrase["before"])
-    return phrase.start(), phrase.end("after") if is_cued_after else phrase.end()
+def _start_of_stamp(before: str) -> int | None:
+    """Read back from the date. "The rule was revised on" has a subject, and it is not the page."""
+    text = _CUE.sub(dates.covered, _MAKER.sub(lambda found: " " * len(found[0]), before))
+    start = len(text)
+    for word in reversed(list(re.finditer(rf"\w+|{MOMENT}+", text))):
+        if MOMENT not in word[0] and not _STAMP_WORD.fullmatch(word[0]):
+            break
+        if "," in text[word.end() : start] and MOMENT in text[start:]:
+            break
+        start = word.start()
+    subject = text[:start].rstrip()
+    is_apart = not subject[-1:].isalpha() or " " not in subject or " Last " in before
+    return start if is_apart and MOMENT in text[start:] else None

@@ -9,6 +9,8 @@ from cdxtally.apps.changes.text.spelling import Lexicon, is_near, is_variant
 # Not "not", "all", "or", "may" or "will": small words often carry the whole change.
 _FILLER = frozenset(words.fold("a an the to of please also that which this these here our its"))
 _FILLER |= {"it", "pdf", "exit"}  # the last two are notes beside links
+# A slip of grammar if one comes or goes. One for another, as "for" for "by", may say something new.
+_GLUE = frozenset(words.fold("is are be been for at as and what very just simply"))
 _ARTICLES = {
     "fr": words.fold("le la les un une"),
     "de": words.fold("der die das den dem des ein eine einen einem einer"),
@@ -28,7 +30,7 @@ _SEQUENCE = re.compile(r"\b(?:first|then|next|finally|before|after)\b|(?:^|\s)\d
 
 
 def is_copy_edit(old: str, new: str, lexicon: Lexicon) -> bool:
-    if _changes_a_quantity(old, new):
+    if _changes_a_quantity(old, new) or words.addresses(old) != words.addresses(new):
         return False
 
     @cache
@@ -40,6 +42,8 @@ def is_copy_edit(old: str, new: str, lexicon: Lexicon) -> bool:
     def is_respelling(before: list[str], after: list[str]) -> bool:
         if not all(word.isalpha() for word in before + after):
             return False
+        if len(before + after) == 1:
+            return lexicon.language in ("", "en") and _GLUE.issuperset(before + after)
         if "".join(before).replace("unitedstates", "us") == "".join(after):
             return "a" not in before[:1] + after[:1]  # "a typical" is not "atypical"
         if len(before) != len(after):
@@ -82,6 +86,9 @@ def _essence(text: str, language: str) -> list[str]:
     text = re.sub(r"(?<=\w )A\b", "Alpha", text)
     text = re.sub(r"(?i)\bcan(?:'t|not)\b", "can not", text).replace("won't", "will not")
     text = text.replace("n't", " not")
+    text = re.sub(
+        r"(?i)\((?:link )?(?:opens in|is external|external (?:link|site))[a-z ]*\)", "", text
+    )
     # A rise of 5 is not a rise to 5.
     folded = words.fold(re.sub(r"\bof (?=[$€£]?\d)", "by ", text))
     filler = _ARTICLES.get(language, _FILLER)

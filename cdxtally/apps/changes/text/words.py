@@ -11,12 +11,13 @@ from rapidfuzz.distance import Indel, Levenshtein
 _UNSPACED = "\u2e80-\u9fff"  # Chinese and Japanese, where each character counts as a word
 # A number keeps its sign, point and unit, since each of them changes what it says.
 _WORD = re.compile(
-    rf"(?:(?<![\w%)])-)?\.?\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|"
+    rf"(?:(?<![\w%)])-)?(?:(?<!\w)\.)?\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|"
     r"[%$€£¥<>≤≥=≠+±°✓✔✗✘✅❌☑☐☒]"
 )
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)+\s*|[{_UNSPACED}]\s*|[^\W{_UNSPACED}]+\s*|\S\s*")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w.-]+\w")
 _LOOK_ALIKES = str.maketrans(
     "‘’‚′“”„″‐‑‒–—−", "''''\"\"\"\"------", "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 )
@@ -69,6 +70,11 @@ def fold(text: str) -> list[str]:
         text = _ACCENTS.sub("", unicodedata.normalize("NFD", plain(text)))
     text = _THOUSANDS.sub("", text.casefold().replace("&", " and ").replace("'", ""))
     return _WORD.findall(text)
+
+
+def addresses(text: str) -> list[str]:
+    """The e-mail addresses, in which every letter and dot counts."""
+    return _ADDRESS.findall(text.lower()) if "@" in text else []
 
 
 @lru_cache(maxsize=1)  # `edits` and `describe` ask in turn
