@@ -21,7 +21,7 @@ from cdxtally.urls.hosts import url_scheme
 _FIRST_BYTES = bytes(32 < byte < 127 and chr(byte) not in COMMENT_STARTS for byte in range(256))
 _MALFORMED = Kind("", "-", "-", is_malformed=True)
 _NO_FIELDS = [b"-"] * 12 + [b""]
-_BOOK_LIMIT = 4 << 20
+_BOOK_LIMIT, _ANSWER_COST = 4 << 20, 100
 _STRETCH = 4096
 
 
@@ -76,6 +76,7 @@ class Gatherer:
 
         def ask_kind(url: bytes, mime: bytes, status: bytes | None) -> int:
             kind = _kind_of(url, mime, status)
+            kinds.memory += _ANSWER_COST + len(mime)  # C keeps it, even if the kind is not new
             return kinds.id_of(kind, len(mime)) << 4 | judge.passes_over(kind)
 
         def ask_month(digits: bytes) -> int:

@@ -50,7 +50,8 @@ HOT Span words(const uint64_t *first, size_t count) {
     return (Span){(const char *)first, count * sizeof *first};
 }
 
-/* As much of a URL as can tell its scheme: through the first colon, dot or slash. */
+/* As much of a URL as can tell its scheme: through the first colon. Where a dot or a slash comes
+ * first, that alone, so that each host of an index without schemes is no new kind. */
 HOT Span url_start(Span key, Span url) {
     static const Span unsettled = {NULL, 0};
     if (url.size < 2) /* a SURT says nothing of the scheme, but another key may */
@@ -60,11 +61,12 @@ HOT Span url_start(Span key, Span url) {
     size_t last = (size_t)__builtin_ctzll(found | 1 << 16);
     bool settled = found && last + 1 < url.size;
     if (!settled || (url.at[last] == ':' && is_digit(url.at[last + 1]))) return unsettled; /* perhaps a port */
+    if (url.at[last] == ':') return (Span){url.at, last + 1};
     if (url.at[last] == '.') { /* a host, unless a scheme with a dot ends before the first slash */
         size_t slash = find_padded(url, '/');
         if (slash < url.size && url.at[slash - 1] == ':') return unsettled;
     }
-    return (Span){url.at, last + 1};
+    return (Span){url.at + last, 1};
 }
 
 HOT uint64_t find_kind(Splitter *self, const Span *field) {

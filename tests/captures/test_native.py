@@ -2,10 +2,12 @@
 
 import json
 import random
+from collections import Counter
 
 import pytest
 
 from cdxtally import native
+from cdxtally.captures import splitting
 from cdxtally.summary.tally import Options
 from tests import twins
 from tests.samples import LEGEND, Sample, some_samples
@@ -136,6 +138,24 @@ def test_any_split_and_any_memory_give_the_same():
         pieces = [text[at : at + step] for at in range(0, len(text), step)]
         memory = rng.choice([0, 1 << 20])
         assert twins.index_outcome(pieces, Options(), memory) == twins.index_outcome([text])
+
+
+@pytest.mark.parametrize("url", ["h{}.lu/", "h{}/x", "h_{}:x"])
+def test_what_c_remembers_of_kinds_stays_small(monkeypatch, url):
+    questions = Counter()  # each answer is an entry in the table of the splitter that asked
+
+    def counting_splitter(first_bytes, field_count, ask_kind, ask_month):
+        def counted(*kind):
+            questions[ask_kind] += 1
+            return ask_kind(*kind)
+
+        return native.load().Splitter(first_bytes, field_count, counted, ask_month)
+
+    monkeypatch.setattr(splitting, "Splitter", counting_splitter)
+    monkeypatch.setattr(splitting, "_BOOK_LIMIT", 10_000)
+    lines = [f"lu,a)/ 20200101000000 {url.format(n)} text/html 200 D 1\n" for n in range(20_000)]
+    _, account = twins.scan(["".join(lines[at : at + 99]).encode() for at in range(0, 20_000, 99)])
+    assert account.fast == 20_000 and max(questions.values()) < 5000
 
 
 def test_sums_beyond_64_bits():
