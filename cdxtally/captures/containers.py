@@ -85,7 +85,7 @@ def table_header(head: bytes) -> "Header | None":
         return None
     from cdxtally.captures.formats import tables
 
-    return tables.find_header(head)
+    return tables.find_header(head[:HEAD])
 
 
 def is_table_of_captures(head: bytes) -> bool:

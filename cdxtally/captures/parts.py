@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from cdxtally.captures import containers, refusals
 from cdxtally.captures.containers import CRAWL_LOG, WARC, Input, Opened, Opening, Section
 from cdxtally.captures.formats.columns import Layout, parse_legend
-from cdxtally.captures.formats.parser import starts_as_index
+from cdxtally.captures.formats.parser import LineParser, starts_as_index
 from cdxtally.errors import InputError
 from cdxtally.io import compression, inputs
 from cdxtally.io.lines import wide_encoding
@@ -113,6 +113,8 @@ def split(name: str, stamp: inputs.Stamp, count: int, opening: Opening) -> list[
                 return uncut
     lines = head.decode(errors="replace").split("\n", 20)[:-1]
     legend = next(filter(None, (parse_legend(line.rstrip("\r")) for line in lines)), None)
+    if opening.layout:  # no legend changes it
+        legend = LineParser(None, opening.layout).legend
     edges = pairwise([0, *sorted(cuts), size])
     return [
         Part(name, at, end, legend if at else None, gzipped, stamp, form=form) for at, end in edges

@@ -14,6 +14,12 @@ from itertools import pairwise
 import pytest
 
 from cdxtally import Account, InputError, counted_captures, read_captures
+from cdxtally.captures import planning
+from cdxtally.captures.containers import Opening
+from cdxtally.captures.scan import ScanOptions, scan
+from cdxtally.execution.workers import Pool
+from cdxtally.execution.workspace import open_workspace
+from cdxtally.summary.counting import CellSink
 from tests.samples import LEGEND, Sample, expected, parsed, some_samples, summarized
 from tests.support import real_files, run, shell
 
@@ -154,6 +160,25 @@ def test_endless_line_is_refused():
 @pytest.mark.parametrize("text", ["", LEGEND, "[]", "\n\n"])
 def test_empty_inputs(text):
     assert summarized(stdin=text) == {}
+
+
+def test_joined_tables_each_go_by_their_own_header():
+    first = "url,timestamp,status,length\nhttp://a.lu/,20200101000000,200,404\n"
+    second = '"URL","Timestamp","Length","Status"\nhttp://a.lu/,20200101000000,200,404\n'
+    assert summarized("--strict", stdin=first + second) == summarized(stdin=first)
+
+
+@pytest.mark.parametrize("legend", ["", LEGEND])
+@pytest.mark.parametrize("form", [None, "cdxNbams", "cdxNbamskrMSVg"])
+def test_no_part_is_read_twice_under_one_legend(tmp_path, monkeypatch, legend, form):
+    monkeypatch.setattr(planning, "SMALLEST_TASK", 1000)
+    (index := tmp_path / "a.cdx").write_text(legend + CDX.removeprefix(LEGEND) * 200)
+    rounds, pool_map = [], Pool.map
+    monkeypatch.setattr(Pool, "map", lambda *args: rounds.append(1) or pool_map(*args))
+    with open_workspace() as space:
+        options = ScanOptions(Opening(form), jobs=2)
+        account = scan([str(index)], options, CellSink(space, "none", False))
+    assert (account.read, len(rounds)) == (200 * len(SAMPLES), 1)
 
 
 def test_warnings():

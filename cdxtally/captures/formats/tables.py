@@ -33,8 +33,7 @@ _DRESSED = re.compile(r"""(?<![^\t\n])(?:'(?=[-=+@])|="([0-9]+)"|([0-9]+)\.0++(?
 class Header(NamedTuple):
     position: int  # the lines before it are a title
     delimiter: str
-    text: str
-    legend: str
+    legend: str  # as a line
 
 
 def legend_for(names: Iterable[str]) -> str | None:
@@ -45,15 +44,13 @@ def legend_for(names: Iterable[str]) -> str | None:
 
 
 def find_header(head: bytes) -> Header | None:
-    if not re.search(rb"(?i)timestamp|fetch_time", head[:4096]):
-        return None
-    first = _text(head[:4096]).split("\n")[: _TITLE_LINES + 1]
+    first = _text(head).split("\n")[: _TITLE_LINES + 1]
     for position, line in enumerate(first):
         if re.search(r"[0-9]{14}|[{\[]", line):
             break  # a record or a reply, which is no title
         for delimiter in "\t,;|":
             if legend := legend_for(_cells(line, delimiter)):
-                return Header(position, delimiter, line, legend)
+                return Header(position, delimiter, legend)
     return None
 
 
@@ -65,13 +62,19 @@ def as_lines(chunks: Iterable[bytes], header: Header) -> Iterator[bytes]:
         rows = text.removesuffix("\n").split("\n")
         rows[:title], title = [""] * len(rows[:title]), max(0, title - len(rows))
         converted = _with_tabs(rows, header.delimiter)
-        if header.text in text:  # again where files were joined
-            pairs = zip(rows, converted, strict=True)
-            converted = [header.legend if row == header.text else new for row, new in pairs]
+        if _names_time(text):  # files that were joined each have a header, perhaps another
+            converted = [
+                (_names_time(row) and legend_for(row.split("\t"))) or row for row in converted
+            ]
         result = "\n".join(converted) + "\n" * text.endswith("\n")
         if "'" in result or '="' in result or ".0" in result:
             result = _DRESSED.sub(r"\1\2", result)
         yield result.encode(errors="surrogateescape")
+
+
+def _names_time(text: str) -> bool:
+    lowered = text.lower()
+    return "timestamp" in lowered or "fetch_time" in lowered
 
 
 def _text(data: bytes) -> str:
