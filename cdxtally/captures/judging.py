@@ -31,6 +31,7 @@ class Wants(NamedTuple):
     all_count: bool = False  # book all of those as counted, whatever the rules say
     others: bool = False  # fill `Batch.others`
     unused: frozenset[str] = frozenset()  # fields of a Batch that need not be read
+    all_need_host: bool = False  # reject any of them that has none, and not only those that count
 
     @property
     def field_count(self) -> int:
@@ -58,7 +59,8 @@ class Judge(NamedTuple):
         needs_host = None if is_plain else batch.having(COUNTED, *wanted)
         batch.host, batch.odd_hosts = derived.hosts(batch.key, batch.url, needs_host)
         if 1 in batch.odd_hosts:
-            _revise(batch, equals(batch.host, [b""]), _without_host)
+            rule = _without_host(wanted if self.wants.all_need_host else frozenset())
+            _revise(batch, equals(batch.host, [b""]), rule)
         if self.filter:
             _revise(batch, negated(self.filter(batch)), _outside_filter)
         if 1 in batch.kind.book.codes(_lacks_status) and not self.wants.all_count:
@@ -88,8 +90,9 @@ def _lacks_status(kind: Kind) -> bool:
     return kind.status is None
 
 
-def _without_host(outcome: str) -> str:
-    return "no_host" if outcome == COUNTED else outcome
+@cache
+def _without_host(others: frozenset[str]) -> Callable[[str], str]:
+    return lambda outcome: "no_host" if outcome == COUNTED or outcome in others else outcome
 
 
 def _outside_filter(outcome: str) -> str:

@@ -54,7 +54,8 @@ def test_rows(extension, some_urls, source):
     )
     maker, expected = rows.RowMaker(domains), []
     for left, url, date, *rest in zip(declined, some_urls, *facts, strict=True):
-        assert left or maker.add(Capture("-", date, url, *rest), expected, "", source)
+        if not left:
+            maker.add(Capture("-", date, url, *rest), expected, "", source)
     assert list(made) == expected and declined.count(0) > 1000
 
 
@@ -66,7 +67,8 @@ def test_every_suffix_rule(extension):
     made, declined = extension.plain_store_rows(encoded(sites), facts, b"", domains.suffix_depths())
     maker, expected = rows.RowMaker(domains), []
     for left, url in zip(declined, sites, strict=True):
-        assert left or maker.add(Capture("-", "-", url, *"------"), expected, "", "")
+        if not left:
+            maker.add(Capture("-", "-", url, *"------"), expected, "", "")
     assert list(made) == expected and not any(declined[3::4])
 
 

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from cdxtally.apps.lookup.server import create_app
+from cdxtally.apps.lookup.storage.catalog import read_catalog
 from tests.lookup.archive import DATE, LEGEND, Warc, build, get, index_of, line, query, read_warc
 from tests.servers import file_server
 from tests.support import ROOT
@@ -138,7 +139,13 @@ def test_hosts_stay_filed_as_the_first_release_filed_them(tmp_path):
 def test_an_error_with_no_host_is_rejected_too(tmp_path):
     index = LEGEND + line(URL) + line("http:///", status=404)
     assert "1 counted, 0 left out, 1 rejected" in build(tmp_path / "a", index).err
-    assert "no host" in build(tmp_path / "b", index, "--strict", status=1).err
+    assert ":3: no_host" in build(tmp_path / "b", index, "--strict", status=1).err
+
+
+def test_a_host_too_odd_to_be_filed_under_is_not_lost(tmp_path):
+    index = "b,#)/ 20200101000000 - text/html 404 D 1\n"
+    assert "1 counted" in build(tmp_path, index).err
+    assert [crawl.captures for crawl in read_catalog(str(tmp_path)).values()] == [1]
 
 
 def test_input_format(tmp_path):

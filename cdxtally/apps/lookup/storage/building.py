@@ -17,9 +17,8 @@ from cdxtally.apps.lookup.storage.catalog import Crawl
 from cdxtally.apps.lookup.storage.loading import Loader
 from cdxtally.captures.account import Account
 from cdxtally.captures.fingerprint import fingerprint
-from cdxtally.captures.rules import COUNTED
 from cdxtally.captures.scan import ScanOptions, scan
-from cdxtally.errors import CdxtallyError, InputError
+from cdxtally.errors import CdxtallyError
 from cdxtally.execution import workers
 from cdxtally.execution.budget import usable_cores
 from cdxtally.execution.workspace import Workspace
@@ -54,7 +53,6 @@ def build(store: str, addition: Addition, options: ScanOptions, space: Workspace
     loader = Loader(suffix_rules, ids, space)
     account = scan(fresh, options, loader)
     loaded = loader.finish()
-    _book_hostless(loaded.hostless, account, options.strict)
     with _changing(store):
         crawls = _catalog_for(store, suffix_rules)
         crawl = crawls.setdefault(name, Crawl())
@@ -67,15 +65,6 @@ def build(store: str, addition: Addition, options: ScanOptions, space: Workspace
         if not catalog.exists(store) or crawls != catalog.read_catalog(store):
             catalog.write_catalog(store, crawls)
     return Outcome(account, len(addition.inputs) - len(fresh), added, crawl.captures)
-
-
-def _book_hostless(count: int, account: Account, strict: bool) -> None:
-    """The scan asks only successes for a host, and a store needs one of every capture."""
-    if count and strict:
-        captures = messages.some(count, "redirect or error", "redirects or errors")
-        raise InputError(f"the input has {captures} with no host; mend it, or leave out --strict")
-    account.outcomes[COUNTED] -= count
-    account.outcomes["no_host"] += count
 
 
 def remove(store: str, name: str) -> int:

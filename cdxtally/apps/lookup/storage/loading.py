@@ -23,14 +23,13 @@ _REQUEST_MARKS = [b"__wb_method=", b"__wb_post_data="]
 class Loaded(NamedTuple):
     rows: Sorter
     keys: Sorter
-    hostless: int = 0  # captures that make no row
     noted: bool = False
 
 
 class Loader(Sink[Loaded]):
     """`sources` has the id of each input's source, by the input's name in messages."""
 
-    wants = Wants(WEB_RECORDS - {"unwritten"} | {"bad_date"}, all_count=True)
+    wants = Wants(WEB_RECORDS - {"unwritten"} | {"bad_date"}, all_count=True, all_need_host=True)
 
     def __init__(self, suffix_rules: str, sources: Mapping[str, str], space: Workspace) -> None:
         super().__init__(space)
@@ -38,7 +37,7 @@ class Loader(Sink[Loaded]):
         self._maker = rows.row_maker(suffix_rules)
         self.rows = Sorter(space.folder, space.memory // 2)
         self.keys = Sorter(space.folder, space.memory // 4)
-        self.hostless, self.noted = 0, False
+        self.noted = False
 
     def recipe(self) -> Callable[[Workspace], "Loader"]:
         return partial(Loader, self._suffix_rules, self._sources)
@@ -46,19 +45,16 @@ class Loader(Sink[Loaded]):
     def add(self, batch: Batch) -> None:
         source = self._source_note(batch.place)
         posts = _is_no_get(batch)
-        self._add_rows(*self._maker.rows_of(batch.take(negated(posts)), source))
+        self._add_rows(self._maker.rows_of(batch.take(negated(posts)), source))
         if 1 in posts:
             self._add_posts(batch.take(posts), source)
         self.noted |= bool(source) or 1 in posts
 
     def _add_posts(self, batch: Batch, source: str) -> None:
         made: list[bytes] = []
-        requests = zip(batch.captures(), decoded(batch.method), strict=True)
-        hosted = sum(
+        for capture, method in zip(batch.captures(), decoded(batch.method), strict=True):
             self._maker.add(capture, made, _request_key(capture, method), source)
-            for capture, method in requests
-        )
-        self._add_rows(made, len(batch) - hosted)
+        self._add_rows(made)
 
     def _source_note(self, place: str) -> str:
         """The source's id, and then `!inner.wacz` for a package within a package."""
@@ -67,20 +63,16 @@ class Loader(Sink[Loaded]):
         source = self._sources.get(outer, "")
         return source and printable("!".join([source, *inner]))
 
-    def _add_rows(self, made: Column, hostless: int) -> None:
-        self.hostless += hostless
+    def _add_rows(self, made: Column) -> None:
         self.rows.add(made)
         self.keys.add(keys.key_rows(made))
 
     def finish(self) -> Loaded:
-        return Loaded(
-            self.rows.for_transport(), self.keys.for_transport(), self.hostless, self.noted
-        )
+        return Loaded(self.rows.for_transport(), self.keys.for_transport(), self.noted)
 
     def merge(self, result: Loaded) -> None:
         self.rows.absorb(result.rows)
         self.keys.absorb(result.keys)
-        self.hostless += result.hostless
         self.noted |= result.noted
 
 

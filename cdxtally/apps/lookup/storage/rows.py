@@ -26,7 +26,7 @@ from cdxtally.captures.batch import Batch
 from cdxtally.captures.capture import MISSING, Capture
 from cdxtally.native.columns import Column, Mask, chained, negated
 from cdxtally.native.texts import equals, fields
-from cdxtally.urls.hosts import capture_host
+from cdxtally.urls.hosts import UNKNOWN_HOST, capture_host
 from cdxtally.urls.surt import surt
 
 APEX, POOLED = "", " "  # no host has a space
@@ -65,9 +65,11 @@ class RowMaker:
         self._domains = domains
         self._depths = domains.suffix_depths()
         self._site = lru_cache(maxsize=4096)(self._find_site)
+        # For junk that passes for a host in a key, and for none in a URL.
+        self._no_site = self._site_of(urls.Origin("http", UNKNOWN_HOST, ""))
 
-    def rows_of(self, batch: Batch, source: str) -> tuple[Column, int]:
-        """The rows of some GETs, in any order, and how many had no host. C takes plain URLs."""
+    def rows_of(self, batch: Batch, source: str) -> Column:
+        """The rows of some GETs, in any order. C takes plain URLs."""
         plain: Column = []
         if extension := native.load():
             place = batch.length, batch.offset, batch.filename
@@ -75,14 +77,15 @@ class RowMaker:
             notes = _notes("", source).encode()
             plain, left = extension.plain_store_rows(batch.url, facts, notes, self._depths)
             if 1 not in left:
-                return plain, 0
+                return plain
             batch = batch.take(left)
         rows: list[bytes] = []
-        hostless = sum(not self.add(capture, rows, "", source) for capture in batch.captures())
-        return chained([plain, rows]), hostless
+        for capture in batch.captures():
+            self.add(capture, rows, "", source)
+        return chained([plain, rows])
 
-    def add(self, capture: Capture, rows: list[bytes], request_key: str, source: str) -> bool:
-        """Append a capture's rows, or return False if it has no host."""
+    def add(self, capture: Capture, rows: list[bytes], request_key: str, source: str) -> None:
+        """Append a capture's rows."""
         key, timestamp, url, mime, status, digest, length, offset, filename = capture
         if not f"{url}{timestamp}{mime}{status}{digest}{length}{offset}{filename}".isprintable():
             timestamp, url, mime, status, digest, length, offset, filename = (
@@ -92,9 +95,8 @@ class RowMaker:
             url = url[1:].removesuffix(">")
         start, rest = urls.split_url(url)
         if url in MISSING or not self._site(start):
-            start, rest = urls.split_url(url := _url_of_key(urls.printable(key)))
-        if not (site := self._site(start)):
-            return False
+            start, rest = urls.split_url(url := _url_of_key(urls.printable(key)) or url)
+        site = self._site(start) or self._no_site
         path = urls.path_key(rest)
         facts = (
             f"{timestamp or '-'}\t{mime or '-'}\t{status or '-'}\t{digest or '-'}\t"
@@ -104,11 +106,12 @@ class RowMaker:
         rows.append(f"{site.own}{path}\t{spelling}\t{facts}".encode())
         if site.pooled:
             rows.append(f"{site.pooled}{path}\t{url}\t{facts}".encode())
-        return True
 
     def _find_site(self, start: str) -> _Site | None:
-        if not (origin := urls.parse_origin(start)):
-            return None
+        origin = urls.parse_origin(start)
+        return self._site_of(origin) if origin else None
+
+    def _site_of(self, origin: urls.Origin) -> _Site:
         subdomain, label, suffix = self._domains.split(origin.host)
         scope = scope_of(subdomain)
         pooled = None if scope == APEX else f"{label}\t{suffix}\t{POOLED}\t\t"
