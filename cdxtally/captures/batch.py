@@ -136,7 +136,8 @@ class Batch:
         self.kind, self.month, self.place = kind, month, place
         self.outcomes = b""  # positions in rules.OUTCOMES, once the batch is judged
         self.odd_hosts: Mask = b""  # hosts that are not from a plain SURT, such as addresses
-        self._fields, self._field_count = fields, field_count
+        self._fields: Column = fields
+        self._field_count: int = field_count
         self._lines_before, self._numbers = lines_before, numbers
         self._chosen: tuple[Batch | None, Mask] = (None, b"")
 

@@ -1,7 +1,8 @@
 """Reads one input, or one part of it, as batches, and knows which line it is at."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 from cdxtally.captures import refusals
 from cdxtally.captures.account import Account, Reject
@@ -38,13 +39,18 @@ class StrictError(LineError):
     """A line was rejected under --strict."""
 
 
+class Judging(Protocol):
+    def __call__(self, batch: Batch, account: Account, /) -> Batch:
+        """As `Judge`: book every record, and give those that are wanted."""
+
+
 class PartReader:
     """Every line that it reads is booked in `account`."""
 
     def __init__(
         self,
         parser: LineParser,
-        judge: Callable[[Batch, Account], Batch],
+        judge: Judging,
         account: Account,
         gatherer: Gatherer,
     ) -> None:
