@@ -1,5 +1,6 @@
 """The account of a run: what became of every line."""
 
+import re
 from typing import Any, NamedTuple, Protocol
 
 from cdxtally import messages
@@ -9,9 +10,10 @@ SHOWN_REJECTS = 5
 _LISTED_IF_ANY = ("unwritten", "filter")
 _CAUSES = {
     "malformed": "its fields cannot be located",
-    "bad_date": "its year or month is out of range",
+    "bad_date": "its time does not start with a valid year and month",
     "no_host": "neither key nor URL names a host",
 }
+_ROUNDED = "a spreadsheet has rounded its time; use the file as it was, or import times as text"
 
 
 class Writable(Protocol):
@@ -27,7 +29,8 @@ class Reject(NamedTuple):
 
     @property
     def cause(self) -> str:
-        cause = f"{self.reason}, {self.why or _CAUSES[self.reason]}"
+        is_rounded = self.reason == "bad_date" and re.search(r"[0-9][Ee]\+13\b", self.line)
+        cause = f"{self.reason}, {_ROUNDED if is_rounded else self.why or _CAUSES[self.reason]}"
         return f"{cause}: {messages.excerpt(self.line)}" if self.line or not self.why else cause
 
 

@@ -14,10 +14,17 @@ def valid_years() -> range:
 
 
 def from_iso(timestamp: str) -> str:
-    """ISO 8601 as digits. Anything else stays as it is."""
+    """ISO 8601 as digits in UTC. Anything else stays as it is."""
     if timestamp[4:5] != "-":
         return timestamp
-    return re.sub(r"[-T: ]", "", timestamp)[:14].rstrip("Z")
+    date = re.sub(r"(?<=[-T: ])(?=[0-9](?![0-9]))", "0", timestamp)  # as in 2020-1-15 9:05
+    if zoned := re.fullmatch(r"(.{10}[T ][0-9:.,]+) ?[+-]([0-9:]+)", date):
+        if zoned[2].strip("0:"):
+            from cdxtally.warc import heads
+
+            return heads.timestamp(date) or timestamp
+        date = zoned[1]
+    return re.sub(r"[-T: ]", "", date)[:14].rstrip("Z")
 
 
 def from_unix(timestamp: str) -> str:

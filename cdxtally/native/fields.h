@@ -116,6 +116,11 @@ RARE bool plain_date(const Dialect *dialect, Arena *arena, Span *date, bool may_
         static const char places[] = {0, 1, 2, 3, 5, 6, 8, 9, 11, 12, 14, 15, 17, 18};
         for (int i = 0; i < 14; i++) *out++ = at[(int)places[i]];
         if (!all_digits(span(start, out))) return false;
+        bool in_zone = false;
+        for (size_t i = 19; i < (size_t)date->size; i++) { /* Python converts other zones than UTC */
+            in_zone |= at[i] == '+' || at[i] == '-';
+            if (in_zone && at[i] >= '1' && at[i] <= '9') return false;
+        }
     } else {
         uint64_t seconds;
         if (date->size != 10 || !read_number(*date, at + SLACK, &seconds)) return all_digits((Span){at, 6});
