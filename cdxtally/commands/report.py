@@ -1,19 +1,18 @@
 """cdx-report: summaries in, a page of charts or a short text out."""
 
 import argparse
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 
 from cdxtally import messages
 from cdxtally.cli import options
+from cdxtally.cli.endings import ending_of
 from cdxtally.cli.filter_flags import filters_from
 from cdxtally.cli.runner import Parser, run
 from cdxtally.cli.url_flags import add_tld
 from cdxtally.commands import summary_flags as flags
 from cdxtally.errors import UsageError
 from cdxtally.execution.sorting import Sorter
-from cdxtally.io import compression
 from cdxtally.io.outputs import open_text_output
 from cdxtally.io.scratch import scratch_folder
 from cdxtally.names import STDIN
@@ -104,13 +103,11 @@ def _names_a_page(output: str | None) -> bool:
     """A name that promises another format is refused."""
     if output is None:
         return False
-    stem, ending = os.path.splitext(output.lower())
-    if ending in compression.ENDINGS:
-        ending = os.path.splitext(stem)[1]
+    ending = ending_of(output)
     for endings, advice in _OTHER_FORMATS.items():
-        if ending[1:] in endings.split():
+        if ending in endings.split():
             raise UsageError(f"{output}: the report is a page (.html) or a text (.txt); {advice}")
-    return ending != ".txt"
+    return ending != "txt"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

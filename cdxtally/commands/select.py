@@ -10,6 +10,7 @@ from cdxtally import messages
 from cdxtally.captures.account import Account
 from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import capture_flags, options
+from cdxtally.cli.endings import format_by_ending
 from cdxtally.cli.filter_flags import add_filters
 from cdxtally.cli.runner import Parser, run
 from cdxtally.errors import UsageError, require
@@ -75,12 +76,9 @@ def select(args: argparse.Namespace) -> int:
 
 def choose_format(args: argparse.Namespace) -> str:
     """The format, once the output is known to fit it."""
-    stem, ending = os.path.splitext((args.output or "").lower())
-    if is_compressed := ending in compression.ENDINGS:
-        ending = os.path.splitext(stem)[1]
-    form: str = args.format or (ending[1:] if ending[1:] in FORMS else "cdxj")
+    form: str = args.format or format_by_ending(args.output, {name: name for name in FORMS}, "cdxj")
     if form == "parquet":
-        if is_compressed:
+        if (args.output or "").lower().endswith(tuple(compression.ENDINGS)):
             raise UsageError("Parquet is compressed inside; name the output FILE.parquet")
         if args.output in (None, "-") and os.isatty(1):
             raise UsageError("Parquet is not for a terminal; add -o FILE.parquet")

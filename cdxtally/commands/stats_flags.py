@@ -1,17 +1,16 @@
 """What cdx-stats and cdx-qa share: their flags, and the warnings of a page."""
 
 import argparse
-import os
 from collections.abc import Callable, Sequence
 
 from cdxtally import messages
 from cdxtally.captures.account import Account
 from cdxtally.cli import capture_flags, options
+from cdxtally.cli.endings import format_by_ending
 from cdxtally.cli.filter_flags import add_filters
-from cdxtally.io import compression
 
 PAGE = "html"
-_BY_ENDING = {".html": PAGE, ".htm": PAGE, ".csv": "csv", ".json": "json"}
+_BY_ENDING = {"html": PAGE, "htm": PAGE, "csv": "csv", "json": "json"}
 
 
 def names_of(known: Sequence[str]) -> Callable[[str], tuple[str, ...]]:
@@ -48,10 +47,7 @@ def add_format(parser: argparse.ArgumentParser, forms: Sequence[str]) -> None:
 
 
 def format_of(args: argparse.Namespace) -> str:
-    stem, ending = os.path.splitext((args.output or "").lower())
-    if ending in compression.ENDINGS:
-        ending = os.path.splitext(stem)[1]
-    return args.format or _BY_ENDING.get(ending, "table")
+    return args.format or format_by_ending(args.output, _BY_ENDING, "table")
 
 
 def page_warnings(account: Account) -> list[str]:
