@@ -1,7 +1,21 @@
-"""The kernels over cells. Those that are marked `@kernel` have their types at their twins."""
+"""The kernels that may decline some input. The others have their types at their `@kernel` twins."""
 
 from collections.abc import Sequence
 
+# These give what they make of the plain rows, and a mask of the rows that they leave to Python.
+def plain_hosts(keys: Sequence[bytes], /) -> tuple[Sequence[bytes], bytes]: ...
+def plain_url_keys(
+    keys: Sequence[bytes], urls: Sequence[bytes], /
+) -> tuple[Sequence[bytes], bytes]: ...
+def plain_digests(digests: Sequence[bytes], /) -> tuple[Sequence[bytes], bytes]: ...
+def plain_surts(urls: Sequence[bytes], /) -> tuple[Sequence[bytes], bytes]: ...
+def plain_store_rows(
+    urls: Sequence[bytes],
+    facts: tuple[Sequence[bytes], ...],  # the seven fields that follow the URL in a row
+    notes: bytes,
+    suffix_depths: dict[bytes, int],
+    /,
+) -> tuple[Sequence[bytes], bytes]: ...
 def parse_summary(
     block: bytes | memoryview,
     start: int,

@@ -111,10 +111,4 @@ HOT Span after(Span text, size_t skipped) { return (Span){text.at + skipped, tex
 
 #define STARTS(text, start) ((text).size >= sizeof(start) - 1 && !memcmp((text).at, start, sizeof(start) - 1))
 
-extern PyType_Spec column_spec, dictionary_spec, sums_spec, splitter_spec;
-extern PyMethodDef column_functions[], text_functions[], sort_functions[], derive_functions[];
-extern PyMethodDef stretch_functions[];
-
-extern PyMethodDef hash_functions[];
-
 #endif

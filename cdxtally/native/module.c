@@ -1,8 +1,10 @@
 /* The extension module. Each function and type has a twin in Python that says what it does. */
 #include "column.h"
 
-extern PyMethodDef arrow_functions[], spelling_functions[], store_row_functions[], surt_functions[];
-extern PyMethodDef sample_functions[];
+extern PyMethodDef arrow_functions[], cell_functions[], column_functions[], derive_functions[], hash_functions[],
+    sample_functions[], sort_functions[], spelling_functions[], store_row_functions[], stretch_functions[],
+    surt_functions[], text_functions[];
+extern PyType_Spec column_spec, dictionary_spec, splitter_spec, sums_spec;
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "cdxtally._native", .m_size = -1};
 
@@ -16,8 +18,8 @@ static PyMethodDef *const functions[] = {
     sort_functions,
     spelling_functions,
     store_row_functions,
-    surt_functions,
     stretch_functions,
+    surt_functions,
     text_functions,
 };
 

@@ -141,6 +141,4 @@ HOT bool bytes_span(PyObject *bytes, Span *text) {
 #define TEXT_LIMIT 255
 #define COUNTER_LIMIT 32
 
-extern PyMethodDef cell_functions[];
-
 #endif

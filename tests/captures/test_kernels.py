@@ -1,6 +1,7 @@
 """Each kernel over columns gives what its twin gives."""
 
 import random
+import re
 import sys
 from itertools import chain
 
@@ -14,7 +15,7 @@ from cdxtally.execution.sorting import Sorter, unique
 from cdxtally.native import columns, texts
 from cdxtally.native.groups import Dictionary, Memo, Sums
 from tests import twins
-from tests.support import missing
+from tests.support import ROOT, missing
 
 URL_PIECES = [
     *"/ // /. /.. ? & = # %2F %3f %26 %23 %25 %2e %C3%A9 %20 %zz %4 a Z é \\ ( ; _ --".split(),
@@ -199,3 +200,12 @@ def test_a_sample_of_hashes_is_the_librarys_sketch():
 def test_hashes_are_the_same_on_every_machine():
     hashes = hashes_below([b"a.lu/", b"example.lu/a-path-of-more-than-32-bytes"], 2**63 - 1, 9001)
     assert list(memoryview(hashes).cast("Q")) == [483957331385118355, 6006428251640461255]
+
+
+def test_every_kernel_has_a_twin_or_a_stub():
+    package = ROOT / "cdxtally"
+    sources = "".join(path.read_text() for path in package.rglob("*.py"))
+    twinned = re.findall(r"(?m)^@kernel\n(?:def|class) (\w+)", sources)
+    stubbed = re.findall(r"(?m)^def (\w+)", (package / "_native.pyi").read_text())
+    built = {name for name in dir(native.load()) if not name.startswith("_")} - {"Column"}
+    assert sorted(twinned + stubbed) == sorted(built)
