@@ -11,11 +11,11 @@ from cdxtally.captures.batch import Batch
 from cdxtally.captures.dates import within
 from cdxtally.captures.rules import Kind
 from cdxtally.names import Name
-from cdxtally.native.columns import Column, Mask, both, either, negated
-from cdxtally.native.texts import ends_with, equals, fields, ranks, starts_with
+from cdxtally.native.columns import Mask, both, either, negated
+from cdxtally.native.texts import equals, fields, ranks, starts_with
 from cdxtally.urls import matching, patterns
+from cdxtally.urls.host_columns import is_under
 from cdxtally.urls.host_sets import HostSet, read_host_set
-from cdxtally.urls.hosts import is_under
 from mime_counter import CATEGORIES, bare_type, category
 
 Words = str | int | Iterable[str | int]
@@ -104,10 +104,6 @@ class Filters(NamedTuple):
     def has_dates(self) -> bool:
         return bool(self.start or self.end)
 
-    def takes_host(self, host: str) -> bool:
-        """By `tlds` alone."""
-        return not self.tlds or is_under(host, self.tlds)
-
     def takes_period(self, period: str) -> bool:
         """Whether a year or month touches the span. One that sticks out draws a warning."""
         if not within(period, self.start, self.end):
@@ -125,7 +121,7 @@ class Filters(NamedTuple):
         if self.has_dates:
             yield _in_span(batch, self.start or "", self.end or "")
         if self.tlds:
-            yield _under(batch.host, [ending.encode() for ending in self.tlds])
+            yield is_under(batch.host, self.tlds)
         if self.hosts:
             yield self.hosts.covers(batch.host)
         if self.excluded_hosts:
@@ -198,16 +194,12 @@ def _month_test(start: str, end: str) -> Callable[[str], bool]:
     return lambda month: month[:4].isdigit() and within(month, start, end)
 
 
-def _under(hosts: Column, domains: Column) -> Mask:
-    return either(equals(hosts, domains), ends_with(hosts, [b"." + name for name in domains]))
-
-
 _targets = lru_cache(16)(matching.targets)
 
 
 def _matching(batch: Batch, targets: matching.Targets) -> Iterator[Mask]:
     if targets.domains:
-        yield _under(batch.host, targets.domains)
+        yield is_under(batch.host, targets.domains)
     if targets.hosts:
         yield equals(batch.host, targets.hosts)
     if targets.keys:

@@ -7,7 +7,7 @@ from cdxtally.urls import patterns
 
 
 def add_tld(parser: "argparse._ActionsContainer") -> None:
-    """--tld, as `args.tld`: a list of endings for `hosts.is_under`, perhaps with repeats."""
+    """--tld, as `args.tld`: a list of endings for `is_under`, perhaps with repeats."""
     parser.add_argument(
         "--tld",
         type=flag_type(patterns.endings),

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cdxtally import messages
 from cdxtally.compare.gaps import GapColumns, GapKind
+from cdxtally.io.csv_columns import csv_cells
 from cdxtally.io.lines import join_lines
 from cdxtally.io.outputs import csv_row
 from cdxtally.native.columns import Column, pick, to_list
 from cdxtally.native.texts import choose, equals, render
 from cdxtally.summary.columns import separated
-from cdxtally.summary.csv_file import csv_texts
 from cdxtally.urls import hosts, suffixes
 
 # A name that can be looked up. Only the labels left of the domain are the owner's to choose.
@@ -35,7 +35,7 @@ def _csv_lines(gaps: GapColumns, labels: Sequence[str]) -> Column:
         others = [labels[at] for at in kind.holders if at]
         return _csv([kind.reason, len(others), " AND ".join(others)])
 
-    columns = [csv_texts(gaps.domains), pick(gaps.kind_ids, list(map(described, gaps.kinds)))]
+    columns = [csv_cells(gaps.domains), pick(gaps.kind_ids, list(map(described, gaps.kinds)))]
     for at, (facts, years) in enumerate(zip(gaps.facts, gaps.last_years, strict=True)):
         uncounted = [b"" if at in kind.holders else b"0" for kind in gaps.kinds]
         columns.append(gaps.captures[at] if facts.captures else pick(gaps.kind_ids, uncounted))

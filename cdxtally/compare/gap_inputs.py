@@ -19,7 +19,8 @@ from cdxtally.summary import host_rules
 from cdxtally.summary.host_rules import TWO_LABELS, HostSurvey
 from cdxtally.summary.joining import archive_tag
 from cdxtally.summary.merging import add_cells
-from cdxtally.summary.relabelling import is_under, sift_hosts, under_rule
+from cdxtally.summary.relabelling import sift_hosts, under_rule
+from cdxtally.urls.host_columns import is_under
 from cdxtally.urls.hosts import UNKNOWN_HOST
 
 _PARALLEL_FROM = 16 << 20

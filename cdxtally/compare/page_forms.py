@@ -6,10 +6,10 @@ from itertools import islice
 from cdxtally.compare.page_gaps import TAG_WIDTH, PageGaps
 from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workspace import Workspace
+from cdxtally.io.csv_columns import csv_cells
 from cdxtally.io.outputs import csv_row
 from cdxtally.native.groups import Memo
 from cdxtally.native.texts import fields, render
-from cdxtally.summary.csv_file import csv_texts
 
 _MOST = 10**19
 
@@ -26,8 +26,8 @@ def as_csv(stream: Iterable[PageGaps], labels: Sequence[str]) -> Iterator[bytes]
     yield b"url,holders,held_by,last_capture,mime\n"
     held_by = Memo(described)
     for gaps in stream:
-        start = csv_texts(gaps.addresses), held_by.texts(gaps.holders)
-        yield render([*start, csv_texts(gaps.times), b",", csv_texts(gaps.types), b"\n"])
+        start = csv_cells(gaps.addresses), held_by.texts(gaps.holders)
+        yield render([*start, csv_cells(gaps.times), b",", csv_cells(gaps.types), b"\n"])
 
 
 def as_domains(rows: Iterable[tuple[bytes, int, int, int]], space: Workspace) -> Iterator[bytes]:
@@ -38,4 +38,4 @@ def as_domains(rows: Iterable[tuple[bytes, int, int, int]], space: Workspace) ->
         sorter.add(some)
     yield b"domain,ours,theirs,missing\n"
     for ranked in sorter.columns():
-        yield render([csv_texts(fields(ranked, b" ", 1, 1)), fields(ranked, b" ", 2, 1), b"\n"])
+        yield render([csv_cells(fields(ranked, b" ", 1, 1)), fields(ranked, b" ", 2, 1), b"\n"])

@@ -15,7 +15,7 @@ from cdxtally.captures.judging import DETAILS, Wants
 from cdxtally.captures.rules import COUNTED, Kind
 from cdxtally.captures.scan import ScanOptions, scan
 from cdxtally.captures.sink import SortingSink
-from cdxtally.execution.sorting import Columns, Sorter, whole_groups
+from cdxtally.execution.sorting import Sorter, last_of_groups, whole_groups
 from cdxtally.execution.workspace import Workspace
 from cdxtally.native.columns import (
     Column,
@@ -84,7 +84,8 @@ def read_pages(
         )
         scan([name], options if position else options._replace(filter=None), sink, account)
         sorter.absorb(sink.sorter)
-    groups = whole_groups(_latest(sorter.columns()), _page_of)
+    latest = last_of_groups(sorter.columns(), lambda lines: fields(lines, b" ", 0, 4))
+    groups = whole_groups(latest, _page_of)
     return (Pages(lines, changes(_page_of(lines))) for lines in groups)
 
 
@@ -190,17 +191,6 @@ def _ours(lines: Column) -> Mask:
 
 def _ends(starts: Mask) -> Mask:
     return starts[1:] + b"\1"
-
-
-def _latest(stream: Columns) -> Iterator[Column]:
-    """Of the lines that differ only from their time on, the last."""
-    held: Column = []
-    for column in filter(None, stream):
-        lines = chained([held, column])
-        lines = take(lines, _ends(changes(fields(lines, b" ", 0, 4))))
-        held = to_list(lines[-1:])
-        yield lines[:-1]
-    yield held
 
 
 def _described(lines: Column) -> PageGaps:

@@ -17,8 +17,7 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple, NoReturn, Self
 
 from cdxtally.errors import CdxtallyError
-
-Advance = Callable[[int], object]
+from cdxtally.messages import Advance
 
 _PROGRESS, _RESULT, _ERROR = range(3)
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

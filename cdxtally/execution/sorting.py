@@ -20,9 +20,6 @@ from cdxtally.native.texts import changes, render
 
 Columns = Iterable[Column]
 Run = str | bytes  # a file's path, or the lines themselves
-# The same as lists, for code that handles each line in Python.
-Batch = list[bytes]
-Stream = Iterable[Batch]
 
 LINE_OVERHEAD = 56  # a line's place in its column, and the sort's notes on it
 _BATCH_LINES = 2048
@@ -155,7 +152,7 @@ class Sorter:
         """All the lines so far in order, merged with any other streams."""
         return merge([*self.streams(), *others])
 
-    def sorted(self, *others: Columns) -> Iterator[Batch]:
+    def sorted(self, *others: Columns) -> Iterator[list[bytes]]:
         """`columns`, for a caller that handles each line in Python."""
         return map(to_list, self.columns(*others))
 
@@ -181,5 +178,17 @@ def whole_groups(stream: Columns, key: Callable[[Column], Column]) -> Iterator[C
         held = to_list(lines[last:])
         if last:
             yield lines[:last]
+    if held:
+        yield held
+
+
+def last_of_groups(stream: Columns, key: Callable[[Column], Column]) -> Iterator[Column]:
+    """The last line of each group of lines of one key. Groups may be of any size."""
+    held: Column = []
+    for column in filter(None, stream):
+        lines = chained([held, column])
+        held = [lines[-1]]
+        if lasts := take(lines[:-1], changes(key(lines))[1:]):
+            yield lasts
     if held:
         yield held

@@ -13,6 +13,8 @@ from cdxtally import messages
 from cdxtally.errors import CdxtallyError, explain
 from cdxtally.io import compression, guard
 
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
 
 class _NamedFile(io.FileIO):
     """A file whose failed writes name the place that the user asked for."""
@@ -161,7 +163,7 @@ def sync_folder(folder: str) -> None:
 
 def defuse(text: str) -> str:
     """A text cell that no spreadsheet runs as a formula."""
-    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
+    return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
 
 
 def csv_row(cells: Iterable[object], separator: str = ",", quote_all: bool = False) -> str:

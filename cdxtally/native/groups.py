@@ -35,6 +35,12 @@ class Dictionary:
         return self._size
 
 
+def dictionary_of(column: Column) -> Dictionary:
+    known = Dictionary()
+    known.encode(column)
+    return known
+
+
 @kernel
 class Sums:
     """For each name and label, the rows and their sizes in each of some groups.

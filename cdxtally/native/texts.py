@@ -100,5 +100,10 @@ def gathered(starts: Mask, column: Column, /) -> Column:
     return [b"".join(column[start:stop]) for start, stop in pairwise(edges)]
 
 
+def interleaved(separator: bytes, columns: Iterable[Column]) -> list[Part]:
+    """For `join` and `render`: the columns, with a separator between them."""
+    return [part for column in columns for part in (separator, column)][1:]
+
+
 def _rows(part: Part) -> Iterable[bytes]:
     return repeat(part) if isinstance(part, bytes) else part

@@ -47,17 +47,3 @@ def public_addresses(host: str) -> list[str]:
     if not all(map(is_public, addresses)):
         raise RefusedAddress(host)
     return addresses
-
-
-def is_refused(host: str) -> bool:
-    """The guard's verdict, for a caller that does not make the connection, such as a browser's.
-
-    A name that does not resolve is not refused: connecting to it fails anyway.
-    """
-    try:
-        public_addresses(host)
-    except RefusedAddress:
-        return True
-    except OSError:
-        return False
-    return False

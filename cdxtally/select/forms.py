@@ -1,14 +1,24 @@
 """The output formats. Each turns a batch into the parts of its lines, one line for a record."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from cdxtally.captures.batch import Batch
-from cdxtally.io.outputs import defuse
+from cdxtally.io.csv_columns import csv_cells
 from cdxtally.native.columns import Column, decoded, replace, take
 from cdxtally.native.groups import Memo
 from cdxtally.native.spelling import as_json, as_utf8
-from cdxtally.native.texts import Part, choose, cut, equals, escape, has_any, join, starts_with
+from cdxtally.native.texts import (
+    Part,
+    choose,
+    cut,
+    equals,
+    escape,
+    has_any,
+    interleaved,
+    join,
+    starts_with,
+)
 from cdxtally.select import fields
 from cdxtally.select.fields import is_missing, or_else
 from mime_counter import bare_type
@@ -23,7 +33,6 @@ _IN_CELL = {byte: b"%%%02X" % byte for byte in range(ord(" "))}  # so a row is n
 _IN_WORD = _IN_CELL | {ord(" "): b"%20"}
 _UNPLAIN = bytes([*_IN_CELL, ord("\\"), *range(128, 256)])  # JSON's escapes can spell any byte
 _SHA1 = b"sha1:"
-_RISKY_STARTS = [bytes([byte]) for byte in b"=+-@ "]
 
 
 class Form(NamedTuple):
@@ -41,7 +50,7 @@ def _cdx(batch: Batch) -> list[Part]:
         *(key, batch.timestamp, url, _spaceless_types(batch.mime), batch.status, digest),
         *(batch.redirect, batch.flags, batch.length, batch.offset, batch.filename),
     )
-    return _separated(map(_words, columns), b" ")
+    return interleaved(b" ", map(_words, columns))
 
 
 def _cdxj(batch: Batch) -> list[Part]:
@@ -88,22 +97,12 @@ def _jsonl(batch: Batch) -> list[Part]:
 
 def _csv(batch: Batch) -> list[Part]:
     table = _cells(batch).items()
-    return _separated((each if name in NUMBERS else _csv_cells(each) for name, each in table), b",")
-
-
-def _csv_cells(cells: Column) -> Column:
-    if 1 in (risky := starts_with(cells, _RISKY_STARTS)):
-        cells = replace(
-            cells, risky, [defuse(text).encode() for text in decoded(take(cells, risky))]
-        )
-    if 1 not in (quoted := has_any(cells, b',"')):
-        return cells
-    return choose(quoted, join([b'"', escape(cells, {ord('"'): b'""'}), b'"']), cells)
+    return interleaved(b",", (each if name in NUMBERS else csv_cells(each) for name, each in table))
 
 
 def _tabbed(batch: Batch) -> list[Part]:
     """What `tables` makes into Arrow's arrays."""
-    return _separated(_cells(batch).values(), b"\t")
+    return interleaved(b"\t", _cells(batch).values())
 
 
 def _urls(batch: Batch) -> list[Part]:
@@ -150,10 +149,6 @@ def _spaceless_types(types: Column) -> Column:
 def _spaceless_type(mime: bytes) -> bytes:
     before, after = map(bare_type, decoded([mime, escape([mime], _IN_WORD)[0]]))
     return mime if before == after else before.encode(errors="surrogateescape")
-
-
-def _separated(columns: Iterable[Column], separator: bytes) -> list[Part]:
-    return [part for column in columns for part in (separator, column)][1:]
 
 
 FORMS = {

@@ -8,7 +8,7 @@ from cdxtally.native.texts import cut, equals, escape, has_any
 PAGE_ROWS = 5000
 NO_DIGEST = b"none:-"  # in `Batch.digest_key`
 
-_NOT_DIGITS = bytes(range(256)).translate(None, b"0123456789")
+NOT_DIGITS = bytes(range(256)).translate(None, b"0123456789")
 _MOST_DIGITS = 999  # as in capture.whole_number
 _ESCAPES = {byte: b"%%%02X" % byte for byte in range(ord(" ") + 1)}
 
@@ -28,4 +28,4 @@ def no_number(texts: Column) -> Mask:
     if 1 not in odd:
         return odd
     too_long = negated(equals(cut(texts, _MOST_DIGITS), [b""]))
-    return either(either(has_any(texts, _NOT_DIGITS), equals(texts, [b""])), too_long)
+    return either(either(has_any(texts, NOT_DIGITS), equals(texts, [b""])), too_long)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from cdxtally import native
 from cdxtally.native.columns import Column, Ids, Mask, take_items, to_list
 from cdxtally.native.groups import Dictionary
-from cdxtally.native.texts import Part, join
+from cdxtally.native.texts import interleaved, join
 from cdxtally.summary.cells import hosts_of, periods_of
 
 Numbers = Sequence[int]
@@ -99,7 +99,6 @@ def decimals(numbers: Numbers) -> Column:
 def separated(separator: bytes, columns: Sequence[Column]) -> Column:
     """Each row's texts, with a separator between them."""
     while len(columns) > 1:
-        parts: list[Part] = [separator] * (2 * len(some := columns[:_JOINED_AT_ONCE]) - 1)
-        parts[::2] = some
-        columns = [join(parts), *columns[_JOINED_AT_ONCE:]]
+        first = join(interleaved(separator, columns[:_JOINED_AT_ONCE]))
+        columns = [first, *columns[_JOINED_AT_ONCE:]]
     return columns[0]

@@ -1,7 +1,7 @@
 """The summariser's sink: adds captures into cells, by row and period."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -12,10 +12,10 @@ from cdxtally.captures.rules import Kind
 from cdxtally.captures.sink import Sink
 from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workspace import Workspace
-from cdxtally.native.columns import Column, decoded, either, sort, take, take_items
-from cdxtally.native.groups import Dictionary, Sums
-from cdxtally.native.texts import choose, equals, fields, last_fields
-from cdxtally.urls import suffixes
+from cdxtally.native.columns import Column, decoded, sort, take, take_items
+from cdxtally.native.groups import Sums
+from cdxtally.native.texts import choose, equals, fields
+from cdxtally.urls.host_columns import shared_row
 from mime_counter import CATEGORIES, GROUPS, KEYS, SCHEMES, category
 
 # Shares of the memory. The cells are held twice while they pass from table to sorter.
@@ -86,13 +86,6 @@ class CellSink(Sink[Counts]):
         self.cells.add(sort(cells))  # while they are in the cache
 
 
-def shared_row(rows: Column) -> str | None:
-    """The first of some rows of two labels that is a public suffix."""
-    known = _suffix_suspects()
-    suspects = either(known.holds(rows), known.holds(last_fields(rows, b".", 1)))
-    return next(filter(suffixes.is_shared_row, decoded(take(rows, suspects))), None)
-
-
 @lru_cache(maxsize=4096)
 def _class_of(kind: Kind) -> int:
     return _CLASSES.index((category(kind.mime), kind.scheme if kind.scheme in SCHEMES else None))
@@ -111,11 +104,3 @@ def _cell(row: bytes, period: bytes, code: int, size: int) -> bytes:
     for group in _GROUPS[code]:
         counters[group], counters[group + len(GROUPS)] = 1, size
     return b" ".join([row, period, *(b"%d" % counter for counter in counters)])
-
-
-@cache
-def _suffix_suspects() -> Dictionary:
-    """The rows that are public suffixes, and the endings under which any row may be one."""
-    known = Dictionary()
-    known.encode([rule.removeprefix("*.").encode() for rule in suffixes.short_rules()])
-    return known

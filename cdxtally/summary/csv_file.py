@@ -3,9 +3,9 @@
 from typing import BinaryIO
 
 from cdxtally.execution.sorting import Columns
+from cdxtally.io.csv_columns import csv_cells
 from cdxtally.io.outputs import csv_row
-from cdxtally.native.columns import Column, decoded, either, replace, take
-from cdxtally.native.texts import escape, has_any, join, render, starts_with
+from cdxtally.native.texts import escape, render
 from cdxtally.summary.cells import drop_zeros, hosts_of, numbers_text, periods_of
 from mime_counter import KEYS
 
@@ -14,25 +14,14 @@ COLUMN_KEYS = sorted(KEYS)
 
 def write_csv(out: BinaryIO, stream: Columns, separator: str, quoted: bool, header: bool) -> None:
     """Write folded cells of COLUMN_KEYS."""
-
     if header:
         out.write(_encoded(csv_row(["domainname", "year", *COLUMN_KEYS], separator, quoted)))
     gap, quote = _encoded(separator), b'"' * quoted
     for batch in stream:
         cells = drop_zeros(batch, len(KEYS))
-        host, period = (csv_texts(of(cells), separator, quoted) for of in (hosts_of, periods_of))
+        host, period = (csv_cells(of(cells), gap, quoted) for of in (hosts_of, periods_of))
         counters = escape(numbers_text(cells), {ord(" "): quote + gap + quote})
         out.write(render([host, gap, period, gap + quote, counters, quote + b"\n"]))
-
-
-def csv_texts(texts: Column, separator: str = ",", quoted: bool = False) -> Column:
-    """Hosts or periods, as `csv_row` writes them. Only those that may need it go through there."""
-    marks = b'"' + _encoded(separator)[:1]
-    is_odd = either(has_any(texts, marks), starts_with(texts, [b"=", b"+", b"-", b"@"]))
-    odd = [
-        _encoded(csv_row([text], separator, quoted)[:-1]) for text in decoded(take(texts, is_odd))
-    ]
-    return replace(join([b'"', texts, b'"']) if quoted else texts, is_odd, odd)
 
 
 def _encoded(text: str) -> bytes:

@@ -21,10 +21,11 @@ from cdxtally.native.columns import (
     replace,
     take,
 )
-from cdxtally.native.groups import Dictionary, Memo
+from cdxtally.native.groups import Dictionary, Memo, dictionary_of
 from cdxtally.summary.cells import hosts_of, numbers_text, periods_of
 from cdxtally.summary.columns import encode
 from cdxtally.urls import suffixes
+from cdxtally.urls.host_columns import is_under, may_be_shared
 from cdxtally.urls.hosts import is_address, normalize_host, registrable_domain
 
 _NOT_IN_PLAIN_HOSTS = bytes(set(range(256)) - set(b"abcdefghijklmnopqrstuvwxyz0123456789_-."))
@@ -62,11 +63,10 @@ def sift_hosts(cells: Column) -> HostKinds:
     if 1 in (odd := odd_hosts(hosts)):
         hosts = _answered(hosts, odd, lambda host: normalize_host(host) or host)
         addresses = [host.encode() for host in set(decoded(take(hosts, odd))) if is_address(host)]
-        is_name = negated(_dictionary(addresses).holds(hosts))
+        is_name = negated(dictionary_of(addresses).holds(hosts))
     is_long = negated(texts.equals(texts.fields(hosts, b".", 2, 1), [b""]))
     is_long = both(is_long, is_name) if is_name else is_long
-    endings, known = texts.last_fields(hosts, b".", 2), _suffix_endings()
-    suspect = either(known.holds(endings), known.holds(texts.last_fields(endings, b".", 1)))
+    suspect = may_be_shared(endings := texts.last_fields(hosts, b".", 2))
     bare, above = (
         set(filter(suffixes.is_shared_row, decoded(encode(take(endings, both(suspect, mask)))[0])))
         if 1 in suspect
@@ -74,18 +74,6 @@ def sift_hosts(cells: Column) -> HostKinds:
         for mask in (negated(is_long), is_long)
     )
     return HostKinds(hosts, is_name is not None, is_long, bare, above)
-
-
-def _dictionary(entries: Column) -> Dictionary:
-    known = Dictionary()
-    known.encode(entries)
-    return known
-
-
-@cache
-def _suffix_endings() -> Dictionary:
-    """The public suffixes of two labels, and the TLDs under which any name may be one."""
-    return _dictionary([rule.removeprefix("*.").encode() for rule in suffixes.short_rules()])
 
 
 def _answered(hosts: Column, asked: Mask, question: Callable[[str], str]) -> Column:
@@ -112,7 +100,7 @@ def rows_of(kinds: HostKinds, host_rule: str) -> Column:
 
 @cache
 def _rule_endings() -> Dictionary:
-    return _dictionary([ending.encode() for ending in suffixes.rule_endings()])
+    return dictionary_of([ending.encode() for ending in suffixes.rule_endings()])
 
 
 def _is_unusual_tld(tld: bytes) -> bool:
@@ -142,12 +130,6 @@ def by_host_rule(host_rule: str) -> Callable[[Column], Column] | None:
 
 def under_domains(cells: Column, domains: Sequence[str]) -> Column:
     return take(cells, is_under(sift_hosts(cells).hosts, domains))
-
-
-def is_under(hosts: Column, domains: Sequence[str]) -> Mask:
-    """Where a host is one of these domains, or lies below one. All are in their normal spelling."""
-    endings = [f".{domain}".encode() for domain in domains]
-    return texts.ends_with(texts.join([b".", hosts]), endings)
 
 
 def with_hosts(cells: Column, hosts: Column) -> Column:

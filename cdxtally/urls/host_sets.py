@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cdxtally import messages
 from cdxtally.names import Name, shown
 from cdxtally.native.columns import Column, Mask, either, lines_of, sort, take
-from cdxtally.native.groups import Dictionary
+from cdxtally.native.groups import Dictionary, dictionary_of
 from cdxtally.native.texts import changes, last_fields, render
 
 
@@ -62,6 +62,4 @@ def as_host_set(names: Iterable[str]) -> HostSet:
 
 @lru_cache(2)  # those to keep, and those to leave out
 def _dictionary(hosts: HostSet) -> Dictionary:
-    known = Dictionary()
-    known.encode(lines_of([hosts.lines]))
-    return known
+    return dictionary_of(lines_of([hosts.lines]))

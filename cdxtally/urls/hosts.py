@@ -1,7 +1,7 @@
 """The one host normaliser, and the rules that turn a host into a summary's row."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from cdxtally.urls import suffixes
 
@@ -192,8 +192,3 @@ def row_rule(name: str) -> Callable[[str], str]:
     """The function from host to row for one of HOST_RULES."""
     rules: tuple[Callable[[str], str], ...] = (str, second_level, registrable_domain)
     return rules[HOST_RULES.index(name)]
-
-
-def is_under(host: str, endings: Iterable[str]) -> bool:
-    """Whether a host is one of these domains, or lies below one."""
-    return any(f".{host}".endswith(f".{ending}") for ending in endings)

@@ -26,7 +26,8 @@ def test_public(address):
     "host", ["localhost", "LocalHost.", "a.localhost", "2130706433", "0x7f.1", "127.1", "[::1]"]
 )
 def test_other_spellings_of_loopback(host):
-    assert addresses.is_refused(host)
+    with pytest.raises(RefusedAddress):
+        addresses.public_addresses(host)
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433"])

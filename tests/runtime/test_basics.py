@@ -16,7 +16,9 @@ from cdxtally.errors import CdxtallyError, InputError
 from cdxtally.execution import sorting
 from cdxtally.execution.workers import open_pool
 from cdxtally.io import compression
+from cdxtally.io.csv_columns import csv_cells
 from cdxtally.io.outputs import csv_row
+from cdxtally.native.columns import decoded
 
 LINES = st.lists(st.binary(max_size=3).filter(lambda line: b"\n" not in line), max_size=30)
 
@@ -68,3 +70,19 @@ def test_sizes_and_dates():
     start, end = options.date_digits("2020-03"), options.date_digits("2021")
     inside = [within(date, start, end) for date in ("202002", "2020", "20211231", "2022")]
     assert inside == [False, True, True, False]
+
+
+def test_the_last_of_a_group_is_found_across_columns():
+    stream = [[b"a 1", b"a 2"], [], [b"a 3"], [b"b 1", b"c 1"], [b"c 2"]]
+    lasts = sorting.last_of_groups(stream, lambda lines: [line[:1] for line in lines])
+    assert list(chain(*lasts)) == [b"a 3", b"b 1", b"c 2"]
+
+
+@pytest.mark.parametrize("quote_all", [False, True])
+@pytest.mark.parametrize("separator", [",", "\t", "::", "é"])
+def test_a_column_is_spelt_as_a_row_is(separator, quote_all):
+    texts = ["", "a", "a,b", 'a"b', "=1", " @a", " a", "-", "\ta", "a\nb", "a:b", "a::b", "è", "é"]
+    texts += ["\udce9,", "=\udce9"]
+    column = [text.encode(errors="surrogateescape") for text in texts]
+    cells = decoded(csv_cells(column, separator.encode(), quote_all))
+    assert cells == [csv_row([text], separator, quote_all)[:-1] for text in texts]

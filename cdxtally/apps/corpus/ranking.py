@@ -7,7 +7,7 @@ so that byte order is falling frequency and then term.
 import heapq
 import os
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain, groupby
 from math import ceil
@@ -25,7 +25,7 @@ from cdxtally.apps.corpus.options import DOMAINS, Counting
 from cdxtally.apps.corpus.postings import WORD_MARK
 from cdxtally.execution import workers
 from cdxtally.execution.ranges import RunSpan, merge_spans
-from cdxtally.execution.sorting import Batch, Sorter, Stream
+from cdxtally.execution.sorting import Sorter
 from cdxtally.io.outputs import csv_row
 from cdxtally.native.columns import to_list
 
@@ -46,9 +46,9 @@ class RankingSetup(NamedTuple):
 class _Postings:
     """Deals out a sorted stream of postings in batches that do not divide a term."""
 
-    def __init__(self, stream: Stream, setup: RankingSetup) -> None:
+    def __init__(self, stream: Iterable[list[bytes]], setup: RankingSetup) -> None:
         self.stream, self.setup = filter(None, stream), setup
-        self.lines: Batch = []
+        self.lines: list[bytes] = []
 
     def fill(self) -> bool:
         """Read ahead by about a batch. False when nothing is left."""
@@ -60,18 +60,18 @@ class _Postings:
             size += sum(map(len, more))
         return bool(self.lines)
 
-    def whole_terms(self) -> Batch:
+    def whole_terms(self) -> list[bytes]:
         """The terms before the last that was read, which may go on. There may be none."""
         last = self.lines[min(len(self.lines) - 1, self.setup.most_terms)]
         return self._take_before(_term_of(last))
 
-    def first_term(self) -> Iterator[Batch]:
+    def first_term(self) -> Iterator[list[bytes]]:
         """All postings of the next term, however many."""
         beyond = _term_of(self.lines[0]) + b"\n"  # which sorts just after the tab
         while self.fill() and (lines := self._take_before(beyond)):
             yield lines
 
-    def _take_before(self, key: bytes) -> Batch:
+    def _take_before(self, key: bytes) -> list[bytes]:
         cut = bisect_left(self.lines, key)
         taken = self.lines[:cut]
         del self.lines[:cut]
@@ -118,7 +118,7 @@ class _Totals(NamedTuple):
         return self.domains.distinct.take(self.domains.numbers[top]), starts
 
 
-def _added_up(postings: Batch) -> _Totals:
+def _added_up(postings: list[bytes]) -> _Totals:
     fields = columns.split(b"\t".join(postings), b"\t")
     names, domains, counts = (fields.take(np.arange(at, len(fields), 3)) for at in range(3))
     terms = names.dictionary_encode()  # in order, as the postings are
@@ -133,7 +133,7 @@ def _added_up(postings: Batch) -> _Totals:
     return _Totals(Numbered(terms.dictionary, term), Numbered(distinct, domain), totals)
 
 
-def _rank_batch(postings: Batch, setup: RankingSetup) -> tuple[Batch, int]:
+def _rank_batch(postings: list[bytes], setup: RankingSetup) -> tuple[list[bytes], int]:
     totals = _added_up(postings)
     names = totals.terms.distinct
     if setup.counting.show_words:
@@ -149,7 +149,9 @@ def _rank_batch(postings: Batch, setup: RankingSetup) -> tuple[Batch, int]:
     return list(lines.to_numpy(False)), int(frequencies.sum())
 
 
-def _rank_big_term(term: bytes, postings: Stream, setup: RankingSetup) -> tuple[Batch, int]:
+def _rank_big_term(
+    term: bytes, postings: Iterable[list[bytes]], setup: RankingSetup
+) -> tuple[list[bytes], int]:
     """In a whole crawl, a common term has more domains than memory holds."""
     sorter, frequency = Sorter(setup.folder, setup.memory), 0
     words: list[tuple[int, bytes]] = []
@@ -176,7 +178,7 @@ def _rank_big_term(term: bytes, postings: Stream, setup: RankingSetup) -> tuple[
     return [b"%d\t%b\t%b" % (_CEILING - frequency, shown, b",".join(top))], frequency
 
 
-def write_csv(out: TextIO, ranked: Stream, total: int, share: Fraction) -> int:
+def write_csv(out: TextIO, ranked: Iterable[list[bytes]], total: int, share: Fraction) -> int:
     """Write terms until they make up `share` of all frequencies. Returns how many."""
     out.write(csv_row(["term", "frequency", "domains"]))
     left, written = ceil(total * share), 0

@@ -13,6 +13,7 @@ from cdxtally.native.columns import Column, Mask, both, either, negated, replace
 from cdxtally.native.groups import Memo
 from cdxtally.native.texts import contains, ends_with, equals, fields, has_any, starts_with
 from cdxtally.urls import hosts
+from cdxtally.urls.host_columns import is_under
 
 SUBSETS = ("warc", "crawldiagnostics", "robotstxt", "all")
 SUCCESSES, _, ROBOTS, EVERYTHING = SUBSETS
@@ -66,9 +67,8 @@ class Selector:
             tests.append(("non_web", both(is_web, negated(equals(names, [b""])))))
         if selection.subset not in (SUCCESSES, EVERYTHING):
             tests.append(("subset", self._in_side_subset(batch)))
-        if endings := [ending.encode() for ending in selection.tlds]:
-            below = ends_with(names, [b"." + ending for ending in endings])
-            tests.append(("tld", either(equals(names, endings), below)))
+        if selection.tlds:
+            tests.append(("tld", is_under(names, selection.tlds)))
         if selection.wants_urls:
             tests.append(("no_url", negated(equals(urls := _unbracketed(urls), [b"", b"-"]))))
         keep, left = b"\1" * len(batch), len(batch)

@@ -18,7 +18,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 
-from cdxtally.execution.sorting import Batch, Columns
+from cdxtally.execution.sorting import Columns
 from cdxtally.native.columns import Column, chained, pick, to_list
 from cdxtally.native.texts import join
 from cdxtally.report.display import words
@@ -67,12 +67,12 @@ class _Name:
 
     def __init__(self, prefix: bytes) -> None:
         self.prefix = prefix  # its key without the last character
-        self.cells: Batch = []  # without their hosts
+        self.cells: list[bytes] = []  # without their hosts
         self.rows: list[_Row] = []
         self.row_count = 0
         self.owners: list[int] = []  # the archives with a row of this very name
 
-    def add(self, more: Batch, rows: list[_Row], row_count: int) -> None:
+    def add(self, more: list[bytes], rows: list[_Row], row_count: int) -> None:
         self.cells += more
         self.rows += rows
         self.row_count += row_count
@@ -119,7 +119,9 @@ def records(stream: Columns, rules: Sequence[str]) -> Iterator[bytes]:
         yield leave()
 
 
-def _record(key: bytes, own: Batch, owners: list[int], rules: Sequence[str], rows: bytes) -> bytes:
+def _record(
+    key: bytes, own: list[bytes], owners: list[int], rules: Sequence[str], rows: bytes
+) -> bytes:
     letters = words.in_letters(_host(key)).encode() if b"xn--" in key else b""
     covering = [b"%d" % at for at in owners if _takes_in_subdomains(key, rules[at])]
     # No number starts with 0, so this leaves an empty place for each zero.

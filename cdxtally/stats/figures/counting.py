@@ -18,8 +18,8 @@ from cdxtally.stats.figures.question import SEPARATOR, Question, repeated
 from cdxtally.stats.figures.row_sums import RowSums
 from cdxtally.stats.figures.sink import STORED, FigureSink
 from cdxtally.summary import cells
-from cdxtally.summary.counting import shared_row
 from cdxtally.urls import suffixes
+from cdxtally.urls.host_columns import shared_row
 
 
 class Row(NamedTuple):

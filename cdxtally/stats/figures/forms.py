@@ -1,25 +1,22 @@
 """Figures for programs: CSV and JSON, with no Python for a plain row."""
 
-import re
 from collections.abc import Iterable, Iterator
 
+from cdxtally.io.csv_columns import csv_cells
 from cdxtally.io.outputs import csv_row
 from cdxtally.native import spelling
-from cdxtally.native.columns import Column, either, replace, take
-from cdxtally.native.groups import Memo
-from cdxtally.native.texts import Part, has_any, join, render, starts_with
+from cdxtally.native.columns import Column, both, negated
+from cdxtally.native.texts import Part, choose, cut, has_any, interleaved, join, render, starts_with
 from cdxtally.stats.figures.counting import Figures
-
-_FORMULA_STARTS = [b"=", b"+", b"-", b"@"]
+from cdxtally.stats.lines import NOT_DIGITS
 
 
 def as_csv(figures: Figures, top: int | None) -> Iterator[bytes]:
     question = figures.question
     yield csv_row([*question.by, *question.columns]).encode()
     for names, numbers in _columns(figures, top):
-        columns = [*map(_csv_cells, names), *numbers]
-        parts: list[Part] = [part for column in columns for part in (b",", column)]
-        yield render([*parts[1:], b"\n"])
+        columns = [*map(_name_cells, names), *numbers]
+        yield render([*interleaved(b",", columns), b"\n"])
 
 
 def as_json(figures: Figures, top: int | None) -> Iterator[bytes]:
@@ -45,14 +42,10 @@ def _columns(figures: Figures, top: int | None) -> Iterable[tuple[list[Column], 
         yield [], [[b"0"] for _ in columns]
 
 
-def _csv_cells(names: Column) -> Column:
-    odd = either(has_any(names, b'",'), starts_with(names, _FORMULA_STARTS))
-    return replace(names, odd, Memo(_csv_cell).texts(take(names, odd)))
-
-
-def _csv_cell(name: bytes) -> bytes:
+def _name_cells(names: Column) -> Column:
     """A lone dash and a negative status are no formulas, and stay as they are."""
-    return name if re.fullmatch(rb"-[0-9]*", name) else csv_row([name.decode()])[:-1].encode()
+    stays = both(starts_with(names, [b"-"]), negated(has_any(cut(names, 1), NOT_DIGITS)))
+    return choose(stays, names, csv_cells(choose(stays, b"", names)))
 
 
 def _json_strings(names: Column) -> Column:

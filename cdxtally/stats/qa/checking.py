@@ -12,7 +12,7 @@ from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workers import open_pool
 from cdxtally.execution.workspace import Workspace
 from cdxtally.native.columns import Column, either, take, take_items
-from cdxtally.native.groups import Dictionary, Memo
+from cdxtally.native.groups import Dictionary, Memo, dictionary_of
 from cdxtally.native.stretches import frequent, outweighs
 from cdxtally.native.texts import changes, fields, join
 from cdxtally.stats.lines import NO_DIGEST
@@ -161,9 +161,7 @@ def _repeating(chunk: Marked, hosts: Column) -> Dictionary:
     pages = having(chunk.fates, Fate.PAGE, Fate.REVISIT)
     pairs = join([take(hosts, pages), b" ", details_of(take(chunk.lines, pages))])
     repeated = (pair.split(b" ") for pair in frequent(pairs, FEWEST_SAME))
-    found = Dictionary()
-    found.encode([host for host, digest in repeated if digest != NO_DIGEST])
-    return found
+    return dictionary_of([host for host, digest in repeated if digest != NO_DIGEST])
 
 
 def _start(host: Host, finding: Finding) -> str:

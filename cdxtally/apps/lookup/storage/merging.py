@@ -13,9 +13,8 @@ from cdxtally.apps.lookup.storage.segments import Segment, write_segment
 from cdxtally.execution import sorting, workers
 from cdxtally.execution.sorting import Columns, Sorter
 from cdxtally.execution.workspace import Workspace
-from cdxtally.native.columns import Column, chained, negated, take
-from cdxtally.native.groups import Dictionary
-from cdxtally.native.texts import changes
+from cdxtally.native.columns import Column, negated, take
+from cdxtally.native.groups import dictionary_of
 
 # A segment is merged with the newer ones once they are a quarter of its size. That keeps a
 # crawl at a handful of segments, and a small addition from rewriting a large one.
@@ -52,7 +51,8 @@ def _new_path(store: str) -> str:
 
 
 def _write_new(path: str, sorter: Sorter, older: list[str]) -> int:
-    stream = _distinct(sorter.columns())
+    # Of the rows of one capture, the last has the most notes.
+    stream = sorting.last_of_groups(sorter.columns(), rows.without_notes)
     for other in older:
         stream = _not_in(Segment(other), stream)
     captures = 0
@@ -67,23 +67,12 @@ def _write_new(path: str, sorter: Sorter, older: list[str]) -> int:
     return captures
 
 
-def _distinct(stream: Columns) -> Iterator[Column]:
-    """Of the rows of one capture this keeps the last, which has the most notes."""
-    last: list[bytes] = []
-    for column in filter(None, stream):
-        column = chained([last, column])
-        yield take(column[:-1], changes(rows.without_notes(column))[1:])
-        last = [column[-1]]
-    yield last
-
-
 def _not_in(segment: Segment, stream: Columns) -> Iterator[Column]:
     """It reads only those blocks of the segment where the rows would be."""
     for column in stream:
         bare, held = rows.without_notes(column), bytearray()
         while len(held) < len(bare) and (block := segment.block_from(bare[len(held)])):
-            known = Dictionary()
-            known.encode(rows.without_notes(block))
+            known = dictionary_of(rows.without_notes(block))
             held += known.holds(bare[len(held) : bisect_right(bare, block[-1], len(held))])
         yield take(column, negated(bytes(held.ljust(len(bare), b"\0"))))
 

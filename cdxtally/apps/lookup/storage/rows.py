@@ -76,13 +76,11 @@ class RowMaker:
             facts = batch.timestamp, batch.mime, batch.status, batch.digest, *place
             notes = _notes("", source).encode()
             plain, left = extension.plain_store_rows(batch.url, facts, notes, self._depths)
-            if 1 not in left:
-                return plain
             batch = batch.take(left)
         rows: list[bytes] = []
-        for capture in batch.captures():
+        for capture in batch.captures() if batch else ():
             self.add(capture, rows, "", source)
-        return chained([plain, rows])
+        return chained([plain, rows]) if rows else plain
 
     def add(self, capture: Capture, rows: list[bytes], request_key: str, source: str) -> None:
         """Append a capture's rows."""

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from cdxtally.errors import CdxtallyError
-from cdxtally.execution.sorting import Batch, Columns
+from cdxtally.execution.sorting import Columns
 from cdxtally.execution.workers import Pool
 from cdxtally.native.columns import Column, chained, lines_of, to_list
 from cdxtally.native.texts import render
@@ -75,7 +75,7 @@ def _block_groups(stream: Columns) -> Iterator[list[_Block]]:
         parts = (rows[at : at + BLOCK_ROWS] for at in range(0, len(rows), BLOCK_ROWS))
         return [(part[-1], render([part, b"\n"])) for part in parts]
 
-    rest: Batch = []
+    rest: list[bytes] = []
     for column in stream:
         rows = chained([rest, column])
         whole = len(rows) - len(rows) % BLOCK_ROWS
