@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from cdxtally.captures.account import Account
 from cdxtally.captures.batch import Batch
-from cdxtally.captures.judging import Judge
 from cdxtally.captures.samples import FEWEST_SHARED, LARGE_SHARE, CaptureSample, in_common
 from cdxtally.messages import some
 from cdxtally.names import shown
 from cdxtally.native.columns import negated, sort, take
+from cdxtally.native.groups import Dictionary
 from cdxtally.native.samples import (
     HASH_SIZE,
     LARGEST_HASH,
@@ -22,31 +22,35 @@ from cdxtally.native.samples import (
 from cdxtally.native.texts import changes, render
 
 # The more inputs, the fewer hashes of each, so that time and memory stay small.
-_HASHES_IN_ALL, _FEWEST_HASHES, _MOST_HASHES = 1 << 16, 16, 512
+_HASHES_IN_ALL, _FEWEST_HASHES, _MOST_HASHES = 1 << 15, 16, 512
 _SHOWN_WARNINGS, _SHOWN_NAMES = 3, 5
 
 
 class Sampler:
-    """Stands in for a judge, and samples each batch first, while no column need be copied."""
+    """The sample of one part. Show it batches before they are judged, which copies columns."""
 
-    def __init__(self, size: int, judge: Judge) -> None:
-        self.hashes: Hashes = b""
-        self._size, self._judge, self._limit = size, judge, LARGEST_HASH
+    def __init__(self, size: int) -> None:
+        self._kept = self._found = b""
+        self._size, self._limit = size, LARGEST_HASH
 
-    def __call__(self, batch: Batch, account: Account) -> Batch:
-        if not self.hashes and len(batch) > 2 * self._size:
-            # The sample will hardly reach further, and most of the work is for the first batch.
-            self._add(batch, LARGEST_HASH * 3 * self._size // (2 * len(batch)))
-            if self._limit < LARGEST_HASH:
-                return self._judge(batch, account)
-        self._add(batch, self._limit)
-        return self._judge(batch, account)
+    def add(self, batch: Batch) -> None:
+        columns = batch.key, batch.url, batch.timestamp, batch.digest
+        if not self._kept and (count := len(batch)) > 2 * self._size:
+            # Most of the work is for the first batch, and its sample will hardly reach further.
+            guess = LARGEST_HASH * 3 * self._size // (2 * count)
+            self._found += quick_hashes(*columns, guess)
+            if self.hashes() and self._limit <= guess:
+                return
+        self._found += quick_hashes(*columns, self._limit)
+        if len(self._found) >= HASH_SIZE * self._size:
+            self.hashes()
 
-    def _add(self, batch: Batch, limit: int) -> None:
-        if found := quick_hashes(batch.key, batch.url, batch.timestamp, batch.digest, limit):
-            self.hashes = smallest(self.hashes + found, self._size)
-            if len(self.hashes) == HASH_SIZE * self._size:
-                self._limit = values_of(self.hashes)[-1]
+    def hashes(self) -> Hashes:
+        if self._found:
+            self._kept, self._found = smallest(self._kept + self._found, self._size), b""
+            if len(self._kept) == HASH_SIZE * self._size:
+                self._limit = values_of(self._kept)[-1]
+        return self._kept
 
 
 class Doubles:
@@ -81,7 +85,7 @@ class Doubles:
             names = [
                 shown(self._names[other])
                 for other, seen in sorted(others.items(), key=lambda item: (-item[1], item[0]))
-                if is_much or in_common(sample, seen, self._samples[other]).is_large
+                if is_much or _is_double(sample, seen, self._samples[other])
             ]
             if names:
                 yield _warning(shown(self._names[position]), names, repeats / sample.size)
@@ -90,10 +94,11 @@ class Doubles:
         """By input: how many of its sampled captures smaller inputs have too, and which have."""
         if len(self._samples) < 2:
             return {}
-        hashes = sort(hash_column(b"".join(sample.hashes for sample in self._samples)))
-        if not (repeated := take(hashes, negated(changes(hashes)))):
+        every = b"".join(sample.hashes for sample in self._samples)
+        if len(Dictionary().encode(hashes := hash_column(every))[1]) == len(hashes):
             return {}
-        wanted = set(values_of(render([repeated])))
+        hashes = sort(hashes)
+        wanted = set(values_of(render([take(hashes, negated(changes(hashes)))])))
         largest: dict[int, int] = {}  # for each hash, the largest input that has it
         shared: dict[int, set[int]] = defaultdict(set)
         others: dict[int, Counter[int]] = defaultdict(Counter)
@@ -103,6 +108,11 @@ class Doubles:
                     shared[holder].add(value)
                     others[holder][at] += 1
         return {holder: (len(values), others[holder]) for holder, values in shared.items()}
+
+
+def _is_double(sample: CaptureSample, seen: int, other: CaptureSample) -> bool:
+    """A warning does little harm, so even a tiny input draws one if all of it is repeated."""
+    return (other.is_whole and seen == other.size) or in_common(sample, seen, other).is_large
 
 
 def _smallness(sample: CaptureSample) -> tuple[int, int]:

@@ -1,14 +1,14 @@
 """Reads one input, or one part of it, as batches, and knows which line it is at."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterable, Iterator
 
 from cdxtally.captures import refusals
 from cdxtally.captures.account import Account, Reject
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.containers import HEAD, Section
 from cdxtally.captures.formats.parser import Incomplete, LineParser, Malformed
+from cdxtally.captures.judging import Judge
 from cdxtally.captures.splitting import Gatherer
 from cdxtally.errors import InputError
 from cdxtally.io import inputs, lines
@@ -39,26 +39,22 @@ class StrictError(LineError):
     """A line was rejected under --strict."""
 
 
-class Judging(Protocol):
-    def __call__(self, batch: Batch, account: Account, /) -> Batch:
-        """As `Judge`: book every record, and give those that are wanted."""
-
-
 class PartReader:
     """Every line that it reads is booked in `account`."""
 
     def __init__(
         self,
         parser: LineParser,
-        judge: Judging,
+        judge: Judge,
         account: Account,
         gatherer: Gatherer,
+        watch: Callable[[Batch], None] | None = None,  # sees each batch before the judge
     ) -> None:
         self.parser, self.account = parser, account
         self.place, self.number = "", 0
         self.head = b""
         self.ends_open = False  # the last line has no newline
-        self._judge, self._gatherer = judge, gatherer
+        self._judge, self._gatherer, self._watch = judge, gatherer, watch
         self._batch_start = 0  # the lines before the batch under way
         self._doubt: int | None = None  # None once there was a record
 
@@ -139,6 +135,8 @@ class PartReader:
     def _finish(self) -> Batch:
         batch = self._gatherer.finish(self.place, self._batch_start, self.account)
         self._batch_start = self.number
+        if self._watch:
+            self._watch(batch)
         batch = self._judge(batch, self.account)
         if self.account.strict and self.account.first_rejects:
             raise refused_by_strict(self.account.first_rejects[0])

@@ -77,8 +77,9 @@ def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receip
     account, error = Account(strict=task.stop_at_reject), None
     account.rejects_file = rejects = Spool(task.space.folder) if task.keep_rejects else None
     parser = LineParser(part.legend, task.opening.layout, task.judge.wants.others)
-    sampler = Sampler(task.sample_size, task.judge)
-    reader = PartReader(parser, sampler if task.sample_size else task.judge, account, gatherer)
+    sampler = Sampler(task.sample_size)
+    watch = sampler.add if task.sample_size else None
+    reader = PartReader(parser, task.judge, account, gatherer, watch)
     sections: Iterable[Section] = ()
     try:
         sections = parts.sections(part, task.opening, workers.report_progress)
@@ -95,7 +96,9 @@ def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receip
     head = reader.head if part.end and not part.start else b""
     ending = (reader.number, reader.parser.legend, head, reader.ends_open)
     next_start = None if error else parts.next_start(part, sections)
-    return Receipt(part, account, reader.place, *ending, error, rejects, next_start, sampler.hashes)
+    return Receipt(
+        part, account, reader.place, *ending, error, rejects, next_start, sampler.hashes()
+    )
 
 
 def _not_taken(sections: Iterable[Section], sink: Sink[Any], account: Account) -> Iterator[Section]:

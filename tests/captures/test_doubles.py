@@ -53,8 +53,8 @@ def test_a_crawlers_folder(tmp_path):
 
 @pytest.mark.parametrize(
     ("a", "b"),
-    [(FOUR, FOUR), (CRAWL[500:600], CRAWL), (CRAWL[:2000], CRAWL[1000:])],
-    ids=["four", "day", "middle"],
+    [(FOUR[:1], FOUR[:2]), (FOUR, FOUR), (CRAWL[500:600], CRAWL), (CRAWL[:2000], CRAWL[1000:])],
+    ids=["tiny", "four", "day", "middle"],
 )
 def test_a_large_share_draws_a_warning(tmp_path, a, b):
     [warning] = warnings(tmp_path, {"a.cdx": cdx(a), "b.cdx": cdx(b)})

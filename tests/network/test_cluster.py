@@ -76,6 +76,16 @@ def test_the_same_bytes_as_a_local_run(folder, dask, tmp_path):
         said = [line for line in done.err.splitlines() if "a pipe is read here" not in line]
         results.append([done.out, said, *(path.read_bytes() for path in files[1::2])])
     assert results[0] == results[1]
+    assert "big.cdx" in next(line for line in said if "count twice" in line)
+
+
+def test_an_update_knows_its_batches(folder, dask, tmp_path):
+    words = ["cdx-summarize", "--update", "total", "--scheduler", dask.address]
+    refused = run(*words, "--keep-going", folder, cwd=tmp_path, status=3)
+    assert "big.cdx: it has grown" in refused.err
+    run(*words, "--remove", folder / "5.cdx.gz", cwd=tmp_path)
+    rest = run("cdx-summarize", *(folder / f"{number}.cdx.gz" for number in range(5)))
+    assert (tmp_path / "total").read_text() == rest.out
 
 
 def test_an_error_in_a_worker_is_one_line(dask, tmp_path):

@@ -97,6 +97,9 @@ def test_unrelated_batches_never_are(nightly):
 def test_a_small_share_is_counted_with_a_warning(nightly):
     nightly.write(a=MONTH[:200], b=MONTH[195:400])
     assert "b: it shares about 5 captures with" in nightly("a", "b")
+    nightly.write(c=MONTH[500:502])
+    Path("d").write_text("".join(map(Sample.cdxj, MONTH[500:502])))
+    assert "d: it shares about 2 captures with" in nightly("c", "d")
 
 
 def test_a_tiny_batch_inside_another(nightly):

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from cdxtally.captures.fingerprint import END_LINES, prefix_hashes, search
 from cdxtally.captures.samples import FEWEST_SHARED, LARGE_SHARE, Common
 from cdxtally.errors import InputError
+from cdxtally.messages import some
 from cdxtally.names import shown
 from cdxtally.summary.updates.arrivals import Arrival
 from cdxtally.summary.updates.ledger import BatchSurvey, Ledger, LedgerEntry, Standing
@@ -43,12 +44,14 @@ class Relatives:
         for entry, common in sharing:
             if common.is_large:
                 raise _refusal(arrival, entry, f"holds records of {_named(entry)}{_amount(common)}")
-        if few := [(entry, common) for entry, common in sharing if common.seen >= FEWEST_SHARED]:
-            entry, common = few[0]
-            return (
-                f"{shown(arrival.name)}: it shares about {common.estimate:,.0f} captures with "
-                f"{_named(entry)}; that is too few to refuse it, so they count twice"
-            )
+        for entry, common in sharing:
+            is_tiny = min(_captures(survey), _captures(entry.survey)) < FEWEST_SHARED
+            if common.seen >= FEWEST_SHARED or (is_tiny and common.share == 1):
+                return (
+                    f"{shown(arrival.name)}: it shares about "
+                    f"{some(round(common.estimate), 'capture')} with {_named(entry)}; that is too "
+                    "few to refuse it, so they count twice unless you --remove one of the two"
+                )
         for key, common in overlaps.items():
             if key in self._removed and common.is_large:
                 return (
