@@ -13,7 +13,7 @@ from cdxtally.cli.url_flags import add_tld
 from cdxtally.commands import summary_flags as flags
 from cdxtally.compare import overlap_forms as forms
 from cdxtally.compare.host_overlap import narrowed
-from cdxtally.compare.labels import Archive, names_for_people, parse_archives
+from cdxtally.compare.labels import LabelledInput, names_for_people, parse_archives
 from cdxtally.compare.pairs import find_pairs
 from cdxtally.errors import UsageError
 from cdxtally.io.outputs import open_text_output
@@ -69,7 +69,7 @@ def make_parser() -> Parser:
 def compare(args: argparse.Namespace) -> None:
     archives = parse_archives(args.files or ["-"])
     check_usage(args, archives)
-    form = forms.Form(
+    form = forms.OverlapForm(
         args.format or ("csv" if args.csv else "json"),
         names_for_people(archives) if args.format == "table" else [each.label for each in archives],
         years=not args.noyear,
@@ -81,7 +81,7 @@ def compare(args: argparse.Namespace) -> None:
         out.writelines(count(args, archives, form))
 
 
-def check_usage(args: argparse.Namespace, archives: Sequence[Archive]) -> None:
+def check_usage(args: argparse.Namespace, archives: Sequence[LabelledInput]) -> None:
     if args.pairs and len(archives) < 2:
         raise UsageError("--pairs needs two archives or more")
     if args.by == "host" and any([args.include, args.scheduler, args.input_format, args.strict]):
@@ -94,7 +94,7 @@ def check_usage(args: argparse.Namespace, archives: Sequence[Archive]) -> None:
 
 
 def compare_hosts(
-    args: argparse.Namespace, archives: Sequence[Archive], form: forms.Form
+    args: argparse.Namespace, archives: Sequence[LabelledInput], form: forms.OverlapForm
 ) -> Iterable[str]:
     names = [archive.name for archive in archives]
     sources = archive_sources(names, form.years, form.totals, args.yearly, args.sep)
@@ -107,7 +107,7 @@ def compare_hosts(
 
 
 def compare_items(
-    args: argparse.Namespace, archives: Sequence[Archive], form: forms.Form
+    args: argparse.Namespace, archives: Sequence[LabelledInput], form: forms.OverlapForm
 ) -> Iterable[str]:
     from cdxtally.captures.account import Account
     from cdxtally.compare.item_overlap import find_item_overlap

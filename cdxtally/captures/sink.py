@@ -10,7 +10,7 @@ from cdxtally.captures.batch import Batch
 from cdxtally.captures.judging import Wants
 from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workspace import Workspace
-from cdxtally.native.texts import Part, render
+from cdxtally.native.texts import LinePart, render
 
 if TYPE_CHECKING:
     from cdxtally.captures.formats.parquet import ParquetTable
@@ -62,7 +62,7 @@ class SortingSink(Sink[Sorter]):
     """Sorts lines that are made from the records. `lines` gives their parts, and must pickle."""
 
     def __init__(
-        self, space: Workspace, lines: Callable[[Batch], Sequence[Part]], wants: Wants
+        self, space: Workspace, lines: Callable[[Batch], Sequence[LinePart]], wants: Wants
     ) -> None:
         super().__init__(space)
         self.sorter = Sorter(space.folder, space.memory // 2)

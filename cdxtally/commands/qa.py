@@ -20,7 +20,7 @@ from cdxtally.execution.workspace import open_workspace
 from cdxtally.io.outputs import open_output
 from cdxtally.names import STDIN, shown
 from cdxtally.stats.qa import forms
-from cdxtally.stats.qa.checking import Checked, Crawls, check_crawl
+from cdxtally.stats.qa.checking import Checked, CrawlInputs, check_crawl
 from cdxtally.stats.qa.findings import FINDINGS
 
 FOUND = 4  # the exit status of --fail-on
@@ -70,7 +70,9 @@ def check(args: argparse.Namespace) -> int:
     if form == PAGE:
         require("jinja2", "report")  # before the reading, which may take hours
     with open_output(args.output) as out, open_workspace(args.memory, args.tmp_dir) as space:
-        crawls = Crawls(*(find_indexes([name], input_format=args.input_format) for name in names))
+        crawls = CrawlInputs(
+            *(find_indexes([name], input_format=args.input_format) for name in names)
+        )
         with capture_flags.scanning(args, account) as how:
             checked = check_crawl(crawls, how, space, account, form == "seeds")
         if form == PAGE:

@@ -15,7 +15,7 @@ from cdxtally.compare.sketches import URL
 from cdxtally.execution.sorting import Columns, Sorter, unique, whole_groups
 from cdxtally.execution.workspace import Workspace
 from cdxtally.native.columns import Column, numbers_of, take
-from cdxtally.native.texts import Part, changes, cut, fields, gathered, join
+from cdxtally.native.texts import LinePart, changes, cut, fields, gathered, join
 from cdxtally.summary.columns import encode, sum_by
 
 _ALL_YEARS = b"----"
@@ -43,7 +43,7 @@ def count_exactly(
     return _regions(_count_holders(sorter.columns(), by, width), labels, by)
 
 
-def _lines(by: str, years: bool, tag: bytes, batch: Batch) -> list[Part]:
+def _lines(by: str, years: bool, tag: bytes, batch: Batch) -> list[LinePart]:
     """`value YYYYN`, where N is the archive. The value comes first, as in a sorted index."""
     value = batch.url_key if by == URL else batch.digest_key
     return [value, b" ", cut(batch.timestamp, 0, 4) if years else _ALL_YEARS, tag]

@@ -11,7 +11,7 @@ from cdxtally.captures.planning import is_shareable
 from cdxtally.captures.scan import ScanOptions
 from cdxtally.compare.estimates import Estimate, estimate_regions
 from cdxtally.compare.exact import count_exactly
-from cdxtally.compare.labels import Archive
+from cdxtally.compare.labels import LabelledInput
 from cdxtally.compare.sketch_file import parse_sketch
 from cdxtally.compare.sketches import URL, Sketch, sketch_indexes
 from cdxtally.errors import InputError, UsageError
@@ -21,7 +21,7 @@ from cdxtally.names import shown
 
 
 def find_item_overlap(
-    archives: Sequence[Archive],
+    archives: Sequence[LabelledInput],
     by: str,
     years: bool,
     options: ScanOptions,

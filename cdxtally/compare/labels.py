@@ -9,20 +9,22 @@ from cdxtally.names import STDIN, is_url, shown
 from cdxtally.summary.description import read_description, without_descriptions
 
 
-class Archive(NamedTuple):
+class LabelledInput(NamedTuple):
     label: str  # what outputs call it
     name: str  # a path, a URL or `-`
 
 
-def parse_archive(word: str) -> Archive:
+def parse_archive(word: str) -> LabelledInput:
     """An existing path wins, since names such as `crawl=2024/a.summary` do occur."""
     if is_url(word):  # a password or a signature must not end up in a published table
-        return Archive(shown(word), word)
+        return LabelledInput(shown(word), word)
     splits = [
-        Archive(word[:at], word[at + 1 :]) for at in range(1, len(word) - 1) if word[at] == "="
+        LabelledInput(word[:at], word[at + 1 :])
+        for at in range(1, len(word) - 1)
+        if word[at] == "="
     ]
     if not splits or os.path.lexists(word):
-        return Archive(word, word)
+        return LabelledInput(word, word)
     # A label may hold `=` too, so it ends at the first one that is followed by an input.
     return next((split for split in splits if _is_input(split.name)), splits[0])
 
@@ -31,7 +33,7 @@ def _is_input(name: str) -> bool:
     return name == STDIN or is_url(name) or os.path.lexists(name)
 
 
-def parse_archives(words: Iterable[str]) -> list[Archive]:
+def parse_archives(words: Iterable[str]) -> list[LabelledInput]:
     """Archives that every output can tell apart. Descriptions that a glob names are skipped."""
     archives = list(map(parse_archive, without_descriptions(words)))
     labels = [archive.label for archive in archives]
@@ -45,7 +47,7 @@ def parse_archives(words: Iterable[str]) -> list[Archive]:
     return archives
 
 
-def names_for_people(archives: Sequence[Archive]) -> list[str]:
+def names_for_people(archives: Sequence[LabelledInput]) -> list[str]:
     """The labels, with the described name for a file that was given none, if all still differ."""
     names = []
     for label, name in archives:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from cdxtally.compare.pairs import Counted, Pair
+from cdxtally.compare.pairs import ArchivePair, CountedRegion
 from cdxtally.compare.tables import Table, Value, csv_lines, terminal_lines
 from cdxtally.summary import overlap_file
 from cdxtally.summary.overlap_file import region_name
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 FORMATS = ("json", "csv", "table", "tidy")
 _DIGITS = 6
-SomeRegion = TypeVar("SomeRegion", bound=Counted)
+SomeRegion = TypeVar("SomeRegion", bound=CountedRegion)
 
 
-class Form(NamedTuple):
+class OverlapForm(NamedTuple):
     format: str  # one of FORMATS
     labels: Sequence[str]
     years: bool = True
@@ -27,7 +27,7 @@ class Form(NamedTuple):
     separator: str = ","
 
 
-def host_lines(regions: Sequence[Region], form: Form) -> Iterable[str]:
+def host_lines(regions: Sequence[Region], form: OverlapForm) -> Iterable[str]:
     if form.format == "json":
         return [overlap_file.as_json(regions, form.labels, form.totals)]
     if form.format == "csv":
@@ -43,7 +43,7 @@ def host_lines(regions: Sequence[Region], form: Form) -> Iterable[str]:
     return _lines(table if form.totals else table.without("captures", "bytes"), form)
 
 
-def estimate_lines(regions: Sequence["Estimate"], form: Form) -> Iterable[str]:
+def estimate_lines(regions: Sequence["Estimate"], form: OverlapForm) -> Iterable[str]:
     if form.format == "json":
         values = {
             region[:2]: {"estimate": region.estimate, "low": region.low, "high": region.high}
@@ -62,7 +62,7 @@ def estimate_lines(regions: Sequence["Estimate"], form: Form) -> Iterable[str]:
     return _lines(table.without("holders" if form.format == "table" else "share"), form)
 
 
-def pair_lines(pairs: Sequence[Pair], form: Form) -> Iterable[str]:
+def pair_lines(pairs: Sequence[ArchivePair], form: OverlapForm) -> Iterable[str]:
     if form.format == "json":
         return [
             overlap_file.nested_json({pair[:2]: _measures(pair) for pair in pairs}, form.labels)
@@ -80,12 +80,12 @@ def pair_lines(pairs: Sequence[Pair], form: Form) -> Iterable[str]:
     return _lines(Table(titles, rows), form)
 
 
-def _lines(table: Table, form: Form) -> Iterator[str]:
+def _lines(table: Table, form: OverlapForm) -> Iterator[str]:
     table = table if form.years else table.without("year")
     return terminal_lines(table) if form.format == "table" else csv_lines(table, form.separator)
 
 
-def _start(region: Counted, form: Form) -> list[Value]:
+def _start(region: CountedRegion, form: OverlapForm) -> list[Value]:
     return [region.period, region_name(region.archives, form.labels), len(region.archives)]
 
 
@@ -98,7 +98,7 @@ def _by_period(regions: Sequence[SomeRegion]) -> list[SomeRegion]:
     return sorted(regions, key=lambda region: (region.period or "", -region.members))
 
 
-def _shares(regions: Sequence[Counted]) -> list[float]:
+def _shares(regions: Sequence[CountedRegion]) -> list[float]:
     """Each region's share of all that any archive holds in its period."""
     unions: Counter[str | None] = Counter()
     for region in regions:
@@ -106,7 +106,7 @@ def _shares(regions: Sequence[Counted]) -> list[float]:
     return [region.members / (unions[region.period] or 1) for region in regions]
 
 
-def _hosts_for_terminal(regions: Sequence[Region], form: Form) -> Table:
+def _hosts_for_terminal(regions: Sequence[Region], form: OverlapForm) -> Table:
     """A region's first line has its hosts, and each of its archives gets a line for its totals."""
     regions = _by_period(regions)
     rows: list[list[Value]] = []
@@ -119,13 +119,13 @@ def _hosts_for_terminal(regions: Sequence[Region], form: Form) -> Table:
     return table if form.totals else table.without("archive", "captures", "bytes")
 
 
-def _stacked_estimates(regions: Sequence["Estimate"], form: Form) -> Iterator[str]:
+def _stacked_estimates(regions: Sequence["Estimate"], form: OverlapForm) -> Iterator[str]:
     for title, field in (("Estimate", "estimate"), ("Lower bound", "low"), ("Upper bound", "high")):
         cells = {region[:2]: [getattr(region, field)] for region in regions}
         yield from overlap_file.csv_table(title, cells, form.labels, form.years, form.separator)
 
 
-def _measures(pair: Pair) -> dict[str, object]:
+def _measures(pair: ArchivePair) -> dict[str, object]:
     return {
         "counts": pair.counts,
         "shared": pair.shared,

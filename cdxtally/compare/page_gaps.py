@@ -34,7 +34,7 @@ from cdxtally.native.columns import (
 from cdxtally.native.groups import Memo
 from cdxtally.native.stretches import stretch_ids
 from cdxtally.native.texts import (
-    Part,
+    LinePart,
     changes,
     choose,
     contains,
@@ -58,7 +58,7 @@ _CONTROLS = {byte: b"%%%02X" % byte for byte in (*range(32), 127)}
 _REST = 1 << 30  # fields: an address may hold spaces
 
 
-class Pages(NamedTuple):
+class PageLines(NamedTuple):
     """The lines of some URLs: for each archive, its last capture and its last revisit."""
 
     lines: Column
@@ -75,7 +75,7 @@ class PageGaps(NamedTuple):
 
 def read_pages(
     names: Sequence[str], host_rule: str, options: ScanOptions, space: Workspace, account: Account
-) -> Iterator[Pages]:
+) -> Iterator[PageLines]:
     """The first name is our archive, to which no filter applies. All is read before it returns."""
     sorter = Sorter(space.folder, space.memory // 4)
     for position, name in enumerate(names):
@@ -86,10 +86,10 @@ def read_pages(
         sorter.absorb(sink.sorter)
     latest = last_of_groups(sorter.columns(), lambda lines: fields(lines, b" ", 0, 4))
     groups = whole_groups(latest, _page_of)
-    return (Pages(lines, changes(_page_of(lines))) for lines in groups)
+    return (PageLines(lines, changes(_page_of(lines))) for lines in groups)
 
 
-def missing(stream: Iterable[Pages]) -> Iterator[PageGaps]:
+def missing(stream: Iterable[PageLines]) -> Iterator[PageGaps]:
     """By domain, and then by key."""
     for lines, starts in stream:
         lacked = negated(_ours(take(lines, starts)))
@@ -97,7 +97,7 @@ def missing(stream: Iterable[Pages]) -> Iterator[PageGaps]:
             yield _described(lines)
 
 
-def coverage(stream: Iterable[Pages]) -> Iterator[tuple[bytes, int, int, int]]:
+def coverage(stream: Iterable[PageLines]) -> Iterator[tuple[bytes, int, int, int]]:
     """For each domain: our URLs, those of the others, and those of the others that we lack."""
     domain, counts = b"", [0, 0, 0]
     for lines, starts in stream:
@@ -139,11 +139,11 @@ def best_of_each_domain(
         )
 
 
-def _lines(host_rule: str, tag: bytes, batch: Batch) -> list[Part]:
+def _lines(host_rule: str, tag: bytes, batch: Batch) -> list[LinePart]:
     batch = batch.take(both(batch.held(), negated(is_robots(batch))))
     # The domain comes from the key, so that one URL cannot fall under two.
     domains = Memo(partial(_domain, host_rule)).texts(fields(batch.url_key, b"/", 0, 1))
-    start: list[Part] = [domains, b" ", batch.url_key, b" " + tag]
+    start: list[LinePart] = [domains, b" ", batch.url_key, b" " + tag]
     if tag == _OURS:
         return [*start, b" 0"]
     time = escape(batch.timestamp, _CONTROLS | {32: b"%20"})

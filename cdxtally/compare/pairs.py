@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import NamedTuple, Protocol
 
 
-class Counted(Protocol):
+class CountedRegion(Protocol):
     """A region of hosts, URLs or digests."""
 
     @property
@@ -17,7 +17,7 @@ class Counted(Protocol):
     def members(self) -> int: ...
 
 
-class Pair(NamedTuple):
+class ArchivePair(NamedTuple):
     archives: tuple[int, int]  # positions among the files
     period: str | None  # None when the years are summed
     counts: tuple[int, int]  # what each holds in all
@@ -34,7 +34,7 @@ class Pair(NamedTuple):
         return tuple(self.shared / count if count else None for count in self.counts)
 
 
-def find_pairs(regions: Iterable[Counted], archives: int) -> list[Pair]:
+def find_pairs(regions: Iterable[CountedRegion], archives: int) -> list[ArchivePair]:
     """Each pair of that many archives, in each period in which either holds something."""
     held: Counter[tuple[str | None, int]] = Counter()
     shared: Counter[tuple[str | None, tuple[int, int]]] = Counter()
@@ -49,5 +49,7 @@ def find_pairs(regions: Iterable[Counted], archives: int) -> list[Pair]:
         for period in periods:
             counts = held[period, first], held[period, second]
             if any(counts):
-                pairs.append(Pair((first, second), period, counts, shared[period, (first, second)]))
+                pairs.append(
+                    ArchivePair((first, second), period, counts, shared[period, (first, second)])
+                )
     return pairs

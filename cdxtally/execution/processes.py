@@ -33,7 +33,7 @@ class _Worker(NamedTuple):
     replies: int
 
 
-class Job:
+class _Submitted:
     def __init__(self, processes: "Processes", message: bytes) -> None:
         self.message = message
         self.reply: tuple[int, Any] | None = None
@@ -57,8 +57,8 @@ class Processes:
         self._count, self._advance, self._report_to = count, advance, report_to
         self._workers: dict[int, _Worker] = {}  # by the pipe of their replies
         self._idle: list[_Worker] = []
-        self._running: dict[int, Job] = {}
-        self._waiting: deque[Job] = deque()
+        self._running: dict[int, _Submitted] = {}
+        self._waiting: deque[_Submitted] = deque()
         self._poll = select.poll()
 
     def __enter__(self) -> Self:
@@ -74,8 +74,8 @@ class Processes:
             os.close(worker.tasks)
             os.close(worker.replies)
 
-    def submit(self, work: Callable[[Any], Any], task: Any) -> Job:
-        self._waiting.append(job := Job(self, pickle.dumps((work, task))))
+    def submit(self, work: Callable[[Any], Any], task: Any) -> _Submitted:
+        self._waiting.append(job := _Submitted(self, pickle.dumps((work, task))))
         if not self._idle and len(self._workers) < self._count:
             self._start()
         self.wait(0)

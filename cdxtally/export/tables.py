@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from cdxtally.execution.sorting import Columns
 from cdxtally.native.columns import Column, Ids, Mask, decoded, pick, replace, take
-from cdxtally.native.texts import Part, join, last_fields, render
+from cdxtally.native.texts import LinePart, join, last_fields, render
 from cdxtally.net.bulk import Document
 from cdxtally.summary.cells import drop_zeros, hosts_of, periods_of
 from cdxtally.summary.columns import Numbers, counters_of, decimals, encode
@@ -89,7 +89,13 @@ def _json_lines(rows: FlatRows) -> bytes:
         return replace(join([b'"', texts, b'"']), rows.is_odd, odd)
 
     slots = pick(rows.slot_ids, list(map(_json_members, rows.slots)))
-    parts: list[Part] = [b'{"host": ', strings(rows.hosts), b', "tld": ', strings(rows.tlds), slots]
+    parts: list[LinePart] = [
+        b'{"host": ',
+        strings(rows.hosts),
+        b', "tld": ',
+        strings(rows.tlds),
+        slots,
+    ]
     for name, column in zip(_JSON_NAMES, rows.counters, strict=True):
         parts += name, decimals(column)
     return render([*parts, b"}\n"])

@@ -67,7 +67,7 @@ def _compare(name: str, old: Stamp, new: Stamp | None) -> None:
     )
 
 
-class _Source(io.FileIO):
+class _StampedFile(io.FileIO):
     """An open input that knows what it was like at first."""
 
     def __init__(self, name: str, stamp: Stamp | None) -> None:
@@ -94,7 +94,7 @@ class _Seekable(io.BufferedReader):
         try:
             # A change also explains why the content seemed corrupt.
             if not self.closed and (kind is None or issubclass(kind, Exception)):
-                cast(_Source, self.raw).check()
+                cast(_StampedFile, self.raw).check()
         finally:
             self.close()
 
@@ -122,7 +122,7 @@ def open_seekable(name: str, stamp: Stamp | None = None, may_grow: bool = False)
 
         return remote.open_seekable(name)
     try:
-        return (io.BufferedReader if may_grow else _Seekable)(_Source(name, stamp))
+        return (io.BufferedReader if may_grow else _Seekable)(_StampedFile(name, stamp))
     except OSError as error:
         raise InputError(f"{name}: {explain(error)}") from error
 
@@ -154,7 +154,7 @@ def _file_chunks(name: str, start: int, end: int | None, stamp: Stamp | None) ->
     left = sys.maxsize if end is None else end - start
     try:
         # Unbuffered, so that a thread that waits on a pipe holds no lock when Python exits.
-        with _Source(name, stamp) as file:
+        with _StampedFile(name, stamp) as file:
             if start:
                 file.seek(start)
             elif not file.seekable():

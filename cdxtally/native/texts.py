@@ -9,7 +9,7 @@ from operator import ne
 from cdxtally.native import kernel
 from cdxtally.native.columns import Column, Mask
 
-Part = Column | bytes  # one text stands in every row
+LinePart = Column | bytes  # one text stands in every row
 
 
 @kernel
@@ -68,7 +68,7 @@ def last_fields(column: Column, separator: bytes, count: int, /) -> Column:
 
 
 @kernel
-def choose(mask: Mask, yes: Part, no: Part, /) -> Column:
+def choose(mask: Mask, yes: LinePart, no: LinePart, /) -> Column:
     return [a if chosen else b for chosen, a, b in zip(mask, _rows(yes), _rows(no), strict=False)]
 
 
@@ -82,13 +82,13 @@ def escape(column: Column, spellings: dict[int, bytes], /) -> Column:
 
 
 @kernel
-def join(parts: Sequence[Part], /) -> Column:
+def join(parts: Sequence[LinePart], /) -> Column:
     """Each row's parts as one text. It is a copy, which keeps nothing else alive."""
     return list(map(b"".join, zip(*map(_rows, parts), strict=False)))
 
 
 @kernel
-def render(parts: Sequence[Part], /) -> bytes:
+def render(parts: Sequence[LinePart], /) -> bytes:
     """`join`, with all the rows end to end."""
     return b"".join(chain.from_iterable(zip(*map(_rows, parts), strict=False)))
 
@@ -100,10 +100,10 @@ def gathered(starts: Mask, column: Column, /) -> Column:
     return [b"".join(column[start:stop]) for start, stop in pairwise(edges)]
 
 
-def interleaved(separator: bytes, columns: Iterable[Column]) -> list[Part]:
+def interleaved(separator: bytes, columns: Iterable[Column]) -> list[LinePart]:
     """For `join` and `render`: the columns, with a separator between them."""
     return [part for column in columns for part in (separator, column)][1:]
 
 
-def _rows(part: Part) -> Iterable[bytes]:
+def _rows(part: LinePart) -> Iterable[bytes]:
     return repeat(part) if isinstance(part, bytes) else part

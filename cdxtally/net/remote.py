@@ -25,14 +25,14 @@ CREDENTIALS = "CDXTALLY_HTTP"
 _BUFFER = 64 << 10
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     """What tells a file from the one that replaced it."""
 
     size: int | None
     tag: str | None
 
     @classmethod
-    def of(cls, response: Response) -> "Version":
+    def of(cls, response: Response) -> "FileVersion":
         headers = response.headers
         tag = headers.get("ETag") or headers.get("Last-Modified")
         if given := replies.content_range(response):
@@ -41,7 +41,7 @@ class Version(NamedTuple):
         framed = length.isascii() and length.isdigit() and "Transfer-Encoding" not in headers
         return cls(int(length) if framed else None, tag)
 
-    def check(self, name: str, later: "Version") -> None:
+    def check(self, name: str, later: "FileVersion") -> None:
         if any(
             old is not None and new is not None and old != new
             for old, new in zip(self, later, strict=True)
@@ -93,7 +93,7 @@ class _Download:
 
     def __init__(self, url: str, client: Client) -> None:
         self.url, self.client = url, client
-        self.version = Version(None, None)
+        self.version = FileVersion(None, None)
         self.received = Received(url)
 
     def chunks(self) -> Iterator[bytes]:
@@ -120,7 +120,7 @@ class _Download:
                 if response.headers.get("Content-Range") == f"bytes */{position}":
                     return  # the connection broke after the last byte
                 raise changed(self.url)
-            found = Version.of(response)
+            found = FileVersion.of(response)
             if position:
                 self.version.check(self.url, found)
             self.version = found
@@ -150,16 +150,16 @@ def range_reader(name: str, client: Client) -> tuple[int, Callable[[int, int], b
 
         return s3.range_reader(name, client)
 
-    def probe() -> Version:
+    def probe() -> FileVersion:
         response, _ = client.open_range(name, "0-0")
         with response:
             # Reading the one byte frees the connection for the next request.
             next(replies.body_chunks(response, decode=False), None)
-            return Version.of(response)
+            return FileVersion.of(response)
 
     def read(offset: int, length: int) -> bytes:
         return client.read_range(
-            name, offset, length, lambda response: version.check(name, Version.of(response))
+            name, offset, length, lambda response: version.check(name, FileVersion.of(response))
         )
 
     try:
@@ -167,7 +167,7 @@ def range_reader(name: str, client: Client) -> tuple[int, Callable[[int, int], b
     except HttpError as error:
         if error.status != 416:
             raise
-        version = Version(0, None)
+        version = FileVersion(0, None)
     if version.size is None:
         raise HttpError(f"{shown(name)}: the server gives no size; download the file first")
     return version.size, read

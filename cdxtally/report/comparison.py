@@ -8,7 +8,7 @@ from itertools import compress, count
 from typing import NamedTuple
 
 from cdxtally.compare.estimates import Estimate
-from cdxtally.compare.pairs import Pair, find_pairs
+from cdxtally.compare.pairs import ArchivePair, find_pairs
 from cdxtally.execution.sorting import merge
 from cdxtally.native.columns import both, look_up, negated, numbers_of, take_items
 from cdxtally.native.groups import Dictionary
@@ -39,9 +39,9 @@ class TopGap(NamedTuple):
 
 
 @dataclass
-class Comparison:
+class ArchiveComparison:
     regions: list[Estimate]  # of domains, over all years, largest first; these are exact
-    pairs: list[Pair]
+    pairs: list[ArchivePair]
     years: dict[int, YearOverlap]
     top_gaps: list[TopGap]
     doubtful: int  # domains that count as missing, but may be inside a row of ours
@@ -59,7 +59,7 @@ class Comparison:
         return sum(region.members for region in self.regions if region.archives == (archive,))
 
 
-def compare(archives: Sequence[Loaded]) -> Comparison:
+def compare(archives: Sequence[Loaded]) -> ArchiveComparison:
     """A domain that may be inside a shared row of ours, such as `co.uk`, is no top gap."""
     counts: Counter[tuple[int, ...]] = Counter()
     yearly: Counter[tuple[int, bool, int]] = Counter()  # by year, "in ours" and holders
@@ -76,7 +76,7 @@ def compare(archives: Sequence[Loaded]) -> Comparison:
                 yearly[int(rows.periods[at]), holders[0] == 0, len(holders)] += domains
     regions = [Estimate(holders, None, size, size, size) for holders, size in counts.items()]
     pairs, years = find_pairs(regions, len(archives)), _by_year(yearly, len(archives))
-    return Comparison(largest_first(regions), pairs, years, gaps.ranked(), gaps.doubtful)
+    return ArchiveComparison(largest_first(regions), pairs, years, gaps.ranked(), gaps.doubtful)
 
 
 def largest_first(regions: Sequence[Estimate]) -> list[Estimate]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cdxtally.names import shown
 from cdxtally.report import limits
-from cdxtally.report.display.panels import Document, Section
+from cdxtally.report.display.panels import Document, PageSection
 from cdxtally.report.display.words import readable
 from cdxtally.report.findings import Findings
 from cdxtally.report.sections.archive import archive_section
@@ -59,7 +59,7 @@ def _domain_meaning(findings: Findings) -> str:
     return f"a row of the summary: {_ROW_MEANING if rule == 'none' else _DOMAIN_MEANINGS[rule]}"
 
 
-def _sections(findings: Findings) -> Iterator[Section]:
+def _sections(findings: Findings) -> Iterator[PageSection]:
     ours = findings.profiles[0]
     comparison = findings.comparison if findings.years else None
     if comparison:

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from cdxtally import messages
 from cdxtally.captures.filters import NO_FILTERS, Filters
-from cdxtally.compare.labels import Archive
+from cdxtally.compare.labels import LabelledInput
 from cdxtally.execution import workers
 from cdxtally.execution.budget import DEFAULT_MEMORY
 from cdxtally.execution.sorting import Sorter
 from cdxtally.io import inputs
 from cdxtally.report import loading
-from cdxtally.report.comparison import Comparison, compare
+from cdxtally.report.comparison import ArchiveComparison, compare
 from cdxtally.report.display import words
 from cdxtally.report.inputs import Summary
 from cdxtally.report.loading import Cutting, Loaded, Loading
@@ -35,7 +35,7 @@ class ReportOptions(NamedTuple):
 @dataclass
 class Findings:
     profiles: list[Profile]  # the first is ours
-    comparison: Comparison | None
+    comparison: ArchiveComparison | None
     urls: UrlOverlap | None
     host_rule: str
     scope: Filters
@@ -69,7 +69,10 @@ class Findings:
 
 
 def gather(
-    summaries: Sequence[Summary], sketches: Sequence[Archive], options: ReportOptions, folder: str
+    summaries: Sequence[Summary],
+    sketches: Sequence[LabelledInput],
+    options: ReportOptions,
+    folder: str,
 ) -> Findings:
     """`folder` is for temporary files."""
     scope, several = options.scope, len(summaries) > 1

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cdxtally.captures import contents
-from cdxtally.compare.labels import Archive, parse_archive
+from cdxtally.compare.labels import LabelledInput, parse_archive
 from cdxtally.errors import InputError, UsageError
 from cdxtally.io import inputs
 from cdxtally.names import STDIN, shown
@@ -23,7 +23,7 @@ class Summary(NamedTuple):
     description: Description | None = None
 
 
-def sort_inputs(words: Sequence[str]) -> tuple[list[Summary], list[Archive]]:
+def sort_inputs(words: Sequence[str]) -> tuple[list[Summary], list[LabelledInput]]:
     """The summaries and the sketches among some `[LABEL=]FILE`, told apart by their content."""
     words = without_descriptions(words)
     summaries: list[str] = []
@@ -59,7 +59,7 @@ def _is_sketch(name: str) -> bool:
     return contents.is_sketch(head)
 
 
-def _labelled(words: Sequence[str], described_as: Sequence[str]) -> list[Archive]:
+def _labelled(words: Sequence[str], described_as: Sequence[str]) -> list[LabelledInput]:
     """A file without a label goes by the first of its names that no other file has."""
     given = list(map(parse_archive, words))
     choices = [
@@ -76,16 +76,20 @@ def _labelled(words: Sequence[str], described_as: Sequence[str]) -> list[Archive
     for label in labels:
         if labels.count(label) > 1:
             raise UsageError(f"'{label}' is named twice; give each archive its own LABEL=FILE")
-    return [Archive(label, archive.name) for label, archive in zip(labels, given, strict=True)]
+    return [
+        LabelledInput(label, archive.name) for label, archive in zip(labels, given, strict=True)
+    ]
 
 
-def _matched(sketches: list[Archive], summaries: Sequence[Archive]) -> list[Archive]:
+def _matched(
+    sketches: list[LabelledInput], summaries: Sequence[LabelledInput]
+) -> list[LabelledInput]:
     """Sketches in their summaries' order. `a.sketch` takes the label that `a.summary` was given."""
     order = {summary.label: position for position, summary in enumerate(summaries)}
     taken = {sketch.label for sketch in sketches}
     labels = {_stem(each.name): each.label for each in summaries if each.label not in taken}
     named = [
-        Archive(label if label in order else labels.get(label, label), name)
+        LabelledInput(label if label in order else labels.get(label, label), name)
         for label, name in sketches
     ]
     return sorted(named, key=lambda sketch: order.get(sketch.label, len(order)))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from cdxtally.captures.rules import FIRST_YEAR
-from cdxtally.report.comparison import Comparison
+from cdxtally.report.comparison import ArchiveComparison
 from cdxtally.report.display import units, words
 from cdxtally.report.findings import Findings
 from cdxtally.report.profiles import Profile
@@ -144,7 +144,7 @@ def open_year(years: Sequence[int]) -> list[str]:
     return [f"{years[-1]} was not over when this report was made"]
 
 
-def gaps(ours: str, comparison: Comparison) -> Iterator[str]:
+def gaps(ours: str, comparison: ArchiveComparison) -> Iterator[str]:
     if comparison.doubtful:
         yield (
             f"Counted as missing but not listed: {units.counted(comparison.doubtful, 'domain')} "

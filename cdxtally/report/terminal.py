@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from cdxtally.report import limits
-from cdxtally.report.comparison import Comparison
+from cdxtally.report.comparison import ArchiveComparison
 from cdxtally.report.display import units
-from cdxtally.report.display.sheets import HOST, SHARE, SIZE, TEXT, Column, Entry, Sheet, Unit
+from cdxtally.report.display.sheets import HOST, SHARE, SIZE, TEXT, Entry, Heading, Sheet, Unit
 from cdxtally.report.findings import Findings
 from cdxtally.report.profiles import Profile, https_share
 from cdxtally.report.sections import media
@@ -68,7 +68,7 @@ def _one(profile: Profile) -> Iterator[str]:
         if each.captures
     ]
     shares = [
-        Column(title, unit=SHARE._replace(blank=units.UNKNOWN)) for title in ("captures", "bytes")
+        Heading(title, unit=SHARE._replace(blank=units.UNKNOWN)) for title in ("captures", "bytes")
     ]
     yield Sheet([_column("media"), *shares, _column("mean size")], kinds).as_text()
 
@@ -78,7 +78,7 @@ def _one(profile: Profile) -> Iterator[str]:
     yield _first_rows(["top TLDs", "domains", "captures"], tlds, profile.tlds, "TLD")
 
 
-def _several(findings: Findings, comparison: Comparison) -> Iterator[str]:
+def _several(findings: Findings, comparison: ArchiveComparison) -> Iterator[str]:
     labels = findings.labels
     archives = [
         (
@@ -131,5 +131,5 @@ def _table(titles: Sequence[str], rows: Sequence[Sequence[Entry]]) -> str:
     return Sheet(list(map(_column, titles)), rows).as_text()
 
 
-def _column(title: str) -> Column:
-    return Column(title, unit=_UNITS[title]) if title in _UNITS else Column(title)
+def _column(title: str) -> Heading:
+    return Heading(title, unit=_UNITS[title]) if title in _UNITS else Heading(title)

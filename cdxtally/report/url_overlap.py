@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cdxtally import messages
 from cdxtally.captures.filters import Filters
 from cdxtally.compare.estimates import Estimate, estimate_regions
-from cdxtally.compare.labels import Archive
+from cdxtally.compare.labels import LabelledInput
 from cdxtally.compare.sketch_file import read_sketch
 from cdxtally.compare.sketches import URL, Sketch, merge_sketches
 from cdxtally.errors import CdxtallyError
@@ -34,7 +34,7 @@ class UrlOverlap:
 
 
 def compare_sketches(
-    archives: Sequence[Archive], named: Sequence[str], scope: Filters
+    archives: Sequence[LabelledInput], named: Sequence[str], scope: Filters
 ) -> UrlOverlap:
     """`named` are the summaries' labels, with ours first."""
     labels = [archive.label for archive in archives]

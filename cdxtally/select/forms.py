@@ -9,7 +9,7 @@ from cdxtally.native.columns import Column, decoded, replace, take
 from cdxtally.native.groups import Memo
 from cdxtally.native.spelling import as_json, as_utf8
 from cdxtally.native.texts import (
-    Part,
+    LinePart,
     choose,
     cut,
     equals,
@@ -36,12 +36,12 @@ _SHA1 = b"sha1:"
 
 
 class Form(NamedTuple):
-    parts: Callable[[Batch], list[Part]]
+    parts: Callable[[Batch], list[LinePart]]
     header: bytes = b""
     keeps_others: bool = False
 
 
-def _cdx(batch: Batch) -> list[Part]:
+def _cdx(batch: Batch) -> list[LinePart]:
     key, url = fields.keys_and_urls(batch)
     digest = batch.digest
     if 1 in (labelled := starts_with(digest, [_SHA1])):  # the `k` column has it bare
@@ -53,7 +53,7 @@ def _cdx(batch: Batch) -> list[Part]:
     return interleaved(b" ", map(_words, columns))
 
 
-def _cdxj(batch: Batch) -> list[Part]:
+def _cdxj(batch: Batch) -> list[LinePart]:
     """As cdxj-indexer writes it: every value is a string, and what is unknown is left out."""
     key, url = fields.keys_and_urls(batch)
     members = [
@@ -74,7 +74,7 @@ def _cdxj(batch: Batch) -> list[Part]:
     return [_words(key), b" ", _words(batch.timestamp), b" {", *members, b"}"]
 
 
-def _member(name: bytes, values: Column) -> list[Part]:
+def _member(name: bytes, values: Column) -> list[LinePart]:
     missing, start = is_missing(values), b', "%b": "' % name
     if 0 not in missing:
         return []
@@ -83,8 +83,8 @@ def _member(name: bytes, values: Column) -> list[Part]:
     return [choose(missing, b"", part) for part in (start, as_json(values), b'"')]
 
 
-def _jsonl(batch: Batch) -> list[Part]:
-    parts: list[Part] = []
+def _jsonl(batch: Batch) -> list[LinePart]:
+    parts: list[LinePart] = []
     for name, column in _table(batch).items():
         start, missing = b'%b"%b": ' % (b", " if parts else b"{", name.encode()), _empty(column)
         if name in NUMBERS:
@@ -95,17 +95,17 @@ def _jsonl(batch: Batch) -> list[Part]:
     return [*parts, b"}"]
 
 
-def _csv(batch: Batch) -> list[Part]:
+def _csv(batch: Batch) -> list[LinePart]:
     table = _cells(batch).items()
     return interleaved(b",", (each if name in NUMBERS else csv_cells(each) for name, each in table))
 
 
-def _tabbed(batch: Batch) -> list[Part]:
+def _tabbed(batch: Batch) -> list[LinePart]:
     """What `tables` makes into Arrow's arrays."""
     return interleaved(b"\t", _cells(batch).values())
 
 
-def _urls(batch: Batch) -> list[Part]:
+def _urls(batch: Batch) -> list[LinePart]:
     return [escape(fields.addresses(batch), _IN_WORD)]
 
 

@@ -36,7 +36,7 @@ _INFLATION = 12
 _LEAST_MEMORY = 48 << 20  # a merge of a few files is allowed under any budget
 
 
-class Reading(NamedTuple):
+class _Conversion(NamedTuple):
     form: str
     judge: Judge
     opening: Opening
@@ -63,7 +63,7 @@ def find_sorted(
     if options.scheduler:  # the files may be for the workers alone to read
         return [], []
     judge = Judge(selection.wants, options.include, options.filter)
-    reading = Reading(selection.form, judge, options.opening)
+    reading = _Conversion(selection.form, judge, options.opening)
     files = [(at, name) for at, name in enumerate(names) if _is_index_file(name)]
     size = inputs.total_size(name for _, name in files) or 0
     jobs = options.jobs or usable_cores() if size > 2 * planning.SMALLEST_TASK else 1
@@ -92,7 +92,7 @@ def _is_warc(name: str) -> bool:
     return sniff(name, inputs.stored_chunks(name))[0]
 
 
-def _examine(reading: Reading, file: tuple[int, str]) -> SortedInput | None:
+def _examine(reading: _Conversion, file: tuple[int, str]) -> SortedInput | None:
     account, gaps = Account(), Gaps()
     ends: list[bytes] = []
     try:
@@ -105,7 +105,7 @@ def _examine(reading: Reading, file: tuple[int, str]) -> SortedInput | None:
     return SortedInput(first, last, *file, stamp, account, gaps) if stamp else None
 
 
-def _again(reading: Reading, known: SortedInput) -> Iterator[Column]:
+def _again(reading: _Conversion, known: SortedInput) -> Iterator[Column]:
     try:
         yield from _in_order(_lines(reading, known.name, Account(), Gaps()))
     except _Unsorted:
@@ -113,7 +113,7 @@ def _again(reading: Reading, known: SortedInput) -> Iterator[Column]:
     inputs.check_stamp(known.name, known.stamp)
 
 
-def _lines(reading: Reading, name: str, account: Account, gaps: Gaps) -> Iterator[Column]:
+def _lines(reading: _Conversion, name: str, account: Account, gaps: Gaps) -> Iterator[Column]:
     def convert(batch: Batch) -> Column:
         gaps.count(batch)
         return lines_of([as_lines(batch, reading.form)])

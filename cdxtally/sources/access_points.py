@@ -10,10 +10,10 @@ from urllib.parse import parse_qs, urlsplit
 from cdxtally import messages
 from cdxtally.errors import InputError
 from cdxtally.net.http import Client
-from cdxtally.sources.outbackcdx import RANGE_END, Collection, Outcome
+from cdxtally.sources.outbackcdx import RANGE_END, Collection, QueryResult
 from cdxtally.sources.rows import Params
 
-Reading = Generator[bytes, None, Outcome]
+Answering = Generator[bytes, None, QueryResult]
 
 _FIX = "use an address where the collection itself answers too, or a server without -r"
 
@@ -49,7 +49,9 @@ class _Guided(Collection):
         self._point.choose_format()
         return super().blocks(sorted(prefixes))
 
-    def _read(self, match: str, key: bytes, wanted: bytes, params: Params | None = None) -> Reading:
+    def _read(
+        self, match: str, key: bytes, wanted: bytes, params: Params | None = None
+    ) -> Answering:
         # The access point first: a row that is added in between then shortens the step.
         yield from self._point.whole_reply(match, key, wanted, params)
         unfiltered = super()._read(match, key, wanted, params)
@@ -57,7 +59,7 @@ class _Guided(Collection):
             try:
                 next(unfiltered)
             except StopIteration as end:
-                outcome: Outcome = end.value
+                outcome: QueryResult = end.value
                 return outcome
 
 
@@ -86,7 +88,9 @@ class _Unguided(Collection):
             reason = "a filtered reply that a scan cap has cut looks like a whole one"
             messages.warn(str(self._unsure(reason, f"to be sure, {_FIX}")))
 
-    def _read(self, match: str, key: bytes, wanted: bytes, params: Params | None = None) -> Reading:
+    def _read(
+        self, match: str, key: bytes, wanted: bytes, params: Params | None = None
+    ) -> Answering:
         outcome = yield from super()._read(match, key, wanted, params)
         if match != "prefix":  # which starts afresh, where the others carry on
             self._capped |= outcome.advanced and self._ended_well

@@ -26,7 +26,7 @@ _PATH = "/__wb/search/metadata"
 _REPLY_LIMIT = 64 << 20
 
 
-class Query(NamedTuple):
+class MetadataQuery(NamedTuple):
     kind: str  # tld or host
     name: str
 
@@ -34,12 +34,12 @@ class Query(NamedTuple):
         return f"{self.kind}:{self.name}"
 
 
-class Reply(NamedTuple):
+class MetadataReply(NamedTuple):
     place: str
     content: Any
 
 
-def parse_query(text: str) -> Query:
+def parse_query(text: str) -> MetadataQuery:
     if "." in text and os.path.isfile(text):  # as a host, `saved.json` would have no captures
         raise ValueError(
             f"'{text}' is a file; give a query such as tld:lu, and a saved reply with --reply"
@@ -47,22 +47,24 @@ def parse_query(text: str) -> Query:
     found = re.fullmatch(r"(?:(tld|host):)?\.?([^\s/:*@]+)", text, re.IGNORECASE)
     if not found or not (name := patterns.host_name(found[2])):
         raise ValueError(f"'{text}' is not a query such as tld:lu or host:bnl.lu")
-    return Query((found[1] or ("host" if "." in name else "tld")).lower(), name)
+    return MetadataQuery((found[1] or ("host" if "." in name else "tld")).lower(), name)
 
 
-def fetch_reply(query: Query, api: str, patience: Patience, folder: str | None) -> Reply:
+def fetch_reply(
+    query: MetadataQuery, api: str, patience: Patience, folder: str | None
+) -> MetadataReply:
     pages = Pages(folder, {"metadata": shown(api), "q": str(query)}, ending=".json.gz")
 
     def download() -> Iterator[bytes]:
         with patience.client(api) as client:
             content = api_json(client, api, _PATH, q=str(query))
-        _check(Reply(shown(api), content), query)  # or the folder would keep an error
+        _check(MetadataReply(shown(api), content), query)  # or the folder would keep an error
         yield json.dumps(content).encode() + b"\n"
 
     return _parse(shown(api), b"".join(pages.page(0, download)))
 
 
-def read_reply(name: str) -> Reply:
+def read_reply(name: str) -> MetadataReply:
     data = bytearray()
     for _, block in read_blocks(name):
         data += block
@@ -71,7 +73,7 @@ def read_reply(name: str) -> Reply:
     return _parse(shown(name), bytes(data))
 
 
-def summary(reply: Reply, query: Query, count: str, compact: bool) -> bytes:
+def summary(reply: MetadataReply, query: MetadataQuery, count: str, compact: bool) -> bytes:
     """One row for the whole TLD or host. The service does not tell http from https."""
     _check(reply, query)
     if reply.content and count not in reply.content:
@@ -96,16 +98,18 @@ def summary(reply: Reply, query: Query, count: str, compact: bool) -> bytes:
     return format_rows(cells, compact)
 
 
-def _parse(place: str, data: bytes) -> Reply:
+def _parse(place: str, data: bytes) -> MetadataReply:
     try:
-        return Reply(place, json.loads(data.decode("utf-8-sig", "replace").strip("\x1a\0 \t\r\n")))
+        return MetadataReply(
+            place, json.loads(data.decode("utf-8-sig", "replace").strip("\x1a\0 \t\r\n"))
+        )
     except (ValueError, RecursionError):
         raise InputError(
             f"{place}: this is not whole JSON ({excerpt(data.strip())}); save the reply again"
         ) from None
 
 
-def _check(reply: Reply, query: Query) -> None:
+def _check(reply: MetadataReply, query: MetadataQuery) -> None:
     """An empty object is how the service says that it knows nothing."""
     content = reply.content
     if not isinstance(content, dict) or (content and not any(name in content for name in COUNTS)):
@@ -120,7 +124,7 @@ def _check(reply: Reply, query: Query) -> None:
         )
 
 
-def _figures(reply: Reply, name: str) -> Iterator[tuple[str, str, int]]:
+def _figures(reply: MetadataReply, name: str) -> Iterator[tuple[str, str, int]]:
     """A map's (year, media type, number). A year or type of one map may be missing in another."""
     years = reply.content.get(name) or {}
     if not isinstance(years, dict) or not all(isinstance(types, dict) for types in years.values()):

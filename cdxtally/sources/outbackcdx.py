@@ -51,7 +51,7 @@ def collections(client: Client, server: str) -> list[str]:
 
 
 @dataclass
-class Outcome:
+class QueryResult:
     """What came of one query."""
 
     known: int = 0  # rows that had been handed on before
@@ -112,7 +112,7 @@ class Collection:
         """
         key = self._cursor.key
 
-        def read_on(seconds: int) -> Generator[bytes, None, Outcome]:
+        def read_on(seconds: int) -> Generator[bytes, None, QueryResult]:
             since = f"{int(self._cursor.timestamp) + seconds:014}"
             return self._read("exact", key, key + b" ", {"from": since})
 
@@ -154,11 +154,11 @@ class Collection:
 
     def _read(
         self, match: str, key: bytes, wanted: bytes, params: Params | None = None
-    ) -> Generator[bytes, None, Outcome]:
+    ) -> Generator[bytes, None, QueryResult]:
         """One reply's new rows that start with `wanted`. A failure after some is progress."""
         retries = Retries(self.client.retries)
         while True:
-            outcome = Outcome()
+            outcome = QueryResult()
             self._cursor.rewind()
             try:
                 for block in self._reply(match, key, params or {}):

@@ -43,7 +43,7 @@ def walk(
     a record, only its `start` is kept. `dictionary` is needed in the middle of a zstd file.
     `brief` leaves out metadata records and GET requests, which are two thirds of most files.
     """
-    source = _Source(name, stored, offset, dictionary, brief)
+    source = _Window(name, stored, offset, dictionary, brief)
     while record := source.next_head():
         if record.size:  # it came in one piece
             yield record
@@ -66,7 +66,7 @@ def _is_routine(kind: str, data: bytes, block_start: int) -> bool:
     return kind == "metadata" or (kind == "request" and data.startswith(b"GET ", block_start))
 
 
-class _Source:
+class _Window:
     """A window on the unpacked data."""
 
     def __init__(

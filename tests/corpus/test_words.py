@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from cdxtally.apps.corpus import columns, postings
 from cdxtally.apps.corpus.chunks import Chunk
-from cdxtally.apps.corpus.lists import Reading
+from cdxtally.apps.corpus.lists import ListReading
 from cdxtally.apps.corpus.options import Counting
 from cdxtally.apps.corpus.words import load_vocabulary
 from cdxtally.execution.ranges import key_ranges, merge_spans
@@ -18,7 +18,7 @@ UNSTEMMED = load_vocabulary("none", 3, [])
 
 def terms_of(url, vocabulary=ENGLISH, **counting):
     text = url if isinstance(url, bytes) else url.encode()
-    setup = postings.CountingSetup(vocabulary, Counting(**counting), Reading(), 1000)
+    setup = postings.CountingSetup(vocabulary, Counting(**counting), ListReading(), 1000)
     run = postings.read_chunk(setup, Chunk("test", 1, text + b"\n")).run
     fields = (line.split("\t") for line in run.decode().split("\n")[:-1])
     return " ".join(sorted(term for term, _, count in fields for _ in range(int(count))))

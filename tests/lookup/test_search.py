@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cdxtally.apps.lookup import answers, jsontext
-from cdxtally.apps.lookup.answers import Question
+from cdxtally.apps.lookup.answers import DomainQuestion
 from cdxtally.apps.lookup.cli import main
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.storage import segments, urls
@@ -84,7 +84,7 @@ def test_query_domain(world, typed, with_suffix, crawl, size):
         return its_label == label and right_suffix and its_path.startswith(path)
 
     wanted = expected(captures, crawl, matches)
-    question = Question(text, crawl, size)
+    question = DomainQuestion(text, crawl, size)
     full = pages(lambda asked: answers.query_domain(snapshot, asked, True), question)
     assert wanted == sorted(
         (url, name, place["timestamp"])
@@ -99,7 +99,7 @@ def test_query_domain(world, typed, with_suffix, crawl, size):
 
 def test_a_subdomain_is_ignored_without_a_suffix_too(world):
     def ask(text):
-        return whole(answers.query_domain(world[0], Question(text), False))
+        return whole(answers.query_domain(world[0], DomainQuestion(text), False))
 
     assert ask("b.a.xy/a") == ask("a.xy/a") == ask("xy/a")
     assert ask("xy.unknown-ending")["query_domain"] == "xy"
@@ -113,7 +113,7 @@ def test_query_prefix(world, typed, with_path, exact, crawl, size):
     def matches(*url):
         return url_of(*url) == text if exact else url_of(*url).startswith(text)
 
-    question = Question(text, crawl, size)
+    question = DomainQuestion(text, crawl, size)
     found = located(lambda asked: answers.query_prefix(snapshot, asked, exact), question)
     assert found == expected(captures, crawl, matches)
 
@@ -126,13 +126,19 @@ def test_query_tld(world, typed, crawl, size):
     def matches(_scheme, subdomain, label, suffix, _path):
         return label == typed[1] and text in f"{subdomain}{label}.{suffix}"
 
-    found = located(lambda asked: answers.query_tld(snapshot, asked), Question(text, crawl, size))
+    found = located(
+        lambda asked: answers.query_tld(snapshot, asked), DomainQuestion(text, crawl, size)
+    )
     assert found == expected(captures, crawl, matches)
 
 
 @given(st.text(st.characters() | st.sampled_from([*":/.@[]%\t?", "\udcff", "\ud800"]), max_size=20))
 def test_any_text_gets_an_answer_or_is_refused(world, text):
-    for question in (Question(text), Question(f"x.com/{text}"), Question("x", cursor=text)):
+    for question in (
+        DomainQuestion(text),
+        DomainQuestion(f"x.com/{text}"),
+        DomainQuestion("x", cursor=text),
+    ):
         try:
             assert "unique_urls" in whole(answers.query_domain(world[0], question, True))
         except BadQuery as error:
@@ -145,12 +151,18 @@ def test_a_path_prefix_reads_few_blocks_of_a_huge_domain(tmp_path, monkeypatch):
     snapshot, reads = Store(str(tmp_path)).snapshot(), []
     read = segments.Segment.block_from
     monkeypatch.setattr(segments.Segment, "block_from", lambda *a: reads.append(a) or read(*a))
-    assert len(whole(answers.query_domain(snapshot, Question("huge/123"), True))["data"]) == 100
     assert (
-        whole(answers.query_prefix(snapshot, Question("https://huge.com/"), False))["locations"]
+        len(whole(answers.query_domain(snapshot, DomainQuestion("huge/123"), True))["data"]) == 100
+    )
+    assert (
+        whole(answers.query_prefix(snapshot, DomainQuestion("https://huge.com/"), False))[
+            "locations"
+        ]
         == {}
     )
-    assert len(whole(answers.query_tld(snapshot, Question("u777.huge.com")))["locations"]) == 1
+    assert (
+        len(whole(answers.query_tld(snapshot, DomainQuestion("u777.huge.com")))["locations"]) == 1
+    )
     assert len(reads) < 20  # of 235
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from cdxtally.report.display import sheets, units, words
 from cdxtally.report.display.charts import Scale, Series, YearBars, YearLines
-from cdxtally.report.display.sheets import Column, Sheet, Worded
+from cdxtally.report.display.sheets import Heading, Sheet, Worded
 
 
 @pytest.mark.parametrize(
@@ -38,9 +38,9 @@ def test_wording(show, value, text):
 
 def test_a_sheet_is_worded_for_readers_and_plain_in_its_csv():
     columns = [
-        Column("name", "a", sheets.TEXT),
-        Column("size", "b", sheets.SIZE),
-        Column(None, "c"),
+        Heading("name", "a", sheets.TEXT),
+        Heading("size", "b", sheets.SIZE),
+        Heading(None, "c"),
     ]
     sheet = Sheet(columns, [["日本", None, 1], ["=x", Worded(1200, "over 1 kB"), 2]])
     assert sheet.as_text() == "name       size\n----  ---------\n日本    unknown\n=x    over 1 kB\n"

@@ -13,7 +13,7 @@ from cdxtally.captures.containers import Opened
 from cdxtally.captures.scan import ScanOptions
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.stats.qa import hosts
-from cdxtally.stats.qa.checking import Crawls, check_crawl
+from cdxtally.stats.qa.checking import CrawlInputs, check_crawl
 from cdxtally.stats.qa.findings import FINDINGS
 from tests.stats.crawls import Fetch, as_index, crawl_pair, days, pages
 from tests.support import real_files, run
@@ -30,7 +30,7 @@ def alerts(new, old=None, memory=32 << 20):
         text = crawl if isinstance(crawl, str) else as_index(crawl)
         return [Opened("crawl", [text.encode(errors="surrogateescape")])]
 
-    crawls = Crawls(opened(new), None if old is None else opened(old))
+    crawls = CrawlInputs(opened(new), None if old is None else opened(old))
     with open_workspace(memory) as space:
         return list(check_crawl(crawls, ScanOptions(jobs=1), space, Account()).alerts())
 
@@ -256,7 +256,7 @@ def test_real_crawls_are_quiet():
     found = []
     for name in names:
         with open_workspace() as space:
-            checked = check_crawl(Crawls([str(name)]), ScanOptions(jobs=1), space, Account())
+            checked = check_crawl(CrawlInputs([str(name)]), ScanOptions(jobs=1), space, Account())
             found += [alert[:2] for alert in checked.alerts()]
     assert len(names) > 30
     assert found == [("images.aucland.com", "failing")]  # all 70 of its images gave 404

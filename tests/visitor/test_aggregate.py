@@ -6,7 +6,7 @@ from cdxtally.apps.visitor.aggregate import SECTIONS, parse_aggregate, render
 from cdxtally.apps.visitor.artifact import content_heuristics
 from cdxtally.apps.visitor.extract import extract
 from cdxtally.apps.visitor.records import encode
-from cdxtally.apps.visitor.tallying import Tally, facts_of, tally_of
+from cdxtally.apps.visitor.tallying import PathCounts, facts_of, tally_of
 from tests.support import ROOT, run
 from tests.visitor.web import jsonl, observation, page, records
 
@@ -98,7 +98,7 @@ def test_nothing_in_gives_empty_sections():
 
 def test_aggregates_read_back_and_add_up():
     parts = [parse_aggregate(encode(aggregate_of([one]))) for one in EXTRACTIONS]
-    assert render(sum(parts, Tally())) == aggregate_of(EXTRACTIONS)
+    assert render(sum(parts, PathCounts())) == aggregate_of(EXTRACTIONS)
 
 
 def test_classes_and_their_edges():

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from cdxtally.apps.visitor.extract import extract
-from cdxtally.apps.visitor.pages import Page, parse_refresh
+from cdxtally.apps.visitor.pages import LandingPage, parse_refresh
 from cdxtally.apps.visitor.walls import is_challenge
 from tests.support import real_files, run
 from tests.visitor.web import jsonl, observation, page, records
@@ -137,8 +137,8 @@ def test_runaway_nesting_and_half_characters_are_read():
 
 
 def test_an_article_about_bot_filters_is_no_challenge():
-    assert is_challenge(Page("<title>Just a moment...</title>"))
-    assert not is_challenge(Page("<title>Just a moment</title>px-captcha" + " words" * 1000))
+    assert is_challenge(LandingPage("<title>Just a moment...</title>"))
+    assert not is_challenge(LandingPage("<title>Just a moment</title>px-captcha" + " words" * 1000))
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from cdxtally.apps.visitor.scale import groups, kafka
 from cdxtally.apps.visitor.scale.config import STAGES, Services, topic_names
-from cdxtally.apps.visitor.scale.store import Store
+from cdxtally.apps.visitor.scale.store import ObjectStore
 from cdxtally.errors import CdxtallyError, UsageError
 from tests.servers import process, s3_server, serve, wait_until
 from tests.support import free_port, run
@@ -226,7 +226,9 @@ def test_expired_messages_are_reported_once(cluster):
 
 def test_an_outage_is_no_empty_queue(cluster, monkeypatch, capsys):
     settings = {"bootstrap.servers": cluster.address, "session.timeout.ms": "3000"}
-    member = groups.Member(settings | {"heartbeat.interval.ms": "300"}, "sample", "g", pytest.fail)
+    member = groups.GroupMember(
+        settings | {"heartbeat.interval.ms": "300"}, "sample", "g", pytest.fail
+    )
     with closing(member):
         wait_until(lambda: member.take(1, 0.1) or member.is_drained(0.1))
         monkeypatch.setattr(groups, "PATIENCE", 0.5)
@@ -253,7 +255,7 @@ def test_a_write_that_meets_another_is_tried_again(s3, monkeypatch, statuses):
         monkeypatch.setenv(name, setting)
     monkeypatch.setattr("cdxtally.net.retries.FIRST_WAIT", 0.01)
     with serve(respond) as url:
-        Store(Services(bucket="bucket", s3_endpoint=url)).create("visitor/sample/a", b"{}")
+        ObjectStore(Services(bucket="bucket", s3_endpoint=url)).create("visitor/sample/a", b"{}")
     assert not left
 
 

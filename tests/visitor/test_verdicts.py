@@ -5,7 +5,7 @@ import pytest
 from cdxtally.apps.visitor.aggregate import parse_aggregate, render
 from cdxtally.apps.visitor.artifact import content_heuristics
 from cdxtally.apps.visitor.extract import extract
-from cdxtally.apps.visitor.pages import Page
+from cdxtally.apps.visitor.pages import LandingPage
 from cdxtally.apps.visitor.records import encode
 from cdxtally.apps.visitor.tallying import facts_of, tally_of
 from cdxtally.apps.visitor.traces import cite_as_links
@@ -129,7 +129,7 @@ def test_stored_files_of_version_2_still_open():
     ],
 )
 def test_consent_walls(url, html, is_wall):
-    assert is_consent_wall(Page(html), url) is is_wall
+    assert is_consent_wall(LandingPage(html), url) is is_wall
 
 
 def test_no_real_landing_page_is_a_consent_wall():
@@ -137,7 +137,7 @@ def test_no_real_landing_page_is_a_consent_wall():
     assert pages
     for path in pages:  # even without the tags that would settle it
         html = path.read_text(errors="replace").replace("<meta", "<br")
-        assert not is_consent_wall(Page(html), URL), path.name
+        assert not is_consent_wall(LandingPage(html), URL), path.name
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ class Chunk(NamedTuple):
     text: bytes  # whole lines, each with its newline
 
 
-class Position(NamedTuple):
+class ListPosition(NamedTuple):
     """How far a list has been read, after decompression."""
 
     size: int = 0
@@ -38,19 +38,23 @@ class Position(NamedTuple):
     digest: str = hashlib.sha256().hexdigest()
 
 
-START = Position()
+START = ListPosition()
 
 
 def map_chunks(
-    work: Callable[[Chunk], Result], given: ListInput, jobs: int, room: int, start: Position = START
-) -> Generator[tuple[Result, Position], None, None]:
+    work: Callable[[Chunk], Result],
+    given: ListInput,
+    jobs: int,
+    room: int,
+    start: ListPosition = START,
+) -> Generator[tuple[Result, ListPosition], None, None]:
     """Each chunk's result, in order, with the position at its end.
 
     `room` is the size of one chunk for each worker, taken together.
     """
-    ends: deque[Position] = deque()
+    ends: deque[ListPosition] = deque()
 
-    def noted(pairs: Iterator[tuple[Chunk, Position]]) -> Iterator[Chunk]:
+    def noted(pairs: Iterator[tuple[Chunk, ListPosition]]) -> Iterator[Chunk]:
         for chunk, end in pairs:
             ends.append(end)
             yield chunk
@@ -108,8 +112,8 @@ def _chunk_size(size: int | None, room: int, width: int) -> int:
 
 
 def _read_chunks(
-    name: str, size: int, advance: messages.Advance | None, start: Position
-) -> Iterator[tuple[Chunk, Position]]:
+    name: str, size: int, advance: messages.Advance | None, start: ListPosition
+) -> Iterator[tuple[Chunk, ListPosition]]:
     """The chunks after `start`, each with the position at its end.
 
     What lies before `start` is read and compared, since a pipe has no size or date to go by.
@@ -127,7 +131,7 @@ def _read_chunks(
     for text in _regrouped(rest, blocks, size):
         digest.update(text)
         chunk = Chunk(place, position.lines + 1, text)
-        position = Position(
+        position = ListPosition(
             position.size + len(text), position.lines + text.count(b"\n"), digest.hexdigest()
         )
         yield chunk, position

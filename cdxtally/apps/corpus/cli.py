@@ -20,7 +20,7 @@ from cdxtally.apps.corpus.options import (
     TermsTable,
     TermsTuning,
 )
-from cdxtally.apps.corpus.selection import SUBSETS, SUCCESSES, Selection
+from cdxtally.apps.corpus.selection import SUBSETS, SUCCESSES, ValueSelection
 from cdxtally.captures.finding import find_indexes
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_include, add_index_arguments, add_input_format
@@ -278,7 +278,7 @@ def _share(text: str) -> Fraction:
 def extract(args: argparse.Namespace) -> None:
     from cdxtally.apps.corpus.extract import write_values
 
-    selection = Selection(
+    selection = ValueSelection(
         wants_urls=args.verb == "urls",
         subset=args.subset,
         tlds=tuple(sorted(set(args.tld))),

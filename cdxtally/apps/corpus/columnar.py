@@ -11,7 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdxtally.apps.corpus.selection import EVERYTHING, HOST_BYTES, SUCCESSES, Selection, subset_of
+from cdxtally.apps.corpus.selection import (
+    EVERYTHING,
+    HOST_BYTES,
+    SUCCESSES,
+    ValueSelection,
+    subset_of,
+)
 from cdxtally.captures.account import SHOWN_REJECTS, Account
 from cdxtally.captures.formats.parquet import ParquetTable, as_binary, as_rows, bounded
 from cdxtally.captures.reading import refused_by_strict
@@ -26,7 +32,7 @@ _READ_AT_ONCE, _READ_FOR_A_SAMPLE = 8 << 20, 256 << 10
 
 
 class ColumnReader:
-    def __init__(self, table: ParquetTable, selection: Selection, account: Account) -> None:
+    def __init__(self, table: ParquetTable, selection: ValueSelection, account: Account) -> None:
         self.table, self.selection, self.account = table, selection, account
         self.column = URL if selection.wants_urls else HOST
         # Where the path does not tell the subset, the rows must.

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Texts = Any  # an Arrow array of binary
-Numbers = NDArray[np.int64]
+NumberArray = NDArray[np.int64]
 
 _HEAD_MASKS = np.array([2**64 - 256 ** (8 - length) for length in range(9)], np.uint64)
 
@@ -17,10 +17,10 @@ class Numbered(NamedTuple):
     """Texts, as numbers that sort as they do."""
 
     distinct: Texts  # in byte order
-    numbers: Numbers
+    numbers: NumberArray
 
 
-def numbers_of(array: Any) -> Numbers:
+def numbers_of(array: Any) -> NumberArray:
     return np.asarray(array, dtype=np.int64)
 
 
@@ -41,7 +41,7 @@ def numbered_by_sorting(texts: Texts) -> Numbered:
     return Numbered(ordered.filter(is_new), numbers)
 
 
-def _byte_order(texts: Texts) -> Numbers:
+def _byte_order(texts: Texts) -> NumberArray:
     """Sorts by the first eight bytes as a number, and compares whole texts only where those tie."""
     keys = _heads(texts)
     order = np.argsort(keys)
@@ -62,25 +62,25 @@ def _heads(texts: Texts) -> NDArray[np.uint64]:
     return heads
 
 
-def group_starts(keys: Numbers) -> Numbers:
+def group_starts(keys: NumberArray) -> NumberArray:
     """Where each stretch of equal keys starts."""
     is_new = np.ones(len(keys), bool)
     is_new[1:] = keys[1:] != keys[:-1]
     return np.flatnonzero(is_new)
 
 
-def places_in_groups(keys: Numbers) -> Numbers:
+def places_in_groups(keys: NumberArray) -> NumberArray:
     """0, 1, 2... along each stretch of equal keys."""
     starts = group_starts(keys)
     return np.arange(len(keys)) - np.repeat(starts, np.diff(starts, append=len(keys)))
 
 
-def grouped(values: Any, starts: Numbers) -> Any:
+def grouped(values: Any, starts: NumberArray) -> Any:
     """An array of lists, each from its start to the next."""
     return pa.ListArray.from_arrays(np.append(starts, len(values)).astype(np.int32), values)
 
 
-def joined(texts: Texts, starts: Numbers, separator: bytes) -> Texts:
+def joined(texts: Texts, starts: NumberArray, separator: bytes) -> Texts:
     return pc.binary_join(grouped(texts, starts), separator)
 
 
@@ -89,7 +89,7 @@ def as_lines(texts: Texts) -> bytes:
     return b"".join([pc.binary_join(whole, b"\n")[0].as_buffer(), b"\n"])
 
 
-def as_texts(numbers: Numbers) -> Texts:
+def as_texts(numbers: NumberArray) -> Texts:
     return pa.array(numbers).cast(pa.string()).view(pa.binary())
 
 

@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple, cast
 from urllib.parse import quote
 
 from cdxtally import messages
-from cdxtally.apps.corpus.selection import Selection
+from cdxtally.apps.corpus.selection import ValueSelection
 from cdxtally.errors import InputError
 from cdxtally.io import inputs, lines
 from cdxtally.names import is_http, is_url, shown
@@ -56,7 +56,7 @@ def files_of(crawls: Crawls, patience: Patience) -> list[str]:
     return [name for url in listings for name in _listed(url, base, patience)]
 
 
-def in_subset(names: list[str], selection: Selection) -> list[str]:
+def in_subset(names: list[str], selection: ValueSelection) -> list[str]:
     wanted = list(filter(selection.may_be_in, names))
     if not wanted:
         raise InputError(

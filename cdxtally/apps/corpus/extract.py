@@ -10,7 +10,7 @@ from cdxtally.apps.corpus import accounts, budget
 from cdxtally.apps.corpus.checkpoint import Checkpoint, fingerprint, open_checkpoint
 from cdxtally.apps.corpus.crawls import Access
 from cdxtally.apps.corpus.options import Job
-from cdxtally.apps.corpus.selection import Selection
+from cdxtally.apps.corpus.selection import ValueSelection
 from cdxtally.apps.corpus.sinks import ValueSink
 from cdxtally.captures.containers import Opening
 from cdxtally.captures.reading import LineError
@@ -35,7 +35,7 @@ _RANGE = 1 << 20  # bytes of lines that a worker merges at a time
 def write_values(
     job: Job,
     names: list[str],
-    selection: Selection,
+    selection: ValueSelection,
     is_unique: bool,
     access: Access,
     input_format: str | None,
@@ -71,7 +71,7 @@ def write_values(
         open_checkpoint(job, names, settings, 0 if is_remote else memory // 4) as checkpoint,
         marking_failure(job.output) as write,
         messages.progress(len(names), " files") if is_remote else nullcontext() as advance,
-        _Listing(
+        _ValueWriter(
             checkpoint,
             counting if sorts else write,
             advance,
@@ -94,7 +94,7 @@ def write_values(
 
 
 def _persist(
-    attempt: Callable[[], None], names: list[str], listing: "_Listing", limit: int
+    attempt: Callable[[], None], names: list[str], listing: "_ValueWriter", limit: int
 ) -> None:
     """A download that arrives damaged, or changes meanwhile, is done again."""
     failures: dict[int, Retries] = {}
@@ -117,7 +117,7 @@ def _version(name: str) -> object:
     return (stamp.size, stamp.modified) if stamp else os.urandom(8).hex()
 
 
-class _Listing(ExitStack):
+class _ValueWriter(ExitStack):
     """Passes the lines on, unless it `merges` them at the end, and `keeps` a run for each input."""
 
     def __init__(

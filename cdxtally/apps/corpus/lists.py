@@ -31,7 +31,7 @@ _HEADING = re.compile(r"(?i)sep=.|(url|uri|host|hostname|domain|domainname|url_h
 _CAUSES = {"malformed": "it is neither a host nor a URL", "no_host": "the URL has no valid host"}
 
 
-class Reading(NamedTuple):
+class ListReading(NamedTuple):
     """How the lines are to be read."""
 
     sample_rate: int = 1
@@ -42,7 +42,7 @@ class Reading(NamedTuple):
 class ListReader:
     """Reads one chunk."""
 
-    def __init__(self, chunk: Chunk, reading: Reading) -> None:
+    def __init__(self, chunk: Chunk, reading: ListReading) -> None:
         self.chunk, self.reading = chunk, reading
         self.account, self.rejects = Account(), io.BytesIO()
         self.account.rejects_file = self.rejects if reading.keep_rejects else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cdxtally import messages
 from cdxtally.apps.corpus import budget, chunks
-from cdxtally.apps.corpus.lists import ListReader, Reading, judging
+from cdxtally.apps.corpus.lists import ListReader, ListReading, judging
 from cdxtally.apps.corpus.options import Job, ListInput
 from cdxtally.captures.account import Account
 from cdxtally.execution.sorting import Sorter, unique
@@ -33,7 +33,7 @@ class Normalized(NamedTuple):
 
 def write_domains(job: Job, given: ListInput, registered_only: bool) -> None:
     memory = budget.for_data(job.memory, job.jobs)
-    reading = Reading(keep_rejects=bool(given.rejects), bare_words=True)
+    reading = ListReading(keep_rejects=bool(given.rejects), bare_words=True)
     work = partial(normalize_chunk, reading, registered_only)
     account, unregistered, written = Account(), Counter[str](), 0
     with open_output(job.output) as out, scratch_folder(job.tmp_dir) as folder:
@@ -56,7 +56,7 @@ def write_domains(job: Job, given: ListInput, registered_only: bool) -> None:
     account.report(f"{written:,} domains written")
 
 
-def normalize_chunk(reading: Reading, registered_only: bool, chunk: chunks.Chunk) -> Normalized:
+def normalize_chunk(reading: ListReading, registered_only: bool, chunk: chunks.Chunk) -> Normalized:
     reader = ListReader(chunk, reading)
     lines: Counter[bytes] = Counter()
     for some_hosts, _ in reader.batches():

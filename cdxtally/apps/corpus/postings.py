@@ -15,11 +15,11 @@ import pyarrow.compute as pc
 
 from cdxtally.apps.corpus import columns, tails
 from cdxtally.apps.corpus.chunks import Chunk
-from cdxtally.apps.corpus.columns import Numbered, Numbers, Texts, numbers_of
-from cdxtally.apps.corpus.lists import ListReader, Reading
+from cdxtally.apps.corpus.columns import NumberArray, Numbered, Texts, numbers_of
+from cdxtally.apps.corpus.lists import ListReader, ListReading
 from cdxtally.apps.corpus.options import URLS, Counting
 from cdxtally.apps.corpus.sites import sites_of, subdomain_of
-from cdxtally.apps.corpus.words import Terms, Vocabulary
+from cdxtally.apps.corpus.words import CountedTerms, Vocabulary
 from cdxtally.captures.account import Account
 from cdxtally.execution.ranges import RunSpan, merge_spans
 from cdxtally.execution.sorting import pack_run
@@ -35,7 +35,7 @@ class CountingSetup(NamedTuple):
 
     vocabulary: Vocabulary
     counting: Counting
-    reading: Reading
+    reading: ListReading
     most_words: int  # in one table
 
 
@@ -127,7 +127,9 @@ def _sites(names: Texts, counting: Counting) -> tuple[Numbered, Texts]:
     )
 
 
-def _occurrences(texts: Texts, vocabulary: Vocabulary) -> tuple[Terms, Numbers, Numbers]:
+def _occurrences(
+    texts: Texts, vocabulary: Vocabulary
+) -> tuple[CountedTerms, NumberArray, NumberArray]:
     """The terms, and for each occurrence its place among them and that of its URL in `texts`."""
     words = pc.split_pattern(texts, b" ")
     urls, words = pc.list_parent_indices(words), words.flatten()

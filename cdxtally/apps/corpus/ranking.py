@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cdxtally.apps.corpus import columns
-from cdxtally.apps.corpus.columns import Numbered, Numbers, Texts, numbers_of
+from cdxtally.apps.corpus.columns import NumberArray, Numbered, Texts, numbers_of
 from cdxtally.apps.corpus.options import DOMAINS, Counting
 from cdxtally.apps.corpus.postings import WORD_MARK
 from cdxtally.execution import workers
@@ -103,13 +103,13 @@ class _Totals(NamedTuple):
 
     terms: Numbered
     domains: Numbered
-    counts: Numbers
+    counts: NumberArray
 
     def only(self, keep: NDArray[np.bool_]) -> "_Totals":
         terms, domains = (one._replace(numbers=one.numbers[keep]) for one in self[:2])
         return _Totals(terms, domains, self.counts[keep])
 
-    def top(self, most: int) -> tuple[Texts, Numbers]:
+    def top(self, most: int) -> tuple[Texts, NumberArray]:
         """Each term's domains with the highest counts, and where each term's start."""
         terms = self.terms.numbers
         order = np.lexsort((-self.counts, terms))  # stable, so equal domains stay in order

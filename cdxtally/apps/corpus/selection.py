@@ -24,7 +24,7 @@ _OTHER_BYTES = bytes(range(256)).translate(None, HOST_BYTES)
 _NO_NAME_STARTS = [bytes([byte]) for byte in b"0123456789.-"]  # a number may be an address
 
 
-class Selection(NamedTuple):
+class ValueSelection(NamedTuple):
     wants_urls: bool  # or else hosts
     subset: str = SUCCESSES
     tlds: tuple[str, ...] = ()  # normalised; none means all
@@ -50,7 +50,7 @@ def subset_of(name: str) -> str | None:
 class Selector:
     """Applies a selection to the batches that the engine has judged."""
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: ValueSelection) -> None:
         self._selection = selection
         self._odd_hosts = Memo(_host_of)
         self.passed_over: Counter[str] = Counter()  # by reason

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from cdxtally.apps.corpus.selection import Selection, Selector
+from cdxtally.apps.corpus.selection import Selector, ValueSelection
 from cdxtally.captures.account import Account
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.rules import COUNTED
@@ -45,7 +45,11 @@ class ValueSink(Sink[Listed]):
     per_input = True
 
     def __init__(
-        self, space: Workspace, selection: Selection, sorts: bool, out: Destination | None = None
+        self,
+        space: Workspace,
+        selection: ValueSelection,
+        sorts: bool,
+        out: Destination | None = None,
     ) -> None:
         super().__init__(space)
         self.wants, self.stops_early = selection.wants, selection.limit_rows is not None

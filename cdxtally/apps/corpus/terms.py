@@ -6,8 +6,8 @@ from functools import partial
 from cdxtally import messages
 from cdxtally.apps.corpus import budget, chunks, postings, ranking
 from cdxtally.apps.corpus.checkpoint import Checkpoint, fingerprint, open_checkpoint
-from cdxtally.apps.corpus.chunks import Position
-from cdxtally.apps.corpus.lists import Reading, judging
+from cdxtally.apps.corpus.chunks import ListPosition
+from cdxtally.apps.corpus.lists import ListReading, judging
 from cdxtally.apps.corpus.options import (
     DEFAULT_PARTS,
     URLS,
@@ -47,7 +47,7 @@ def write_terms(
     # Counting the words behind the stems takes a second table.
     share = memory // (2 if counting.show_words else 1)
     most_words = int(share // job.jobs * _TABLE_SHARE) // postings.WORD_COST + 1
-    reading = Reading(counting.sample_rate, keep_rejects=bool(urls.rejects))
+    reading = ListReading(counting.sample_rate, keep_rejects=bool(urls.rejects))
     setup = CountingSetup(vocabulary, counting, reading, tuning.flush_threshold or most_words)
     with (
         open_checkpoint(job, [urls.name], _settings(vocabulary, counting), held) as checkpoint,
@@ -80,7 +80,7 @@ def _settings(vocabulary: Vocabulary, counting: Counting) -> dict[str, object]:
 def _read(
     job: Job, urls: ListInput, setup: CountingSetup, checkpoint: Checkpoint, room: int
 ) -> None:
-    start = Position(*checkpoint.progress.get("position", chunks.START))
+    start = ListPosition(*checkpoint.progress.get("position", chunks.START))
     results = chunks.map_chunks(partial(postings.read_chunk, setup), urls, job.jobs, room, start)
     with judging(job, urls, checkpoint.account) as book, closing(results):
         for counted, end in results:

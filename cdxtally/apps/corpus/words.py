@@ -14,7 +14,7 @@ import Stemmer
 from numpy.typing import NDArray
 
 from cdxtally import messages
-from cdxtally.apps.corpus.columns import Numbers, Texts, numbers_of
+from cdxtally.apps.corpus.columns import NumberArray, Texts, numbers_of
 from cdxtally.errors import InputError, UsageError
 from cdxtally.io.lines import read_lines
 
@@ -52,10 +52,10 @@ _READABLE = "[a-z]{7}"  # as in `h1n1vaccine`
 _SHORTEST_TOKEN, _TOKEN_SWITCHES = 8, 0.3  # for each character
 
 
-class Terms(NamedTuple):
+class CountedTerms(NamedTuple):
     stems: Texts
     words: Texts  # as they were before stemming
-    owners: Numbers  # the place of the given word that each comes from; they ascend
+    owners: NumberArray  # the place of the given word that each comes from; they ascend
 
 
 class Vocabulary(NamedTuple):
@@ -72,14 +72,16 @@ class Vocabulary(NamedTuple):
         """The table by which text is to be cut into words."""
         return CASED_BYTES if self.splits_case or self.drops_tokens else WORD_BYTES
 
-    def terms(self, words: Texts) -> Terms:
+    def terms(self, words: Texts) -> CountedTerms:
         """The terms of words. A word may give none, or like `red%20wine` several."""
         starts = range(0, len(words) or 1, _AT_ONCE)
         some = (self._some_terms(words.slice(start, _AT_ONCE), start) for start in starts)
         stems, forms, owners = zip(*some, strict=True)
-        return Terms(pa.concat_arrays(stems), pa.concat_arrays(forms), np.concatenate(owners))
+        return CountedTerms(
+            pa.concat_arrays(stems), pa.concat_arrays(forms), np.concatenate(owners)
+        )
 
-    def _some_terms(self, words: Texts, start: int) -> Terms:
+    def _some_terms(self, words: Texts, start: int) -> CountedTerms:
         places = np.arange(len(words))
         if self.word_bytes is CASED_BYTES:
             words, places = self._by_case(words)
@@ -90,9 +92,9 @@ class Vocabulary(NamedTuple):
         kept = np.flatnonzero(self._may_be_term(stems))
         order = kept[np.argsort(owners[kept], kind="stable")]
         stems, parts = (texts.take(order).view(pa.binary()) for texts in (stems, parts))
-        return Terms(stems, parts, owners[order] + start)
+        return CountedTerms(stems, parts, owners[order] + start)
 
-    def _by_case(self, words: Texts) -> tuple[Texts, Numbers]:
+    def _by_case(self, words: Texts) -> tuple[Texts, NumberArray]:
         """The steps that need the capitals. Gives words as WORD_BYTES would, and their places."""
         parts, owners = _parts(words, keeps_case=True)
         if self.drops_tokens:
@@ -153,7 +155,7 @@ def _are_tokens(words: Any) -> NDArray[np.bool_]:
     return is_random
 
 
-def _parts(words: Texts, keeps_case: bool) -> tuple[Any, Numbers]:
+def _parts(words: Texts, keeps_case: bool) -> tuple[Any, NumberArray]:
     """Words decoded and split again, as Arrow strings, and the place of each part's word."""
     is_plain = pc.ascii_is_alnum(words.view(pa.string()))  # most are
     plain, others = np.flatnonzero(is_plain), np.flatnonzero(pc.invert(is_plain))

@@ -10,7 +10,7 @@ from cdxtally import __version__
 from cdxtally.apps.lookup import hints, search
 from cdxtally.apps.lookup.jsontext import Members
 from cdxtally.apps.lookup.pages import locations
-from cdxtally.apps.lookup.search import BadQuery, Position, Selection
+from cdxtally.apps.lookup.search import BadQuery, Position, RowPrefixes
 from cdxtally.apps.lookup.storage.rows import TAB, Hit, parse_row, past_url
 from cdxtally.apps.lookup.storage.store import Snapshot
 from cdxtally.captures.capture import whole_number
@@ -22,7 +22,7 @@ _HELD_RESULTS = 1000
 Answer = dict[str, Any]
 
 
-class Question(NamedTuple):
+class DomainQuestion(NamedTuple):
     """What every kind of query takes."""
 
     text: str
@@ -40,7 +40,7 @@ def crawls(snapshot: Snapshot) -> Answer:
     return {"crawls": list(snapshot.crawls)}
 
 
-def query_domain(snapshot: Snapshot, question: Question, full: bool) -> Answer:
+def query_domain(snapshot: Snapshot, question: DomainQuestion, full: bool) -> Answer:
     target = search.find_target(snapshot, question.text)
     results = _results(snapshot, question, search.by_domain(target), hints.for_domain, not full)
     answer: Answer = {
@@ -59,7 +59,7 @@ def query_domain(snapshot: Snapshot, question: Question, full: bool) -> Answer:
 
 def query_prefix(
     snapshot: Snapshot,
-    question: Question,
+    question: DomainQuestion,
     exact: bool,
     embed: Callable[[Hit], Answer] | None = None,
 ) -> Answer:
@@ -85,7 +85,7 @@ def query_prefix(
     }
 
 
-def query_tld(snapshot: Snapshot, question: Question) -> Answer:
+def query_tld(snapshot: Snapshot, question: DomainQuestion) -> Answer:
     _require_crawl(snapshot, question.crawl)
     target = search.find_target(snapshot, question.text)
     results = _results(snapshot, question, search.by_host_text(target), hints.for_domain)
@@ -109,8 +109,8 @@ def _require_crawl(snapshot: Snapshot, name: str) -> None:
 
 def _results(
     snapshot: Snapshot,
-    question: Question,
-    selection: Selection,
+    question: DomainQuestion,
+    selection: RowPrefixes,
     hint: Callable[[Snapshot, str], str | None],
     urls_only: bool = False,
 ) -> Results:
@@ -143,7 +143,7 @@ def _write_cursor(position: Position) -> str:
     return base64.urlsafe_b64encode(text).decode().rstrip("=")
 
 
-def _read_cursor(cursor: str, selection: Selection) -> Position:
+def _read_cursor(cursor: str, selection: RowPrefixes) -> Position:
     try:
         text = base64.b64decode(cursor + "=" * (-len(cursor) % 4), b"-_", validate=True)
         row, _, crawl = text.rpartition(TAB)

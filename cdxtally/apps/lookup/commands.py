@@ -82,7 +82,7 @@ def query(args: Namespace) -> int:
     status = 0
     with open_text_output(args.output) as out:
         for line, text in lists.entries(args.domains or [STDIN]):
-            question = answers.Question(text, args.crawl, args.max_results, args.cursor)
+            question = answers.DomainQuestion(text, args.crawl, args.max_results, args.cursor)
             try:
                 answer = answers.query_domain(snapshot, question, args.full)
             except BadQuery as error:
@@ -106,7 +106,7 @@ def query(args: Namespace) -> int:
 
 def get(args: Namespace) -> int:
     from cdxtally.apps.lookup.pages import getting
-    from cdxtally.apps.lookup.pages.fetching import Fetcher
+    from cdxtally.apps.lookup.pages.fetching import RecordFetcher
     from cdxtally.net import remote
     from cdxtally.net.http import Client
 
@@ -119,7 +119,9 @@ def get(args: Namespace) -> int:
         raise CdxtallyError(f"{args.store}: {snapshot.no_such_crawl(args.crawl)}")
     batch = getting.read_wanted(args.urls or [STDIN], args.at)
     with Client(credentials=remote.CREDENTIALS) as client:
-        getter = getting.Getter(Fetcher(snapshot, client, args.warc_prefix), names, args.follow)
+        getter = getting.Getter(
+            RecordFetcher(snapshot, client, args.warc_prefix), names, args.follow
+        )
         if not as_warc:
             getting.write_payload(getter.get(next(batch)), args.output, args.decode)
             return 0

@@ -17,7 +17,7 @@ from cdxtally.messages import excerpt
 MATCH_TYPES = ("exact", "prefix", "host", "domain")
 
 
-class Span(NamedTuple):
+class KeySpan(NamedTuple):
     """The key rows from `low` up to, and without, `high`."""
 
     low: bytes
@@ -27,11 +27,11 @@ class Span(NamedTuple):
 class Match(NamedTuple):
     """What a URL or pattern selects."""
 
-    spans: list[Span]  # in order
+    spans: list[KeySpan]  # in order
     exact: bool = False
 
 
-class Entry(NamedTuple):
+class KeyEntry(NamedTuple):
     key: str
     hit: Hit
 
@@ -64,14 +64,14 @@ def parse_match(snapshot: Snapshot, pattern: str, match_type: str = "") -> Match
     return Match([_starting(f"{key}\t")], exact=True)
 
 
-def _starting(text: str) -> Span:
+def _starting(text: str) -> KeySpan:
     start = text.encode(errors="replace")
-    return Span(start, start + LAST)
+    return KeySpan(start, start + LAST)
 
 
 def entries(
-    snapshot: Snapshot, crawls: Sequence[str], match: Match, start: Entry | None = None
-) -> Iterator[Entry]:
+    snapshot: Snapshot, crawls: Sequence[str], match: Match, start: KeyEntry | None = None
+) -> Iterator[KeyEntry]:
     """The captures that match, from `start` on.
 
     A POST is no capture of the page that it was sent to, so an exact match leaves it out.
@@ -82,12 +82,12 @@ def entries(
     return (entry for entry in found if not entry.hit.request_key) if match.exact else found
 
 
-def holds(snapshot: Snapshot, wanted: Entry) -> bool:
+def holds(snapshot: Snapshot, wanted: KeyEntry) -> bool:
     crawls = [wanted.hit.crawl] if wanted.hit.crawl in snapshot.crawls else []
     return wanted in islice(entries(snapshot, crawls, Match([_starting("")]), wanted), 1)
 
 
-def _entries(snapshot: Snapshot, crawls: Sequence[str], spans: list[Span]) -> Iterator[Entry]:
+def _entries(snapshot: Snapshot, crawls: Sequence[str], spans: list[KeySpan]) -> Iterator[KeyEntry]:
     def urls(crawl: str, name: str) -> Iterator[tuple[bytes, bytes, str, str, Reader]]:
         keys, captures = Reader(snapshot.keys[name].open()), Reader(snapshot.segments[name])
         for span in spans:
@@ -95,9 +95,9 @@ def _entries(snapshot: Snapshot, crawls: Sequence[str], spans: list[Span]) -> It
                 key, _, start = row.partition(TAB)
                 yield key, start + TAB, crawl, name, captures
 
-    def of_url(key: str, start: bytes, crawl: str, captures: Reader) -> Iterator[Entry]:
+    def of_url(key: str, start: bytes, crawl: str, captures: Reader) -> Iterator[KeyEntry]:
         hits = map(parse_row, captures.between(start, start + LAST), repeat(crawl))
-        return map(partial(Entry, key), hits)
+        return map(partial(KeyEntry, key), hits)
 
     merged = heapq.merge(*(urls(*segment) for segment in _segments(snapshot, crawls)))
     for key, group in groupby(merged, lambda found: found[0].decode()):
@@ -105,7 +105,7 @@ def _entries(snapshot: Snapshot, crawls: Sequence[str], spans: list[Span]) -> It
         yield from heapq.merge(*streams, key=_order) if len(streams) > 1 else streams[0]
 
 
-def _order(entry: Entry) -> tuple[object, ...]:
+def _order(entry: KeyEntry) -> tuple[object, ...]:
     key, hit = entry
     return key, hit.timestamp, hit[1:], hit.crawl
 
@@ -114,8 +114,8 @@ def _segments(snapshot: Snapshot, crawls: Iterable[str]) -> list[tuple[str, str]
     return [(crawl, name) for crawl in crawls for name in snapshot.crawls[crawl].segments]
 
 
-def _clipped(match: Match, low: bytes, high: bytes) -> list[Span]:
-    return [Span(max(span.low, low), min(span.high, high)) for span in match.spans]
+def _clipped(match: Match, low: bytes, high: bytes) -> list[KeySpan]:
+    return [KeySpan(max(span.low, low), min(span.high, high)) for span in match.spans]
 
 
 def page_count(snapshot: Snapshot, crawls: Sequence[str], match: Match, blocks: int) -> int:
@@ -146,16 +146,16 @@ def _page_starts(
             yield row.partition(TAB)[0]
 
 
-def write_token(entry: Entry) -> str:
+def write_token(entry: KeyEntry) -> str:
     """A name for a capture. It outlasts builds and restarts."""
     text = "\t".join([entry.key, *entry.hit])
     return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
 
 
-def read_token(token: str, parameter: str) -> Entry:
+def read_token(token: str, parameter: str) -> KeyEntry:
     try:
         text = base64.b64decode(token + "=" * (-len(token) % 4), b"-_", validate=True)
         key, *fields = text.decode().split("\t")
-        return Entry(key, Hit(*fields))
+        return KeyEntry(key, Hit(*fields))
     except (ValueError, TypeError):
         raise BadQuery(f"this {parameter} is not one of ours; copy it whole") from None

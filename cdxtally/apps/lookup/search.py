@@ -26,7 +26,7 @@ class Target(NamedTuple):
     path: str  # as typed, with the query
 
 
-class Selection(NamedTuple):
+class RowPrefixes(NamedTuple):
     """What the leading fields of a row must start with. A closing tab makes one exact."""
 
     label: str
@@ -73,14 +73,14 @@ def find_target(snapshot: Snapshot, text: str) -> Target:
     return target
 
 
-def by_domain(target: Target) -> Selection:
+def by_domain(target: Target) -> RowPrefixes:
     """Any scheme and subdomain, and any suffix unless one is given."""
     _, label, suffix = target.domain
     scopes = [_exact(APEX), _exact(POOLED)]
-    return Selection(label, suffix and _exact(suffix), scopes, urls.path_key(target.path))
+    return RowPrefixes(label, suffix and _exact(suffix), scopes, urls.path_key(target.path))
 
 
-def by_prefix(target: Target, exact: bool) -> Selection:
+def by_prefix(target: Target, exact: bool) -> RowPrefixes:
     """URLs that start with the text, or that are it. With no scheme, any scheme will do."""
     subdomain, label, suffix = target.domain
     scheme, _, authority = str(target.origin).partition("://")
@@ -93,17 +93,17 @@ def by_prefix(target: Target, exact: bool) -> Selection:
         return its_authority == authority if whole_host else its_authority.startswith(authority)
 
     path = urls.path_key(target.path)
-    return Selection(
+    return RowPrefixes(
         label, suffix, [_exact(scope_of(subdomain))], _exact(path) if exact else path, takes_origin
     )
 
 
-def by_host_text(target: Target) -> Selection:
+def by_host_text(target: Target) -> RowPrefixes:
     """The hosts under a label that contain the text."""
     subdomain, label, suffix = target.domain
     if not subdomain:
         return by_domain(target)._replace(suffix=suffix)
-    return Selection(
+    return RowPrefixes(
         label,
         suffix,
         [_exact(APEX), subdomain[::-1]],
@@ -112,7 +112,7 @@ def by_host_text(target: Target) -> Selection:
     )
 
 
-def by_page(target: Target, path_start: str) -> Selection:
+def by_page(target: Target, path_start: str) -> RowPrefixes:
     """One host and port, under any scheme, with or without `www`."""
     subdomain, label, suffix = target.domain
     bare = urls.without_www(f"{subdomain}.").removesuffix(".")
@@ -123,7 +123,7 @@ def by_page(target: Target, path_start: str) -> Selection:
         parsed = urls.parse_origin(origin)
         return parsed is not None and parsed.port == target.origin.port
 
-    return Selection(label, _exact(suffix), list(scopes), path_start, takes_origin)
+    return RowPrefixes(label, _exact(suffix), list(scopes), path_start, takes_origin)
 
 
 def _exact(field: str) -> str:
@@ -131,7 +131,7 @@ def _exact(field: str) -> str:
 
 
 def search(
-    snapshot: Snapshot, crawls: Iterable[str], selection: Selection, start: Position = START
+    snapshot: Snapshot, crawls: Iterable[str], selection: RowPrefixes, start: Position = START
 ) -> Iterator[Position]:
     """The selected rows in order, from `start` on."""
     streams = []
@@ -143,7 +143,7 @@ def search(
     return iter(heapq.merge(*streams))
 
 
-def _selected_rows(segment: Segment, selection: Selection, first: bytes) -> Iterator[bytes]:
+def _selected_rows(segment: Segment, selection: RowPrefixes, first: bytes) -> Iterator[bytes]:
     reader = Reader(segment)
 
     def groups(parent: bytes, field_start: str) -> Iterator[bytes]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cdxtally.apps.visitor.records import VERSION, Record, at_place, damaged, decode
-from cdxtally.apps.visitor.tallying import BEST_METHODS, Path, Tally
+from cdxtally.apps.visitor.records import VERSION, JsonRecord, at_place, damaged, decode
+from cdxtally.apps.visitor.tallying import BEST_METHODS, Path, PathCounts
 from cdxtally.apps.visitor.verdicts import ROUNDTRIPS
 from cdxtally.io.inputs import read_chunks
 from cdxtally.io.lines import as_utf8
@@ -33,9 +33,9 @@ _SHAPES: dict[str, list[tuple[str | None, ...]]] = {
 _DEEPEST = 5
 
 
-def render(tally: Tally) -> Record:
+def render(tally: PathCounts) -> JsonRecord:
     """The aggregate. The same extractions give the same bytes, in whatever order they came."""
-    aggregate: Record = {"version": VERSION, "samples": 0, "outcome-counts": {}}
+    aggregate: JsonRecord = {"version": VERSION, "samples": 0, "outcome-counts": {}}
     aggregate |= {section: {} for section in SECTIONS}
     for path in sorted(tally):
         node = aggregate
@@ -47,7 +47,7 @@ def render(tally: Tally) -> Record:
     return aggregate
 
 
-def _blank(section: str, depth: int) -> Record:
+def _blank(section: str, depth: int) -> JsonRecord:
     """A new part of the aggregate, with the fields that are there even when nothing is counted."""
     if depth == 2 and section == "prefixes":
         return {"total": 0, "source-counts": {}}
@@ -62,10 +62,10 @@ def _blank(section: str, depth: int) -> Record:
     return {}
 
 
-def parse_aggregate(text: str | bytes) -> Tally:
+def parse_aggregate(text: str | bytes) -> PathCounts:
     """The inverse of `render`."""
     aggregate = decode(text, "aggregate")
-    tally = Tally()
+    tally = PathCounts()
     for part, shapes in _SHAPES.items():
         if part not in _REQUIRED and part not in aggregate:
             continue
@@ -76,7 +76,7 @@ def parse_aggregate(text: str | bytes) -> Tally:
     return +tally
 
 
-def read_aggregate(name: str) -> Tally:
+def read_aggregate(name: str) -> PathCounts:
     """Not by lines: the one line of a large aggregate is longer than their limit."""
     text = b"".join(as_utf8(shown(name), read_chunks(name)))
     return at_place(shown(name), lambda: parse_aggregate(text))

@@ -12,40 +12,40 @@ from werkzeug.exceptions import HTTPException
 from cdxtally import messages
 from cdxtally.apps.visitor.aggregate import SECTIONS, read_aggregate, render
 from cdxtally.apps.visitor.artifact import content_heuristics, domain_list
-from cdxtally.apps.visitor.records import Record, encode
-from cdxtally.apps.visitor.tallying import Tally
+from cdxtally.apps.visitor.records import JsonRecord, encode
+from cdxtally.apps.visitor.tallying import PathCounts
 from cdxtally.errors import CdxtallyError
 
 
-class Source(NamedTuple):
+class ResultSource(NamedTuple):
     newest: Callable[[], str | None]  # a name that changes with the aggregate; None if none yet
-    read: Callable[[str], Tally]
+    read: Callable[[str], PathCounts]
     recheck: float  # seconds between two calls of `newest`
 
 
-class Results(NamedTuple):
+class RunResults(NamedTuple):
     name: str
-    aggregate: Record
-    artifact: Record
+    aggregate: JsonRecord
+    artifact: JsonRecord
 
 
-def file_source(path: str) -> Source:
+def file_source(path: str) -> ResultSource:
     def newest() -> str:
         status = os.stat(path)
         return f"{status.st_ino}-{status.st_mtime_ns}-{status.st_size}"
 
-    return Source(newest, lambda _: read_aggregate(path), recheck=0.0)
+    return ResultSource(newest, lambda _: read_aggregate(path), recheck=0.0)
 
 
 class _Cache:
     """The newest results that could be read. Only the first reading may fail."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ResultSource) -> None:
         self._source, self._lock = source, threading.Lock()
-        self._results: Results | None = None
+        self._results: RunResults | None = None
         self._refresh()
 
-    def results(self) -> Results:
+    def results(self) -> RunResults:
         with self._lock:
             if not self._results or time.monotonic() - self._checked >= self._source.recheck:
                 try:
@@ -59,16 +59,16 @@ class _Cache:
         name = self._source.newest()
         if name and not (self._results and self._results.name == name):
             aggregate = render(self._source.read(name))
-            self._results = Results(name, aggregate, content_heuristics(aggregate))
+            self._results = RunResults(name, aggregate, content_heuristics(aggregate))
 
 
-def create_app(source: Source) -> Flask:
+def create_app(source: ResultSource) -> Flask:
     app, cache = Flask(__name__, static_folder=None), _Cache(source)
 
-    def section_named(section: str) -> Record:
+    def section_named(section: str) -> JsonRecord:
         if section not in SECTIONS:
             abort(404, f"the aggregations are {', '.join(SECTIONS)}")
-        entries: Record = cache.results().aggregate[section]
+        entries: JsonRecord = cache.results().aggregate[section]
         return entries
 
     @app.get("/")
@@ -116,5 +116,5 @@ def create_app(source: Source) -> Flask:
     return app
 
 
-def _json(record: Record) -> Response:
+def _json(record: JsonRecord) -> Response:
     return Response(encode(record), mimetype="application/json")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from cdxtally.apps.visitor.aggregate import DOMAIN_SECTIONS
-from cdxtally.apps.visitor.records import VERSION, Record
+from cdxtally.apps.visitor.records import VERSION, JsonRecord
 from cdxtally.apps.visitor.tallying import BEST_METHODS
 from cdxtally.apps.visitor.verdicts import ROUNDTRIPS
 
@@ -11,10 +11,10 @@ from cdxtally.apps.visitor.verdicts import ROUNDTRIPS
 THRESHOLDS = {"low": 0.25, "medium": 0.5, "high": 0.75}
 CLASSES = ("zero", "low", "medium", "high", "full")
 
-Counts = Mapping[str, int]  # samples by their best method
+MethodCounts = Mapping[str, int]  # samples by their best method
 
 
-def content_heuristics(aggregate: Record) -> Record:
+def content_heuristics(aggregate: JsonRecord) -> JsonRecord:
     roundtrips = aggregate["doi-roundtrip"]
     domains = {domain for name in (*DOMAIN_SECTIONS, *ROUNDTRIPS) for domain in aggregate[name]}
     return {
@@ -40,13 +40,13 @@ def content_heuristics(aggregate: Record) -> Record:
     }
 
 
-def domain_list(artifact: Record, recommended: bool = False) -> bytes:
+def domain_list(artifact: JsonRecord, recommended: bool = False) -> bytes:
     """One domain a line, in byte order."""
     domains = artifact["recommended-domains" if recommended else "all-domains"]
     return "".join(f"{domain}\n" for domain in domains).encode(errors="backslashreplace")
 
 
-def roundtrip_class(counts: Counts) -> str:
+def roundtrip_class(counts: MethodCounts) -> str:
     rate = _rate(counts)
     if rate == 0:
         return "zero"
@@ -57,23 +57,23 @@ def roundtrip_class(counts: Counts) -> str:
     return "medium" if rate >= THRESHOLDS["medium"] else "low"
 
 
-def _samples(counts: Counts) -> int:
+def _samples(counts: MethodCounts) -> int:
     return sum(counts[method] for method in BEST_METHODS)
 
 
-def _rate(counts: Counts) -> float:
+def _rate(counts: MethodCounts) -> float:
     successes = counts["http"] + counts["browser"]
     return successes / _samples(counts) if successes else 0.0
 
 
-def _classified(roundtrips: Record) -> dict[str, list[str]]:
+def _classified(roundtrips: JsonRecord) -> dict[str, list[str]]:
     classes: dict[str, list[str]] = {name: [] for name in CLASSES}
     for domain, entry in sorted(roundtrips.items()):
         classes[roundtrip_class(entry["best-roundtrip-counts"])].append(domain)
     return classes
 
 
-def _advice(counts: Counts) -> Record:
+def _advice(counts: MethodCounts) -> JsonRecord:
     """The method that was best most often (the cheaper on a tie), and the rate of success."""
     preferred = "browser" if counts["browser"] > counts["http"] else "http"
     return {

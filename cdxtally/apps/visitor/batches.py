@@ -6,15 +6,15 @@ from functools import partial
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
-from cdxtally.apps.visitor.records import Record, at_place, convert_lines, encode
-from cdxtally.apps.visitor.tallying import Facts, Tally, facts_of, tally_of
+from cdxtally.apps.visitor.records import JsonRecord, at_place, convert_lines, encode
+from cdxtally.apps.visitor.tallying import Facts, PathCounts, facts_of, tally_of
 from cdxtally.execution.workers import open_pool
 from cdxtally.io.lines import read_blocks
 
 _OBSERVATIONS_AT_ONCE = 4  # each may hold megabytes of pages
 
 
-class Batch(NamedTuple):
+class SampleBatch(NamedTuple):
     name: str
     first: int  # the number of its first line
     block: bytes
@@ -26,13 +26,13 @@ class Batch(NamedTuple):
                 yield number, line
 
 
-def read_batches(names: Iterable[str]) -> Iterator[Batch]:
+def read_batches(names: Iterable[str]) -> Iterator[SampleBatch]:
     for name in names:
         for first, block in read_blocks(name):
-            yield Batch(name, first, block)
+            yield SampleBatch(name, first, block)
 
 
-def extract_batches(batches: Iterable[Batch], output: BinaryIO, jobs: int) -> int:
+def extract_batches(batches: Iterable[SampleBatch], output: BinaryIO, jobs: int) -> int:
     """Write the extraction of each observation, in order, and return their number."""
     count = 0
     with open_pool(jobs) as pool:
@@ -42,14 +42,14 @@ def extract_batches(batches: Iterable[Batch], output: BinaryIO, jobs: int) -> in
     return count
 
 
-def tally_batches(batches: Iterable[Batch], jobs: int) -> Tally:
+def tally_batches(batches: Iterable[SampleBatch], jobs: int) -> PathCounts:
     with open_pool(jobs) as pool:
         return tally_of(pool.map(_count_batch, batches))
 
 
 def extract_and_tally(
-    observations: Iterable[tuple[str, Record]], output: BinaryIO, jobs: int
-) -> Tally:
+    observations: Iterable[tuple[str, JsonRecord]], output: BinaryIO, jobs: int
+) -> PathCounts:
     """Both stages at once, for observations that are parsed already. Each comes with its place."""
 
     def written(results: Iterable[tuple[list[bytes], Counter[Facts]]]) -> Iterator[Counter[Facts]]:
@@ -63,18 +63,18 @@ def extract_and_tally(
         return tally_of(written(pool.map(_extract_and_count, groups)))
 
 
-def _extract_and_count(group: list[tuple[str, Record]]) -> tuple[list[bytes], Counter[Facts]]:
+def _extract_and_count(group: list[tuple[str, JsonRecord]]) -> tuple[list[bytes], Counter[Facts]]:
     from cdxtally.apps.visitor.extract import extract
 
     extractions = [at_place(place, partial(extract, observation)) for place, observation in group]
     return list(map(encode, extractions)), Counter(map(facts_of, extractions))
 
 
-def _extract_batch(batch: Batch) -> list[bytes]:
+def _extract_batch(batch: SampleBatch) -> list[bytes]:
     from cdxtally.apps.visitor.extract import extract  # aggregating needs no HTML parser
 
     return list(map(encode, convert_lines(batch.name, batch.lines(), "observation", extract)))
 
 
-def _count_batch(batch: Batch) -> Counter[Facts]:
+def _count_batch(batch: SampleBatch) -> Counter[Facts]:
     return Counter(convert_lines(batch.name, batch.lines(), "extraction", facts_of))

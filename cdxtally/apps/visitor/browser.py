@@ -17,7 +17,7 @@ from cdxtally.apps.visitor.pacing import HostTurns
 from cdxtally.apps.visitor.robots import Robots
 from cdxtally.apps.visitor.settings import VisitSettings, user_agent
 from cdxtally.apps.visitor.traces import Step, Trace
-from cdxtally.apps.visitor.tunnel import Link, Tunnel
+from cdxtally.apps.visitor.tunnel import Tunnel, TunnelEnds
 from cdxtally.errors import CdxtallyError
 from cdxtally.io.scratch import scratch_folder
 from cdxtally.net import threads
@@ -48,7 +48,7 @@ class BrowserTracer:
         self._restarting = asyncio.Lock()
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
-        self._link = Link()
+        self._link = TunnelEnds()
         self._files = ExitStack()
 
     async def start(self) -> Browser:
@@ -165,8 +165,8 @@ def find_chromium(setting: str | None) -> str:
     raise CdxtallyError(f"{problem}; install it, name it with --chromium, or use --no-browser")
 
 
-def _link_to(host: str, port: int) -> Link:
+def _link_to(host: str, port: int) -> TunnelEnds:
     with socket.socket() as probe:
         probe.settimeout(_PATIENCE)
         probe.connect((host, port))
-        return Link(probe.getsockname()[0], probe.getpeername()[0])
+        return TunnelEnds(probe.getsockname()[0], probe.getpeername()[0])

@@ -12,7 +12,7 @@ from playwright.async_api import Request, Response
 
 from cdxtally.apps.visitor.gate import Gate
 from cdxtally.apps.visitor.outcomes import Outcome
-from cdxtally.apps.visitor.pages import Page, parse_refresh
+from cdxtally.apps.visitor.pages import LandingPage, parse_refresh
 from cdxtally.apps.visitor.settings import MOST_REDIRECTS, VisitSettings
 from cdxtally.apps.visitor.traces import (
     REDIRECT_STATUSES,
@@ -123,7 +123,7 @@ class _Journey:
             waited = time.monotonic() - since
             state = await self._tab.evaluate("document.readyState")
             body = await self.read()
-            page = await threads.call(Page, body, step.cite_as)
+            page = await threads.call(LandingPage, body, step.cite_as)
             if self.travelling or self.steps[-1] is not step or state == "loading":
                 return None
             if refresh := parse_refresh(self._headers.get("refresh", "")) or page.refresh:

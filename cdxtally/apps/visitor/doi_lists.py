@@ -9,7 +9,7 @@ from cdxtally import messages
 from cdxtally.apps.visitor.dois import parse_doi
 from cdxtally.apps.visitor.records import (
     BadRecord,
-    Record,
+    JsonRecord,
     checked_sample,
     convert_lines,
     new_sample,
@@ -28,7 +28,7 @@ _TABLE_HINT = "the DOI holds a comma or semicolon; if this is a table, title the
 _CLOSING = {")": "(", "]": "[", ">": "<", "}": "{"}
 
 
-class Column(NamedTuple):
+class DoiColumn(NamedTuple):
     """Where a table's header says that the DOIs are."""
 
     delimiter: str
@@ -43,7 +43,7 @@ class SampleReader:
         self.taken = self.repeated = self.rejected = 0
         self._seen: set[str] = set()
 
-    def read(self, names: Iterable[str]) -> Iterator[Record]:
+    def read(self, names: Iterable[str]) -> Iterator[JsonRecord]:
         for name in names:
             for sample in self._read_file(name):
                 if sample["doi"] in self._seen:
@@ -57,7 +57,7 @@ class SampleReader:
     def tally(self) -> str:
         return f"{self.taken} DOIs, {self.repeated} repeats left out, {self.rejected} rejected"
 
-    def _read_file(self, name: str) -> Iterator[Record]:
+    def _read_file(self, name: str) -> Iterator[JsonRecord]:
         lines = _numbered_lines(name)
         column = None
         found, rejected_before = False, self.rejected
@@ -100,15 +100,15 @@ def _numbered_lines(name: str) -> Iterator[tuple[int, str]]:
             yield number, line.lstrip("\ufeff").rstrip("\r")
 
 
-def _doi_column(line: str) -> Column | None:
+def _doi_column(line: str) -> DoiColumn | None:
     for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
         for position, title in enumerate(line.split(delimiter)):
             if _DOI_TITLE.fullmatch(title.strip(' "')):
-                return Column(delimiter if delimiter in line else "\t", position)
+                return DoiColumn(delimiter if delimiter in line else "\t", position)
     return None
 
 
-def _cell(place: str, line: str, rest: Iterator[tuple[int, str]], column: Column) -> str:
+def _cell(place: str, line: str, rest: Iterator[tuple[int, str]], column: DoiColumn) -> str:
     """A row's DOI cell. A quoted cell may go on over the next lines."""
 
     def row_lines() -> Iterator[str]:

@@ -2,10 +2,10 @@
 
 from cdxtally.apps.visitor.dois import mentions_doi, mentions_prefix, prefix_of, same_doi
 from cdxtally.apps.visitor.outcomes import Outcome, outcome_in, version_for
-from cdxtally.apps.visitor.pages import CITE_AS, Claim, Page
+from cdxtally.apps.visitor.pages import CITE_AS, Claim, LandingPage
 from cdxtally.apps.visitor.records import (
     METHODS,
-    Record,
+    JsonRecord,
     checked_sample,
     items,
     optional,
@@ -18,7 +18,7 @@ from cdxtally.apps.visitor.verdicts import judged
 _TRACES = [f"{method}-trace" for method in METHODS]
 
 
-def extract(observation: Record) -> Record:
+def extract(observation: JsonRecord) -> JsonRecord:
     sample = checked_sample(required(observation, "sample-input", dict))
     doi = sample["doi"]
     resource_domain = domain_of(optional(observation, "resource-url", str))
@@ -43,7 +43,7 @@ def extract(observation: Record) -> Record:
     return judged(extraction)
 
 
-def _ends(observation: Record) -> Record:
+def _ends(observation: JsonRecord) -> JsonRecord:
     """Where the traces end. Another program's observation may say so in the traces alone."""
     return {
         f"{method}-{name}": step.get(name)
@@ -53,12 +53,12 @@ def _ends(observation: Record) -> Record:
     }
 
 
-def _trace_facts(observation: Record, method: str, doi: str) -> Record:
+def _trace_facts(observation: JsonRecord, method: str, doi: str) -> JsonRecord:
     """The `http` or `browser` section. Only the page where the trace ends is read."""
     steps = items(observation, f"{method}-trace", dict)
     domains = [domain_of(required(step, "url", str)) for step in steps]
     last = steps[-1] if steps else {}
-    page = Page(optional(last, "body", str) or "", items(last, CITE_AS, str))
+    page = LandingPage(optional(last, "body", str) or "", items(last, CITE_AS, str))
     outcome = outcome_in(observation, f"{method}-outcome")
     # Another program names no outcome, and an earlier release knew fewer.
     if last and outcome in (None, Outcome.OK):
@@ -78,7 +78,7 @@ def _trace_facts(observation: Record, method: str, doi: str) -> Record:
     }
 
 
-def _doi_roundtrip(claims: list[Claim], doi: str) -> Record:
+def _doi_roundtrip(claims: list[Claim], doi: str) -> JsonRecord:
     correct = [claim._asdict() for claim in claims if same_doi(claim.doi, doi)]
     incorrect = [claim._asdict() for claim in claims if not same_doi(claim.doi, doi)]
     return {
@@ -89,7 +89,7 @@ def _doi_roundtrip(claims: list[Claim], doi: str) -> Record:
     }
 
 
-def _prefix_roundtrip(claims: list[Claim], prefix: str) -> Record:
+def _prefix_roundtrip(claims: list[Claim], prefix: str) -> JsonRecord:
     correct = [claim._asdict() for claim in claims if prefix_of(claim.doi) == prefix]
     incorrect = [claim._asdict() for claim in claims if prefix_of(claim.doi) != prefix]
     return {
@@ -100,7 +100,7 @@ def _prefix_roundtrip(claims: list[Claim], prefix: str) -> Record:
     }
 
 
-def _result(correct: list[Record], incorrect: list[Record]) -> str:
+def _result(correct: list[JsonRecord], incorrect: list[JsonRecord]) -> str:
     if correct:
         return "conflict" if incorrect else "correct"
     return "incorrect" if incorrect else "none"

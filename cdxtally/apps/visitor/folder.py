@@ -17,7 +17,7 @@ from cdxtally.apps.visitor.batches import extract_and_tally
 from cdxtally.apps.visitor.observer import NEEDLESS, http_suffices, observation_line, open_observer
 from cdxtally.apps.visitor.outcomes import BY_ROBOTS, PASSING, Outcome
 from cdxtally.apps.visitor.records import (
-    Record,
+    JsonRecord,
     at_place,
     checked_sample,
     convert_lines,
@@ -25,7 +25,7 @@ from cdxtally.apps.visitor.records import (
     required,
 )
 from cdxtally.apps.visitor.settings import AGGREGATE_FILE, VisitSettings
-from cdxtally.apps.visitor.tallying import Tally
+from cdxtally.apps.visitor.tallying import PathCounts
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution.budget import usable_cores
 from cdxtally.io import guard
@@ -36,8 +36,8 @@ _TAIL_CHUNK = 1 << 20
 
 
 def run_folder(
-    samples: Iterable[Record], folder: Path, settings: VisitSettings, retry_failed: bool = False
-) -> Record:
+    samples: Iterable[JsonRecord], folder: Path, settings: VisitSettings, retry_failed: bool = False
+) -> JsonRecord:
     """Visit the DOIs that the folder has not seen, write all the results, and give the artifact."""
     wanted = {sample["doi"]: sample for sample in samples}
     journal = folder / "observations.jsonl"
@@ -73,11 +73,11 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _resume(
     journal: Path,
-    wanted: dict[str, Record],
-    waiting: dict[str, Record],
+    wanted: dict[str, JsonRecord],
+    waiting: dict[str, JsonRecord],
     settings: VisitSettings,
     retry_failed: bool,
-) -> Iterator[tuple[str, Record]]:
+) -> Iterator[tuple[str, JsonRecord]]:
     """The earlier observations that still hold, with their places. This is the journal's one parse.
 
     Their DOIs leave `waiting`, and their entries in `wanted` become the earlier samples.
@@ -117,8 +117,8 @@ def _drop_unfinished_line(journal: Path) -> None:
             file.truncate(end)
 
 
-def _journal_entries(journal: Path) -> Iterator[tuple[int, Record]]:
-    def checked(observation: Record) -> Record:
+def _journal_entries(journal: Path) -> Iterator[tuple[int, JsonRecord]]:
+    def checked(observation: JsonRecord) -> JsonRecord:
         sample = checked_sample(required(observation, "sample-input", dict))
         return {**observation, "sample-input": sample}
 
@@ -127,7 +127,9 @@ def _journal_entries(journal: Path) -> Iterator[tuple[int, Record]]:
             yield number, observation
 
 
-def _needs_another_visit(observation: Record, settings: VisitSettings, retry_failed: bool) -> bool:
+def _needs_another_visit(
+    observation: JsonRecord, settings: VisitSettings, retry_failed: bool
+) -> bool:
     resource, http, browser = outcomes = [
         observation.get(f"{part}-outcome") for part in ("resource", "http", "browser")
     ]
@@ -143,13 +145,13 @@ def _needs_another_visit(observation: Record, settings: VisitSettings, retry_fai
     return retry_failed and any(outcome in PASSING for outcome in outcomes)
 
 
-def _needs_no_browser(observation: Record) -> bool:
+def _needs_no_browser(observation: JsonRecord) -> bool:
     return observation.get("skip") == NEEDLESS or http_suffices(observation)
 
 
 def _observe(
-    samples: list[Record], journal: Path, settings: VisitSettings
-) -> Generator[tuple[str, Record], None, None]:
+    samples: list[JsonRecord], journal: Path, settings: VisitSettings
+) -> Generator[tuple[str, JsonRecord], None, None]:
     with (
         open_observer(settings) as observer,
         writing(str(journal), str(journal), "a") as output,
@@ -163,7 +165,7 @@ def _observe(
     messages.note(observer.tally())
 
 
-def _write_results(folder: Path, extractions: BinaryIO, tally: Tally) -> Record:
+def _write_results(folder: Path, extractions: BinaryIO, tally: PathCounts) -> JsonRecord:
     extractions.seek(0)
     with open_output(str(folder / "extractions.jsonl")) as output:
         shutil.copyfileobj(extractions, output)

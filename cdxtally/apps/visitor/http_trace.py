@@ -10,7 +10,7 @@ from requests.cookies import RequestsCookieJar
 
 from cdxtally.apps.visitor.fetching import Fetcher, redirect_target
 from cdxtally.apps.visitor.outcomes import Outcome, Stopped
-from cdxtally.apps.visitor.pages import Page, parse_refresh
+from cdxtally.apps.visitor.pages import LandingPage, parse_refresh
 from cdxtally.apps.visitor.robots import Robots
 from cdxtally.apps.visitor.settings import MOST_REDIRECTS, VisitSettings
 from cdxtally.apps.visitor.traces import Step, Trace, cite_as_links, file_outcome, page_outcome
@@ -22,7 +22,7 @@ _MOST_RETURNS = 2  # to one URL with the same cookies
 _FINAL = (Outcome.BOT_CHALLENGE, Outcome.RATE_LIMITED)  # whatever refresh comes with them
 
 
-class Hop(NamedTuple):
+class TraceStep(NamedTuple):
     """Where one request leads: on to `target`, or to the end of the trace."""
 
     outcome: Outcome | None = None
@@ -51,35 +51,37 @@ class HttpTracer:
             url = hop.target
         return Trace(steps, None, Outcome.REDIRECT_LOOP)
 
-    async def _hop(self, step: Step, cookies: RequestsCookieJar) -> Hop:
+    async def _hop(self, step: Step, cookies: RequestsCookieJar) -> TraceStep:
         try:
             delay = await self._robots.admit(step.url)
             return await self._fetcher.get(step.url, partial(self._read, step), cookies, delay)
         except Stopped as stop:
-            return Hop(stop.outcome)
+            return TraceStep(stop.outcome)
 
-    def _read(self, step: Step, response: Response) -> Hop:
+    def _read(self, step: Step, response: Response) -> TraceStep:
         step.status = response.status_code
         if target := redirect_target(step.url, response):
-            return Hop(target=target)
+            return TraceStep(target=target)
         headers = {name.lower(): value for name, value in response.headers.items()}
         step.cite_as = list(map(header_text, cite_as_links(headers)))
         if outcome := file_outcome(step.status, headers):
-            target = _refresh_target(step.url, headers, Page(""))
-            return Hop(target=target) if target and outcome not in _FINAL else Hop(outcome)
+            target = _refresh_target(step.url, headers, LandingPage(""))
+            return (
+                TraceStep(target=target) if target and outcome not in _FINAL else TraceStep(outcome)
+            )
         data, whole = replies.read_body(response, self._settings.max_body, self._settings.timeout)
         if data[:1024].lstrip().startswith(b"%PDF-"):
-            return Hop(Outcome.PDF)
+            return TraceStep(Outcome.PDF)
         body = decode_html(data, headers.get("content-type", ""))
-        page = Page(body, step.cite_as)
+        page = LandingPage(body, step.cite_as)
         outcome = page_outcome(step, headers, page)
         target = _refresh_target(step.url, headers, page)
         if target and outcome not in _FINAL:
-            return Hop(target=target)
-        return Hop(outcome if whole else Outcome.TOO_LARGE, body)
+            return TraceStep(target=target)
+        return TraceStep(outcome if whole else Outcome.TOO_LARGE, body)
 
 
-def _refresh_target(url: str, headers: dict[str, str], page: Page) -> str | None:
+def _refresh_target(url: str, headers: dict[str, str], page: LandingPage) -> str | None:
     if refresh := parse_refresh(header_text(headers.get("refresh", ""))):
         target = join(url, refresh.target)
     elif page.refresh:

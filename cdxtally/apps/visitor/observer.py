@@ -20,7 +20,7 @@ from cdxtally.apps.visitor.handles import Resolver
 from cdxtally.apps.visitor.http_trace import HttpTracer
 from cdxtally.apps.visitor.outcomes import BY_ROBOTS, Outcome, version_for
 from cdxtally.apps.visitor.pacing import HostQueues, HostTurns
-from cdxtally.apps.visitor.records import METHODS, Record, encode, timestamp
+from cdxtally.apps.visitor.records import METHODS, JsonRecord, encode, timestamp
 from cdxtally.apps.visitor.robots import Robots
 from cdxtally.apps.visitor.settings import VisitSettings
 from cdxtally.apps.visitor.traces import Trace
@@ -67,16 +67,16 @@ class Observer:
         self._closing = Lock()  # held for good once `close` has begun
         self.outcomes: Counter[str] = Counter()
 
-    def observe(self, sample: Record) -> Record:
-        observation: Record = self._submit(self._visit, sample).result()
+    def observe(self, sample: JsonRecord) -> JsonRecord:
+        observation: JsonRecord = self._submit(self._visit, sample).result()
         return observation
 
-    def observe_all(self, samples: Iterable[Record]) -> Iterator[Record]:
+    def observe_all(self, samples: Iterable[JsonRecord]) -> Iterator[JsonRecord]:
         """Observations as they are finished. Those of the samples before a bad one all come."""
-        finished: Queue[Record | BaseException | None] = Queue(maxsize=1)
+        finished: Queue[JsonRecord | BaseException | None] = Queue(maxsize=1)
         room = Semaphore(LOOK_AHEAD)
 
-        async def visit(sample: Record) -> None:
+        async def visit(sample: JsonRecord) -> None:
             try:
                 await self._visit(sample, finished.put)
             except Exception as error:
@@ -125,8 +125,8 @@ class Observer:
         return future
 
     async def _visit(
-        self, sample: Record, deliver: Callable[[Record], None] | None = None
-    ) -> Record:
+        self, sample: JsonRecord, deliver: Callable[[JsonRecord], None] | None = None
+    ) -> JsonRecord:
         """A visit keeps its place until it is delivered, which bounds the pages in memory."""
         async with self._lookups:
             outcome, url = await threads.call(self._resolver.resolve, sample["doi"])
@@ -179,7 +179,7 @@ class Observer:
             awaited = trace.steps[-1].url
         return trace
 
-    async def _reason_to_skip(self, sample: Record, http: Trace) -> str | None:
+    async def _reason_to_skip(self, sample: JsonRecord, http: Trace) -> str | None:
         if http.outcome in _NO_PAGE:
             return http.outcome
         if self._settings.browser_fallback:
@@ -215,11 +215,11 @@ def open_observer(settings: VisitSettings) -> Iterator[Observer]:
         loop.call_soon_threadsafe(loop.stop)
 
 
-def http_suffices(observation: Record) -> bool:
+def http_suffices(observation: JsonRecord) -> bool:
     return bool(extract(observation)["http"]["doi-roundtrip"])
 
 
-def observation_line(observation: Record) -> bytes:
+def observation_line(observation: JsonRecord) -> bytes:
     """An observation as JSON, with its pages cut if the line would be too long to read back."""
     while len(line := encode(observation)) > LINE_LIMIT:
         traces = {method: observation[f"{method}-trace"] for method in METHODS}

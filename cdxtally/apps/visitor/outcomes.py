@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from cdxtally.apps.visitor.records import NEWEST_VERSION, VERSION, Record, damaged, optional
+from cdxtally.apps.visitor.records import NEWEST_VERSION, VERSION, JsonRecord, damaged, optional
 
 
 class Outcome(StrEnum):
@@ -61,7 +61,7 @@ def version_for(*outcomes: str | None) -> int:
     return VERSION if _SINCE_VERSION_2.isdisjoint(outcomes) else NEWEST_VERSION
 
 
-def outcome_in(record: Record, field: str) -> str | None:
+def outcome_in(record: JsonRecord, field: str) -> str | None:
     name = optional(record, field, str)
     if name is not None and name not in _NAMES:
         raise damaged(field)

@@ -57,7 +57,7 @@ def parse_refresh(value: str) -> Refresh | None:
     return Refresh(seconds, target) if target.lower() not in ("", ";", "url=") else None
 
 
-class Page:
+class LandingPage:
     """`cite_as` are the targets of the reply's Link headers with that relation."""
 
     def __init__(self, html: str, cite_as: Sequence[str] = ()) -> None:

@@ -16,7 +16,7 @@ VERSION = 1
 NEWEST_VERSION = 2  # of a record with an outcome that readers of version 1 do not know
 METHODS = ("http", "browser")  # the cheaper one first
 
-Record = dict[str, Any]
+JsonRecord = dict[str, Any]
 Value = TypeVar("Value")
 
 # The field that marks each kind of record, and the verb that writes it.
@@ -45,17 +45,17 @@ def new_id() -> str:
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{uuid.uuid4()}"
 
 
-def new_sample(doi: str, source: str) -> Record:
+def new_sample(doi: str, source: str) -> JsonRecord:
     return {"version": VERSION, "id": new_id(), "doi": doi, "source": source}
 
 
-def encode(record: Record, indent: int | None = None) -> bytes:
+def encode(record: JsonRecord, indent: int | None = None) -> bytes:
     # Half a surrogate pair, which a script can put in a page, comes out as its JSON escape.
     text = json.dumps(record, ensure_ascii=False, indent=indent)
     return text.encode(errors="backslashreplace") + b"\n"
 
 
-def decode(text: str | bytes, kind: str) -> Record:
+def decode(text: str | bytes, kind: str) -> JsonRecord:
     mark, verb = _KINDS[kind]
     fix = f"give the output of 'doi-visit {verb}'"
     try:
@@ -73,21 +73,21 @@ def decode(text: str | bytes, kind: str) -> Record:
     return record
 
 
-def required(record: Record, name: str, kind: type[Value]) -> Value:
+def required(record: JsonRecord, name: str, kind: type[Value]) -> Value:
     value = record.get(name)
     if not isinstance(value, kind):
         raise damaged(name)
     return value
 
 
-def optional(record: Record, name: str, kind: type[Value]) -> Value | None:
+def optional(record: JsonRecord, name: str, kind: type[Value]) -> Value | None:
     value = record.get(name)
     if value is not None and not isinstance(value, kind):
         raise damaged(name)
     return value
 
 
-def items(record: Record, name: str, kind: type[Value]) -> list[Value]:
+def items(record: JsonRecord, name: str, kind: type[Value]) -> list[Value]:
     """A list whose items are all of one kind. A missing list is empty."""
     values = optional(record, name, list) or []
     for value in values:
@@ -100,7 +100,7 @@ def damaged(name: str) -> BadRecord:
     return BadRecord(f"the field '{name}' is missing or damaged; repair or remove the record")
 
 
-def checked_sample(record: Record) -> Record:
+def checked_sample(record: JsonRecord) -> JsonRecord:
     """A sample from any writer, with a bare DOI, an id and a source."""
     text = required(record, "doi", str)
     if not (doi := parse_doi(text)):
@@ -123,7 +123,7 @@ def at_place(place: str, work: Callable[[], Value]) -> Value:
 
 
 def convert_lines(
-    name: str, lines: Iterable[tuple[int, str]], kind: str, convert: Callable[[Record], Value]
+    name: str, lines: Iterable[tuple[int, str]], kind: str, convert: Callable[[JsonRecord], Value]
 ) -> Iterator[Value]:
     """`convert` of the record on each numbered line. A damaged one fails as `file:line`."""
     for number, line in lines:
@@ -134,7 +134,7 @@ def convert_lines(
 
 
 def read_records(
-    names: Iterable[str], kind: str, convert: Callable[[Record], Value]
+    names: Iterable[str], kind: str, convert: Callable[[JsonRecord], Value]
 ) -> Iterator[Value]:
     for name in names:
         yield from convert_lines(name, read_lines(name), kind, convert)

@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator
 
 from cdxtally import messages
-from cdxtally.apps.visitor.records import Record, new_sample
+from cdxtally.apps.visitor.records import JsonRecord, new_sample
 from cdxtally.apps.visitor.registries import Groups, Registry
 from cdxtally.net.retries import HttpError
 
@@ -13,7 +13,7 @@ LEAST_SHARE, LARGEST_SHARE = 10, 100  # Crossref gives no more than 100 at a tim
 _MOST_FAILURES = 5  # in a row
 
 
-def sample_round(registry: Registry, groups: Groups) -> Iterator[Record]:
+def sample_round(registry: Registry, groups: Groups) -> Iterator[JsonRecord]:
     """Some DOIs of every group: 100 of the largest, and of the others in proportion."""
     largest = max((size or 0 for size in groups.values()), default=0) or 1
     drawer = _Drawer(registry)
@@ -23,7 +23,7 @@ def sample_round(registry: Registry, groups: Groups) -> Iterator[Record]:
     drawer.finish()
 
 
-def sample_count(registry: Registry, groups: Groups, count: int) -> Iterator[Record]:
+def sample_count(registry: Registry, groups: Groups, count: int) -> Iterator[JsonRecord]:
     """`count` different DOIs, shared as evenly as the groups' sizes allow."""
     seen: set[str] = set()
     drawer = _Drawer(registry)
@@ -57,7 +57,7 @@ class _Drawer:
         self._failures: list[HttpError] = []  # since the last success
         self._succeeded = False
 
-    def draw(self, group: str, asked: int, kept: int, seen: set[str]) -> list[Record]:
+    def draw(self, group: str, asked: int, kept: int, seen: set[str]) -> list[JsonRecord]:
         try:
             dois = self._registry.random_dois(group, asked)
         except HttpError as error:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable
 
-from cdxtally.apps.visitor.records import METHODS, Record, required
+from cdxtally.apps.visitor.records import METHODS, JsonRecord, required
 from cdxtally.apps.visitor.tallying import facts_of
 from cdxtally.net import bulk
 
 _KEYWORD, _FLAG = {"type": "keyword", "ignore_above": 2048}, {"type": "boolean"}
 
 
-def _group(fields: Record) -> Record:
+def _group(fields: JsonRecord) -> JsonRecord:
     return {"properties": fields}
 
 
-def _keywords(*names: str) -> Record:
+def _keywords(*names: str) -> JsonRecord:
     return dict.fromkeys(names, _KEYWORD)
 
 
@@ -55,7 +55,7 @@ MAPPING = {
 }
 
 
-def document(extraction: Record) -> bulk.Document:
+def document(extraction: JsonRecord) -> bulk.Document:
     facts_of(extraction)  # what could not be counted is not loaded either
     return required(extraction, "id", str), extraction
 

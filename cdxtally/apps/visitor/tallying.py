@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from cdxtally.apps.visitor.dois import prefix_of
 from cdxtally.apps.visitor.outcomes import Outcome, outcome_in
-from cdxtally.apps.visitor.records import METHODS, Record, damaged, items, optional, required
+from cdxtally.apps.visitor.records import METHODS, JsonRecord, damaged, items, optional, required
 from cdxtally.apps.visitor.verdicts import judged
 
 Path = tuple[str, ...]
-Tally = Counter[Path]
+PathCounts = Counter[Path]
 
 NO_METHOD = "NULL"
 BEST_METHODS = (*METHODS, NO_METHOD)
@@ -44,7 +44,7 @@ class Facts(NamedTuple):
     broken: bool
 
 
-def facts_of(extraction: Record) -> Facts:
+def facts_of(extraction: JsonRecord) -> Facts:
     if "broken" not in extraction:  # an earlier release wrote it
         extraction = judged(extraction)
     sample = required(required(extraction, "observation-input", dict), "sample-input", dict)
@@ -63,9 +63,9 @@ def facts_of(extraction: Record) -> Facts:
     )
 
 
-def tally_of(groups: Iterable[Mapping[Facts, int]]) -> Tally:
+def tally_of(groups: Iterable[Mapping[Facts, int]]) -> PathCounts:
     """Equal facts are counted together first, since each raises some twenty numbers."""
-    tally = Tally()
+    tally = PathCounts()
     waiting: Counter[Facts] = Counter()
     for group in groups:
         waiting.update(group)
@@ -75,7 +75,7 @@ def tally_of(groups: Iterable[Mapping[Facts, int]]) -> Tally:
     return tally
 
 
-def _end(section: Record) -> End:
+def _end(section: JsonRecord) -> End:
     tags = items(section, "correct-doi-meta-tags", dict)
     tags = tags + items(section, "incorrect-doi-meta-tags", dict)
     return End(
@@ -85,14 +85,14 @@ def _end(section: Record) -> End:
     )
 
 
-def _method(best: Record, roundtrip: str) -> str:
+def _method(best: JsonRecord, roundtrip: str) -> str:
     method = optional(best, roundtrip, str) or NO_METHOD
     if method not in BEST_METHODS:
         raise damaged(roundtrip)
     return method
 
 
-def _spread(waiting: Counter[Facts], tally: Tally) -> None:
+def _spread(waiting: Counter[Facts], tally: PathCounts) -> None:
     for facts, count in waiting.items():
         for path in _paths(facts):
             tally[path] += count

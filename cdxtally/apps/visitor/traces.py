@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from cdxtally.apps.visitor.outcomes import BUSY_STATUSES, Outcome
-from cdxtally.apps.visitor.pages import CITE_AS, Page
-from cdxtally.apps.visitor.records import Record
+from cdxtally.apps.visitor.pages import CITE_AS, LandingPage
+from cdxtally.apps.visitor.records import JsonRecord
 from cdxtally.apps.visitor.walls import is_challenge, is_consent_wall
 
 REDIRECT_STATUSES = (300, 301, 302, 303, 307, 308)
@@ -34,10 +34,10 @@ class Trace:
         refused = self.outcome == Outcome.HTTP_ERROR and self.steps[-1].status in BUSY_STATUSES
         return refused or self.outcome == Outcome.RATE_LIMITED
 
-    def fields(self, method: str) -> Record:
+    def fields(self, method: str) -> JsonRecord:
         """This trace's part of an observation."""
         last = self.steps[-1] if self.steps else None
-        steps: list[Record] = [
+        steps: list[JsonRecord] = [
             {"url": step.url, "status": step.status, "body": self.body if step is last else None}
             for step in self.steps
         ]
@@ -72,7 +72,7 @@ def file_outcome(status: int, headers: Mapping[str, str]) -> Outcome | None:
     return Outcome.PDF if media_type in _PDF_TYPES or named_pdf else Outcome.NOT_HTML
 
 
-def page_outcome(step: Step, headers: Mapping[str, str], page: Page) -> Outcome:
+def page_outcome(step: Step, headers: Mapping[str, str], page: LandingPage) -> Outcome:
     """The outcome of a trace that ends at this page."""
     if "cf-mitigated" in headers or "x-amzn-waf-action" in headers or is_challenge(page):
         return Outcome.BOT_CHALLENGE

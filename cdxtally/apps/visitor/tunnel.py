@@ -27,7 +27,7 @@ _ADDRESS_LENGTHS = {1: 4, 4: 16}  # by type; any other type is a name
 _CHUNK = 64 << 10
 
 
-class Link(NamedTuple):
+class TunnelEnds(NamedTuple):
     """The two ends of the path between this machine and the browser's."""
 
     ours: str = "127.0.0.1"
@@ -35,7 +35,7 @@ class Link(NamedTuple):
 
 
 class Tunnel:
-    def __init__(self, link: Link, allow_private: bool, byte_limit: int) -> None:
+    def __init__(self, link: TunnelEnds, allow_private: bool, byte_limit: int) -> None:
         self._link, self._allow_private, self._byte_limit = link, allow_private, byte_limit
         self._connections: set[asyncio.Task[None]] = set()
         self.failures: dict[str, Outcome] = {}  # by host, since the browser is not told why

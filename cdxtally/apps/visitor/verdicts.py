@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cdxtally.apps.visitor.outcomes import Outcome
-from cdxtally.apps.visitor.records import METHODS, Record, optional, required
+from cdxtally.apps.visitor.records import METHODS, JsonRecord, optional, required
 
 ROUNDTRIPS = ("doi-roundtrip", "prefix-roundtrip")
 
@@ -34,7 +34,7 @@ class Ending(NamedTuple):
     claims: bool
 
 
-def judged(extraction: Record) -> Record:
+def judged(extraction: JsonRecord) -> JsonRecord:
     """An extraction with `best`, `inconclusive` and `broken`, and no round trip on an error page.
 
     It needs nothing that the extractions of earlier releases lack, so it upgrades those too.
@@ -54,7 +54,7 @@ def judged(extraction: Record) -> Record:
     return {**extraction, **sections, "best": best, "inconclusive": inconclusive, "broken": broken}
 
 
-def _ending(observation: Record, method: str, section: Record) -> Ending:
+def _ending(observation: JsonRecord, method: str, section: JsonRecord) -> Ending:
     outcome = optional(section, "outcome", str)
     status = optional(observation, f"{method}-status", int)
     claims = bool(section.get("correct-doi-meta-tags") or section.get("incorrect-doi-meta-tags"))

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from cdxtally.apps.visitor.pages import Page
+from cdxtally.apps.visitor.pages import LandingPage
 
 _LONGEST_TEXT = 3000  # an article about these things is longer than their pages
 
@@ -46,14 +46,14 @@ _ANY_DOI = re.compile(r"\b10\.\d{4,}/")
 _LONGEST_ASIDE = 80  # characters on other things, in a wall that has no heading
 
 
-def is_challenge(page: Page) -> bool:
+def is_challenge(page: LandingPage) -> bool:
     marked = page.title.startswith(_CHALLENGE_TITLES) or any(
         mark in page.html for mark in _CHALLENGE_MARKS
     )
     return marked and _is_bare(page)
 
 
-def is_consent_wall(page: Page, url: str) -> bool:
+def is_consent_wall(page: LandingPage, url: str) -> bool:
     """Whether the page is a demand for consent and nothing else, unlike one with a banner."""
     at_wall = _CONSENT_ADDRESS.search(unquote(url).lower())
     if page.claims or not (at_wall or _CONSENT_TOPIC.search(f"{page.title}\n{page.text}")):
@@ -70,5 +70,5 @@ def is_consent_wall(page: Page, url: str) -> bool:
     return not page.heading and len("".join(aside)) <= _LONGEST_ASIDE
 
 
-def _is_bare(page: Page) -> bool:
+def _is_bare(page: LandingPage) -> bool:
     return not page.claims and len("".join(page.passages)) < _LONGEST_TEXT

@@ -126,7 +126,7 @@ class StackedRows(NamedTuple):
     stack: Sequence[Series]
 
 
-class Group(NamedTuple):
+class Intersection(NamedTuple):
     """The members that exactly these sets have."""
 
     sets: Sequence[int]
@@ -141,7 +141,7 @@ class UpSet(NamedTuple):
 
     names: Sequence[str]
     totals: Sequence[int]
-    groups: Sequence[Group]
+    groups: Sequence[Intersection]
     scale: Scale
     legend: Sequence[Series] = ()
 

@@ -25,7 +25,7 @@ class Headline(NamedTuple):
     meaning: str
 
 
-class Section(NamedTuple):
+class PageSection(NamedTuple):
     name: str
     title: str
     panels: Sequence[Panel]
@@ -38,7 +38,7 @@ class Document(NamedTuple):
 
     title: str
     subtitle: str
-    sections: Sequence[Section]
+    sections: Sequence[PageSection]
     limits: Sequence[str] = ()  # of every figure
     terms: Sequence[tuple[str, str]] = ()  # words and their meanings, for the foot of the page
     sources: Sequence[str] = ()  # the inputs' names

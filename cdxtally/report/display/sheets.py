@@ -23,7 +23,7 @@ SIZE = Unit(units.size, decimals=1, blank=units.UNKNOWN)
 SHARE = Unit(partial(units.percent, decimals=1), decimals=4)
 
 
-class Column(NamedTuple):
+class Heading(NamedTuple):
     title: str | None  # for readers; None leaves the column to the CSV
     key: str | None = None  # its name in the CSV; None leaves it out of that
     unit: Unit = COUNT
@@ -40,12 +40,12 @@ Entry = Value | Worded
 
 
 class Sheet(NamedTuple):
-    columns: Sequence[Column]
+    columns: Sequence[Heading]
     rows: Sequence[Sequence[Entry]]
     most_shown: int | None = None  # the CSV has all rows
 
     @property
-    def shown_columns(self) -> list[Column]:
+    def shown_columns(self) -> list[Heading]:
         return [column for column in self.columns if column.title is not None]
 
     @property

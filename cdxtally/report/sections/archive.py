@@ -3,17 +3,17 @@
 from cdxtally.report import limits
 from cdxtally.report.display import charts, sheets, units, words
 from cdxtally.report.display.charts import RankedBars, Scale, Series, YearBars, YearLines
-from cdxtally.report.display.panels import Headline, Panel, Section
-from cdxtally.report.display.sheets import Column, Sheet, Worded
+from cdxtally.report.display.panels import Headline, PageSection, Panel
+from cdxtally.report.display.sheets import Heading, Sheet, Worded
 from cdxtally.report.profiles import NO_TLD, Profile, https_share
 from cdxtally.report.sections import columns, media
 from mime_counter import CATEGORIES
 
-_TYPE = Column("Type", "category", sheets.TEXT)
-_MEAN = Column("Mean size", "mean_bytes", sheets.SIZE)
+_TYPE = Heading("Type", "category", sheets.TEXT)
+_MEAN = Heading("Mean size", "mean_bytes", sheets.SIZE)
 
 
-def archive_section(profile: Profile, last_year: int) -> Section:
+def archive_section(profile: Profile, last_year: int) -> PageSection:
     """`last_year` is that of the whole report."""
     total = profile.total
     has_sizes = total["s_total"] > 0
@@ -33,7 +33,7 @@ def archive_section(profile: Profile, last_year: int) -> Section:
     panels = [draw(profile) for draw, has_data in wanted if has_data]
     notes = [*limits.ended([profile], last_year), *limits.sizes(profile)]
     notes += limits.shared_rows([profile])
-    return Section("archive", f"Inside {profile.label}", panels, _headlines(profile), notes)
+    return PageSection("archive", f"Inside {profile.label}", panels, _headlines(profile), notes)
 
 
 def _headlines(profile: Profile) -> list[Headline]:
@@ -178,7 +178,7 @@ def _mean_size_by_year(profile: Profile) -> Panel:
         f"The mean was {words.trend(profile.years, lines[0].values, units.size)}.",
         "A rising line means that the same number of captures needs more storage.",
         Sheet(
-            [columns.YEAR, *(Column(title, key, mean) for _, title, key, _ in kinds)],
+            [columns.YEAR, *(Heading(title, key, mean) for _, title, key, _ in kinds)],
             list(zip(profile.years, *(line.values for line in lines), strict=True)),
         ),
         YearLines(profile.years, lines, Scale("Mean size", units.size)),
@@ -188,7 +188,7 @@ def _mean_size_by_year(profile: Profile) -> Panel:
 
 def _https(profile: Profile) -> Panel:
     shares = list(map(https_share, profile.counters.values()))
-    share = Column("Share of HTTPS", "https_share", sheets.SHARE)
+    share = Heading("Share of HTTPS", "https_share", sheets.SHARE)
     rows = [
         [year, counter["n_http"], counter["n_https"], https_share(counter)]
         for year, counter in profile.counters.items()
@@ -199,7 +199,7 @@ def _https(profile: Profile) -> Panel:
         "The move to HTTPS",
         f"HTTPS made up {words.trend(profile.years, shares)}.",
         "The line is the share of each year's captures that came over an encrypted connection.",
-        Sheet([columns.YEAR, Column("HTTP", "http"), Column("HTTPS", "https"), share], rows),
+        Sheet([columns.YEAR, Heading("HTTP", "http"), Heading("HTTPS", "https"), share], rows),
         YearLines(profile.years, [line], charts.share_scale("Share over HTTPS")),
         limits.schemes(profile),
     )
@@ -213,7 +213,7 @@ def _turnover(profile: Profile) -> Panel:
         Series("Returned", returned, charts.SKY),
         Series("New", new, charts.YELLOW),
     ]
-    kinds = [Column(name.capitalize(), name) for name in last._fields]
+    kinds = [Heading(name.capitalize(), name) for name in last._fields]
     return Panel(
         "domains-per-year",
         "Domains per year",
@@ -263,7 +263,7 @@ def _top_tlds(profile: Profile) -> Panel:
     share = units.percent(domains[0] / profile.domains)
     which = f"The {len(top)} of {profile.tlds:,}" if len(top) < profile.tlds else "All"
     no_tld = f" IP addresses and names without a dot come under {NO_TLD}."
-    first = Column("Top-level domain", "tld", sheets.TEXT)
+    first = Heading("Top-level domain", "tld", sheets.TEXT)
     letters = columns.in_letters([tld.name for tld in top])
     rows = [
         [Worded(name, title), count, amount.captures, amount.size_entry, words.in_letters(name)]

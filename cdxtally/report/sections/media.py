@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from cdxtally.report.display import charts, units
 from cdxtally.report.display.charts import Series
-from cdxtally.report.display.sheets import Column, Sheet
+from cdxtally.report.display.sheets import Heading, Sheet
 from mime_counter import CATEGORIES
 
 NAMES = {
@@ -49,14 +49,14 @@ def groups(counters: Sequence[Counter[str]], has_revisits: bool) -> list[Series]
 
 
 def sheet(
-    first: Column, rows: Iterable[tuple[str | int, Counter[str]]], has_revisits: bool
+    first: Heading, rows: Iterable[tuple[str | int, Counter[str]]], has_revisits: bool
 ) -> Sheet:
     """Captures by type. Only the CSV has the types that never occur."""
     titles = {**names(has_revisits), "total": "All"}
     kinds = (*CATEGORIES, "total")
     table = [(name, [counter[f"n_{kind}"] for kind in kinds]) for name, counter in rows]
     columns = [
-        Column(titles[kind] if any(counts[at] for _, counts in table) else None, f"n_{kind}")
+        Heading(titles[kind] if any(counts[at] for _, counts in table) else None, f"n_{kind}")
         for at, kind in enumerate(kinds)
     ]
     return Sheet([first, *columns], [[name, *counts] for name, counts in table])

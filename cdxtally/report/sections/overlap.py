@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from cdxtally.report import limits
-from cdxtally.report.comparison import Comparison
+from cdxtally.report.comparison import ArchiveComparison
 from cdxtally.report.display import sheets, units, words
 from cdxtally.report.display.charts import HeatMap, Scale, Series, YearBars
-from cdxtally.report.display.panels import Headline, Panel, Section
-from cdxtally.report.display.sheets import Column, Entry, Sheet, Worded
+from cdxtally.report.display.panels import Headline, PageSection, Panel
+from cdxtally.report.display.sheets import Entry, Heading, Sheet, Worded
 from cdxtally.report.profiles import TOP, Profile
 from cdxtally.report.sections import columns, regions
 
@@ -16,7 +16,7 @@ _NARROW_MAP = 4  # archives whose heat map fits in one of the page's columns
 _PAIRS_SHOWN = 28  # all that eight archives have
 
 
-def overlap_section(profiles: Sequence[Profile], comparison: Comparison) -> Section:
+def overlap_section(profiles: Sequence[Profile], comparison: ArchiveComparison) -> PageSection:
     labels = [profile.label for profile in profiles]
     panels = [
         regions.upset_panel("upset", comparison.regions, labels, "domain"),
@@ -26,10 +26,12 @@ def overlap_section(profiles: Sequence[Profile], comparison: Comparison) -> Sect
     if comparison.missing:
         panels.append(_gaps(labels, comparison))
     headlines = _headlines(labels, comparison)
-    return Section("overlap", "Domains in common", panels, headlines, limits.shared_rows(profiles))
+    return PageSection(
+        "overlap", "Domains in common", panels, headlines, limits.shared_rows(profiles)
+    )
 
 
-def _headlines(labels: Sequence[str], comparison: Comparison) -> list[Headline]:
+def _headlines(labels: Sequence[str], comparison: ArchiveComparison) -> list[Headline]:
     ours, held = labels[0], comparison.domains - comparison.missing
     everywhere = (each.members for each in comparison.regions if len(each.archives) == len(labels))
     return [
@@ -41,7 +43,7 @@ def _headlines(labels: Sequence[str], comparison: Comparison) -> list[Headline]:
     ]
 
 
-def _by_year(profiles: Sequence[Profile], comparison: Comparison) -> Panel:
+def _by_year(profiles: Sequence[Profile], comparison: ArchiveComparison) -> Panel:
     ours, years, overlaps = profiles[0], list(comparison.years), comparison.years.values()
     only_ours, shared, only_others, _ = zip(*overlaps, strict=True)
     # A year says nothing of our reach if we had not begun, or if no one else captured anything.
@@ -53,8 +55,8 @@ def _by_year(profiles: Sequence[Profile], comparison: Comparison) -> Panel:
     ]
     stack = regions.sides(ours.label, only_ours, shared, only_others)
     keys = ("only_ours", "shared", "only_others")
-    header = [Column(side.name, key) for side, key in zip(stack, keys, strict=True)]
-    header += [Column(None, f"held_by_{holders + 1}") for holders in range(len(profiles))]
+    header = [Heading(side.name, key) for side, key in zip(stack, keys, strict=True)]
+    header += [Heading(None, f"held_by_{holders + 1}") for holders in range(len(profiles))]
     trend = words.trend(years, shares)
     return Panel(
         "overlap-per-year",
@@ -74,7 +76,7 @@ def _by_year(profiles: Sequence[Profile], comparison: Comparison) -> Panel:
     )
 
 
-def _pairs(labels: Sequence[str], comparison: Comparison) -> Panel:
+def _pairs(labels: Sequence[str], comparison: ArchiveComparison) -> Panel:
     shares: list[list[float | None]] = [[None] * len(labels) for _ in labels]
     names = regions.short_names(labels)
     rows: list[list[Entry]] = []
@@ -84,14 +86,14 @@ def _pairs(labels: Sequence[str], comparison: Comparison) -> Panel:
         two = (Worded(labels[archive], names[archive]) for archive in pair.archives)
         rows.append([*two, *pair.counts, pair.shared, pair.jaccard, *pair.containment])
     header = [
-        Column("First archive", "a", sheets.TEXT),
-        Column("Second archive", "b", sheets.TEXT),
-        Column("In first", "domains_a"),
-        Column("In second", "domains_b"),
-        Column("In both", "shared"),
-        Column("Share of either", "jaccard", sheets.SHARE),
-        Column("Share of first", "a_in_b", sheets.SHARE),
-        Column("Share of second", "b_in_a", sheets.SHARE),
+        Heading("First archive", "a", sheets.TEXT),
+        Heading("Second archive", "b", sheets.TEXT),
+        Heading("In first", "domains_a"),
+        Heading("In second", "domains_b"),
+        Heading("In both", "shared"),
+        Heading("Share of either", "jaccard", sheets.SHARE),
+        Heading("Share of first", "a_in_b", sheets.SHARE),
+        Heading("Share of second", "b_in_a", sheets.SHARE),
     ]
     return Panel(
         "pairs",
@@ -106,7 +108,7 @@ def _pairs(labels: Sequence[str], comparison: Comparison) -> Panel:
     )
 
 
-def _most_alike(labels: Sequence[str], comparison: Comparison) -> str:
+def _most_alike(labels: Sequence[str], comparison: ArchiveComparison) -> str:
     closest = words.leaders({pair: pair.jaccard for pair in comparison.pairs})
     if not closest[0].shared:
         return "No two archives share a domain."
@@ -117,15 +119,19 @@ def _most_alike(labels: Sequence[str], comparison: Comparison) -> str:
     return f"{'Most alike: ' if len(labels) > 2 else ''}{two} share {share}."
 
 
-def _gaps(labels: Sequence[str], comparison: Comparison) -> Panel:
+def _gaps(labels: Sequence[str], comparison: ArchiveComparison) -> Panel:
     others, gaps = labels[1:], comparison.top_gaps
     has_room = len(others) <= _GAP_COLUMNS
-    header = [columns.DOMAIN, Column("Held by", "holders"), Column("Last seen", None, sheets.YEAR)]
+    header = [
+        columns.DOMAIN,
+        Heading("Held by", "holders"),
+        Heading("Last seen", None, sheets.YEAR),
+    ]
     for label in others:
-        header.append(Column(f"Captures in {label}" if has_room else None, f"{label}_captures"))
-        header.append(Column(None, f"{label}_last_year"))
-    header.append(Column(None if has_room else "Captures"))
-    header.append(Column(None if has_room else "Most captures in", None, sheets.TEXT))
+        header.append(Heading(f"Captures in {label}" if has_room else None, f"{label}_captures"))
+        header.append(Heading(None, f"{label}_last_year"))
+    header.append(Heading(None if has_room else "Captures"))
+    header.append(Heading(None if has_room else "Most captures in", None, sheets.TEXT))
     header.append(columns.in_letters([gap.domain for gap in gaps]))
     rows: list[list[Entry]] = []
     for gap in gaps:

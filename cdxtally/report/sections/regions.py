@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from cdxtally.compare.estimates import Estimate
 from cdxtally.report.display import charts, sheets, units, words
-from cdxtally.report.display.charts import Group, Scale, Series, UpSet
+from cdxtally.report.display.charts import Intersection, Scale, Series, UpSet
 from cdxtally.report.display.panels import Panel
-from cdxtally.report.display.sheets import Column, Entry, Sheet, Worded
+from cdxtally.report.display.sheets import Entry, Heading, Sheet, Worded
 
 _DRAWN = 18
 _IN_CSV = 1023  # all that ten archives can have
@@ -62,7 +62,7 @@ def upset_panel(
         for archive in range(len(labels))
     ]
     groups = [
-        Group(each.archives, each.estimate, each.low, each.high, _colour(each, has_ours))
+        Intersection(each.archives, each.estimate, each.low, each.high, _colour(each, has_ours))
         for each in regions[:_DRAWN]
     ]
     return Panel(
@@ -105,7 +105,7 @@ def _colour(region: Estimate, has_ours: bool) -> str:
 
 def _sheet(regions: Sequence[Estimate], labels: Sequence[str], nouns: str, is_exact: bool) -> Sheet:
     """In the CSV, a column for each archive keeps the rows short, however long the labels are."""
-    bounds = [] if is_exact else [Column("Low bound", "low"), Column("High bound", "high")]
+    bounds = [] if is_exact else [Heading("Low bound", "low"), Heading("High bound", "high")]
     names = short_names(labels)
     rows: list[list[Entry]] = []
     for region in regions[:_IN_CSV]:
@@ -115,5 +115,5 @@ def _sheet(regions: Sequence[Estimate], labels: Sequence[str], nouns: str, is_ex
     if rest := regions[_IN_CSV:]:
         blanks = [None] * (len(bounds) + len(labels))
         rows.append([None, sum(region.members for region in rest), *blanks])
-    header = [Column("Held by", None, sheets.TEXT), Column(nouns, nouns.lower()), *bounds]
-    return Sheet([*header, *(Column(None, f"in_{label}") for label in labels)], rows, _DRAWN)
+    header = [Heading("Held by", None, sheets.TEXT), Heading(nouns, nouns.lower()), *bounds]
+    return Sheet([*header, *(Heading(None, f"in_{label}") for label in labels)], rows, _DRAWN)

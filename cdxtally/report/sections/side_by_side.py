@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from cdxtally.report import limits
-from cdxtally.report.comparison import Comparison
+from cdxtally.report.comparison import ArchiveComparison
 from cdxtally.report.display import charts, sheets, units, words
 from cdxtally.report.display.charts import Scale, Series, StackedRows, YearLines, YearRows
-from cdxtally.report.display.panels import Panel, Section
-from cdxtally.report.display.sheets import Column, Entry, Sheet
+from cdxtally.report.display.panels import PageSection, Panel
+from cdxtally.report.display.sheets import Entry, Heading, Sheet
 from cdxtally.report.profiles import Profile
 from cdxtally.report.sections import columns, media, regions
 
@@ -15,7 +15,7 @@ _MOST_LINES = 4
 _LOG_FROM = 30  # when one archive is this many times another, a linear scale hides the small one
 
 
-def side_by_side_section(profiles: Sequence[Profile], comparison: Comparison) -> Section:
+def side_by_side_section(profiles: Sequence[Profile], comparison: ArchiveComparison) -> PageSection:
     years = list(comparison.years)
     captures, domains = {}, {}
     for each in profiles:
@@ -28,20 +28,20 @@ def side_by_side_section(profiles: Sequence[Profile], comparison: Comparison) ->
         _by_year("domain", years, domains)._replace(limits=notes),
         _media(profiles),
     ]
-    return Section("side-by-side", "Side by side", panels)
+    return PageSection("side-by-side", "Side by side", panels)
 
 
-def _totals(profiles: Sequence[Profile], comparison: Comparison) -> Panel:
+def _totals(profiles: Sequence[Profile], comparison: ArchiveComparison) -> Panel:
     header = [
         columns.ARCHIVE,
-        Column("Years"),
-        Column(None, "first_year"),
-        Column(None, "last_year"),
+        Heading("Years"),
+        Heading(None, "first_year"),
+        Heading(None, "last_year"),
         columns.CAPTURES,
         columns.SIZE,
         columns.DOMAINS,
-        Column("Only here", "only_here"),
-        Column("Coverage", None, sheets.SHARE),
+        Heading("Only here", "only_here"),
+        Heading("Coverage", None, sheets.SHARE),
     ]
     rows: list[list[Entry]] = [
         [
@@ -97,7 +97,7 @@ def _by_year(noun: str, years: list[int], counts: Mapping[str, Mapping[int, int]
         f"with {units.counted(latest[most[0]], noun)}{words.each(most)}.",
         reading,
         Sheet(
-            [columns.YEAR, *map(Column, regions.short_names(list(counts)), counts)],
+            [columns.YEAR, *map(Heading, regions.short_names(list(counts)), counts)],
             [[year, *(by_year.get(year, 0) for by_year in counts.values())] for year in years],
         ),
         chart,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from cdxtally.report.display import sheets, units, words
-from cdxtally.report.display.panels import Panel, Section
-from cdxtally.report.display.sheets import Column, Entry, Sheet, Worded
+from cdxtally.report.display.panels import PageSection, Panel
+from cdxtally.report.display.sheets import Entry, Heading, Sheet, Worded
 from cdxtally.report.profiles import Profile
 from cdxtally.report.sections import columns
 
@@ -16,19 +16,19 @@ _INCLUDED = {
 }
 _HEADER = [
     columns.ARCHIVE,
-    Column("Described as", "name", sheets.TEXT),
-    Column("Rows", "host_rule", sheets.TEXT),
-    Column("Counts", "include", sheets.TEXT),
-    Column("Covers", "periods"),
-    Column("Index lines", "read"),
-    Column("Counted", "counted"),
-    Column("Left out", "left_out"),
-    Column("Rejected", "rejected"),
-    Column("Size unknown", "size_unknown"),
+    Heading("Described as", "name", sheets.TEXT),
+    Heading("Rows", "host_rule", sheets.TEXT),
+    Heading("Counts", "include", sheets.TEXT),
+    Heading("Covers", "periods"),
+    Heading("Index lines", "read"),
+    Heading("Counted", "counted"),
+    Heading("Left out", "left_out"),
+    Heading("Rejected", "rejected"),
+    Heading("Size unknown", "size_unknown"),
 ]
 
 
-def sources_section(profiles: Sequence[Profile]) -> Section:
+def sources_section(profiles: Sequence[Profile]) -> PageSection:
     described = sum(profile.summary.description is not None for profile in profiles)
     header = list(_HEADER)
     if all(p.label == p.summary.description.name for p in profiles if p.summary.description):
@@ -44,7 +44,7 @@ def sources_section(profiles: Sequence[Profile]) -> Section:
         Sheet(header, list(map(_row, profiles))),
         is_wide=True,
     )
-    return Section("sources", "Sources", [panel])
+    return PageSection("sources", "Sources", [panel])
 
 
 def _row(profile: Profile) -> list[Entry]:

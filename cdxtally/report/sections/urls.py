@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from cdxtally.report.display import units, words
 from cdxtally.report.display.charts import Scale, YearBars
-from cdxtally.report.display.panels import Panel, Section
-from cdxtally.report.display.sheets import Column, Entry, Sheet
+from cdxtally.report.display.panels import PageSection, Panel
+from cdxtally.report.display.sheets import Entry, Heading, Sheet
 from cdxtally.report.sections import columns, regions
 from cdxtally.report.url_overlap import Sides, UrlOverlap
 
@@ -35,7 +35,7 @@ _DIGESTS = _Kind(
 )
 
 
-def url_section(overlap: UrlOverlap) -> Section:
+def url_section(overlap: UrlOverlap) -> PageSection:
     ours = overlap.labels[0]
     panels = [
         regions.upset_panel("url-upset", overlap.regions, overlap.labels, "URL", overlap.has_ours)
@@ -48,7 +48,7 @@ def url_section(overlap: UrlOverlap) -> Section:
             note = f"No digests of {words.year_runs(left_out)} can be compared"
             panel = panel._replace(limits=[*panel.limits, note])
         panels.append(panel)
-    return Section("urls", "Pages in common", panels, limits=overlap.limits)
+    return PageSection("urls", "Pages in common", panels, limits=overlap.limits)
 
 
 def _by_year(kind: _Kind, ours: str, sides: Mapping[int, Sides]) -> Panel:
@@ -60,9 +60,9 @@ def _by_year(kind: _Kind, ours: str, sides: Mapping[int, Sides]) -> Panel:
     is_exact = all(side.low == side.high for each in sides.values() for side in each)
     header = [columns.YEAR]
     for series, key in zip(stack, Sides._fields, strict=True):
-        header.append(Column(series.name, key))
-        header.append(Column(None if is_exact else "Low bound", f"{key}_low"))
-        header.append(Column(None if is_exact else "High bound", f"{key}_high"))
+        header.append(Heading(series.name, key))
+        header.append(Heading(None if is_exact else "Low bound", f"{key}_low"))
+        header.append(Heading(None if is_exact else "High bound", f"{key}_high"))
     rows: list[list[Entry]] = [
         [year, *(n for side in each for n in (regions.estimate_entry(side), side.low, side.high))]
         for year, each in sides.items()

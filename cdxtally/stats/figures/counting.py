@@ -22,7 +22,7 @@ from cdxtally.urls import suffixes
 from cdxtally.urls.host_columns import shared_row
 
 
-class Row(NamedTuple):
+class FigureRow(NamedTuple):
     names: tuple[str, ...]  # one for each of the question's `by`
     numbers: dict[str, int]  # its columns, and always `records` and `size_unknown`
 
@@ -61,11 +61,11 @@ class Figures:
     def numbers(self, some: Column, column: str) -> Column:
         return fields(some, b" ", 2 + self._positions[column], 1)
 
-    def rows(self, top: int | None = None) -> Iterator[Row]:
+    def rows(self, top: int | None = None) -> Iterator[FigureRow]:
         for some in self.cells(top):
             yield from map(self._row, some)
 
-    def total(self) -> tuple[Row, int]:
+    def total(self) -> tuple[FigureRow, int]:
         """The figures of all records together, and the number of rows."""
         total: Column = []
         rows = 0
@@ -74,12 +74,14 @@ class Figures:
             total, rows = [*cells.fold(chained([total, nameless]))], rows + len(some)
         numbers = self._row(total[0]).numbers if total else dict.fromkeys(self._positions, 0)
         distinct = {name: n for name, n in self._distinct.items() if name in numbers}
-        return Row((), numbers | distinct), rows
+        return FigureRow((), numbers | distinct), rows
 
-    def _row(self, cell: bytes) -> Row:
+    def _row(self, cell: bytes) -> FigureRow:
         name, _, *numbers = cell.split(b" ")
         names = name.decode().split(SEPARATOR.decode())[: len(self.question.by)]
-        return Row(tuple(names), {key: int(numbers[at]) for key, at in self._positions.items()})
+        return FigureRow(
+            tuple(names), {key: int(numbers[at]) for key, at in self._positions.items()}
+        )
 
 
 def count_figures(

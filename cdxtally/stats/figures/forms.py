@@ -6,7 +6,16 @@ from cdxtally.io.csv_columns import csv_cells
 from cdxtally.io.outputs import csv_row
 from cdxtally.native import spelling
 from cdxtally.native.columns import Column, both, negated
-from cdxtally.native.texts import Part, choose, cut, has_any, interleaved, join, render, starts_with
+from cdxtally.native.texts import (
+    LinePart,
+    choose,
+    cut,
+    has_any,
+    interleaved,
+    join,
+    render,
+    starts_with,
+)
 from cdxtally.stats.figures.counting import Figures
 from cdxtally.stats.lines import NOT_DIGITS
 
@@ -27,7 +36,7 @@ def as_json(figures: Figures, top: int | None) -> Iterator[bytes]:
     skipped = 1  # the comma before the first row
     for names, numbers in _columns(figures, top):
         columns = [*map(_json_strings, names), *numbers]
-        parts: list[Part] = [part for pair in zip(keys, columns, strict=True) for part in pair]
+        parts: list[LinePart] = [part for pair in zip(keys, columns, strict=True) for part in pair]
         yield render([*parts, b"}"])[skipped:]
         skipped = 0
     yield b"\n]\n"

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from cdxtally.report.display import charts, sheets, units, words
 from cdxtally.report.display.charts import Chart, RankedBars, Scale, Series, YearBars
-from cdxtally.report.display.panels import Document, Headline, Panel, Section
-from cdxtally.report.display.sheets import Column, Sheet, Worded
+from cdxtally.report.display.panels import Document, Headline, PageSection, Panel
+from cdxtally.report.display.sheets import Heading, Sheet, Worded
 from cdxtally.stats.figures import periods
-from cdxtally.stats.figures.counting import Row
+from cdxtally.stats.figures.counting import FigureRow
 from cdxtally.stats.figures.question import COLUMNS, PERIODS
 from cdxtally.stats.figures.table import SIZES, FigureTable, name_in_words, period_name, title_of
 
@@ -62,14 +62,16 @@ def as_document(table: FigureTable, sources: Sequence[str], warnings: Sequence[s
     return Document(
         "The archive in figures",
         f"Captures by {by}" if by else "All captures together",
-        [Section("figures-by", "Figures", panels, headlines, table.notes())],
+        [PageSection("figures-by", "Figures", panels, headlines, table.notes())],
         warnings,
         _TERMS,
         sources,
     )
 
 
-def _table_panel(table: FigureTable, rows: list[Row], title: str, columns: list[str]) -> Panel:
+def _table_panel(
+    table: FigureTable, rows: list[FigureRow], title: str, columns: list[str]
+) -> Panel:
     sheet, place = table.sheet(rows, columns=columns), "last"
     if len(rows) > _SHOWN_ROWS:  # the total goes where it is seen
         sheet = Sheet(sheet.columns, [sheet.rows[-1], *sheet.rows[:-1]], _SHOWN_ROWS)
@@ -89,7 +91,7 @@ def _headline(table: FigureTable, name: str) -> Headline:
     return Headline(entry.text if isinstance(entry, Worded) else units.size(number), noun)
 
 
-def _chart_panel(table: FigureTable, rows: list[Row], name: str, by: str) -> Panel:
+def _chart_panel(table: FigureTable, rows: list[FigureRow], name: str, by: str) -> Panel:
     show = units.size if name in SIZES else units.count
     scale = Scale(title_of(name), units.size) if name in SIZES else Scale(title_of(name))
     labels = {row.names: _label(table, row) for row in rows}
@@ -112,8 +114,8 @@ def _chart_panel(table: FigureTable, rows: list[Row], name: str, by: str) -> Pan
     is_size = name in SIZES
     numbers = Sheet(
         [
-            Column(by[0].upper() + by[1:], "row", sheets.TEXT),
-            Column(title_of(name), name, sheets.SIZE if is_size else sheets.COUNT),
+            Heading(by[0].upper() + by[1:], "row", sheets.TEXT),
+            Heading(title_of(name), name, sheets.SIZE if is_size else sheets.COUNT),
         ],
         [
             [labels[row.names], table.size_entry(row, name) if is_size else row.numbers[name]]
@@ -125,7 +127,7 @@ def _chart_panel(table: FigureTable, rows: list[Row], name: str, by: str) -> Pan
     )
 
 
-def _period_bars(table: FigureTable, rows: list[Row], name: str, scale: Scale) -> YearBars:
+def _period_bars(table: FigureTable, rows: list[FigureRow], name: str, scale: Scale) -> YearBars:
     kind = table.question.period or ""
     found = {row.names[table.question.by.index(kind)]: row.numbers for row in rows}
     every = periods.every_period(kind, min(found), max(found))
@@ -146,5 +148,5 @@ def _period_bars(table: FigureTable, rows: list[Row], name: str, scale: Scale) -
     return YearBars(list(shown.values()), stack, scale, doubtful=[shown[each] for each in unsized])
 
 
-def _label(table: FigureTable, row: Row) -> str:
+def _label(table: FigureTable, row: FigureRow) -> str:
     return ", ".join(map(name_in_words, table.question.by, row.names))

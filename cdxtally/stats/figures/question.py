@@ -8,7 +8,7 @@ from cdxtally.captures.batch import Batch
 from cdxtally.captures.rules import Kind
 from cdxtally.native.columns import Column, replace, take
 from cdxtally.native.groups import Memo
-from cdxtally.native.texts import Part, choose, equals, join, last_fields
+from cdxtally.native.texts import LinePart, choose, equals, join, last_fields
 from cdxtally.stats.lines import text_as_field
 from cdxtally.urls.hosts import UNKNOWN_HOST, is_address
 from mime_counter import bare_type, category
@@ -47,7 +47,7 @@ def row_names(batch: Batch, question: Question) -> Column:
     if not question.by:
         return repeated(_ABSENT, len(batch))
     columns = [_values(batch, name, question.host_rule) for name in question.by]
-    parts: list[Part] = [part for column in columns for part in (SEPARATOR, column)]
+    parts: list[LinePart] = [part for column in columns for part in (SEPARATOR, column)]
     return join(parts[1:]) if columns[1:] else columns[0]
 
 

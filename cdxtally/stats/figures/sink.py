@@ -17,7 +17,7 @@ from cdxtally.execution.sorting import Sorter
 from cdxtally.execution.workspace import Workspace
 from cdxtally.native.columns import Column, both, either, negated, sort, take
 from cdxtally.native.groups import Dictionary
-from cdxtally.native.texts import Part, changes, choose, cut, equals, join, ranks, render
+from cdxtally.native.texts import LinePart, changes, choose, cut, equals, join, ranks, render
 from cdxtally.stats.figures.question import PERIODS, Question, row_names
 from cdxtally.stats.figures.row_sums import RECORD_BITS, RowSums
 from cdxtally.stats.lines import NO_DIGEST, as_field, no_number
@@ -92,7 +92,7 @@ class FigureSink(Sink[Gathered]):
 
     def _add_items(self, held: Batch, rows: Column) -> None:
         if sorter := self.sorters.get("urls"):
-            time: list[Part] = [b" ", as_field(held.timestamp)] if self.needs_time else []
+            time: list[LinePart] = [b" ", as_field(held.timestamp)] if self.needs_time else []
             sorter.add_block(render([held.url_key, b" ", rows, *time, b"\n"]), len(rows))
         if sorter := self.sorters.get("hosts"):
             sorter.add(_distinct_lines(held.host, rows))

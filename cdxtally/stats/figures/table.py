@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from cdxtally.report.display import sheets, units, words
-from cdxtally.report.display.sheets import Column, Entry, Sheet, Unit, Worded
+from cdxtally.report.display.sheets import Entry, Heading, Sheet, Unit, Worded
 from cdxtally.stats.figures import periods
-from cdxtally.stats.figures.counting import Figures, Row
+from cdxtally.stats.figures.counting import FigureRow, Figures
 from cdxtally.stats.figures.question import PERIODS
 from cdxtally.stats.lines import PAGE_ROWS
 
@@ -68,28 +68,28 @@ class FigureTable:
         # Shares and growth are those of one column, and stand after it.
         columns = self.question.columns
         self._lead = "records" if "records" in columns else columns[0]
-        self._earlier: dict[tuple[str, ...], Row] = {}
+        self._earlier: dict[tuple[str, ...], FigureRow] = {}
         if kind and self.row_count <= PAGE_ROWS:
             self._earlier = {row.names: row for row in figures.rows()}
         self._has_growth = any(map(self._year_before, self._earlier.values()))
         is_idle = not self.total.numbers["size_unknown"] and "bytes" in columns
         self.columns = [name for name in columns if name != "size_unknown" or not is_idle]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[FigureRow]:
         rows = self.figures.rows(self.top)
         return iter(sorted(rows, key=lambda row: -row.numbers["records"])) if self.top else rows
 
     def sheet(
-        self, rows: Sequence[Row], with_total: bool = True, columns: Sequence[str] = ()
+        self, rows: Sequence[FigureRow], with_total: bool = True, columns: Sequence[str] = ()
     ) -> Sheet:
         chosen = columns or self.columns
-        titles = [Column(title_of(name), name, sheets.TEXT) for name in self.question.by]
+        titles = [Heading(title_of(name), name, sheets.TEXT) for name in self.question.by]
         for name in chosen:
             unit = sheets.SIZE if name in SIZES else sheets.COUNT
-            titles.append(Column(title_of(name), name, unit))
+            titles.append(Heading(title_of(name), name, unit))
             if name == self._lead and self.question.by:
-                titles.append(Column("Share", "share", sheets.SHARE))
-                titles += [Column("Growth", "growth", _GROWTH)] * self._has_growth
+                titles.append(Heading("Share", "share", sheets.SHARE))
+                titles += [Heading("Growth", "growth", _GROWTH)] * self._has_growth
         shown = [*rows] * bool(self.question.by) + [self.total] * with_total
         return Sheet(titles, [self._entries(row, chosen) for row in shown])
 
@@ -126,7 +126,7 @@ class FigureTable:
         *lines, total = self.sheet(page).as_text().splitlines(keepends=True)
         yield from [*lines, *lines[1:2] * bool(lines[2:]), total]
 
-    def size_entry(self, row: Row, name: str) -> Entry:
+    def size_entry(self, row: FigureRow, name: str) -> Entry:
         size, unsized = row.numbers[name], row.numbers["size_unknown"]
         # What was saved here also hangs on the sizes of the originals, in other rows.
         if name == "saved_bytes":
@@ -136,7 +136,7 @@ class FigureTable:
         bound = "about" if name == "saved_bytes" else "at least"
         return Worded(size, f"{bound} {units.size(size)}") if unsized else size
 
-    def _entries(self, row: Row, columns: Sequence[str]) -> list[Entry]:
+    def _entries(self, row: FigureRow, columns: Sequence[str]) -> list[Entry]:
         by = self.question.by
         entries: list[Entry] = ["" if at else "Total" for at in range(len(by))]
         for at, name in enumerate(row.names):
@@ -152,12 +152,12 @@ class FigureTable:
                 entries += [self._growth(row)] * self._has_growth
         return entries
 
-    def _year_before(self, row: Row) -> Row | None:
+    def _year_before(self, row: FigureRow) -> FigureRow | None:
         pairs = zip(self.question.by, row.names, strict=False)
         names = (periods.year_before(name) if by in PERIODS else name for by, name in pairs)
         return self._earlier.get(tuple(names))
 
-    def _growth(self, row: Row) -> Entry:
+    def _growth(self, row: FigureRow) -> Entry:
         before = self._year_before(row)
         if not before or not before.numbers[self._lead] or self._period_at is None:
             return None

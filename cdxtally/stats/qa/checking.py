@@ -25,9 +25,9 @@ from cdxtally.stats.qa.findings import (
     needs_a_look,
 )
 from cdxtally.stats.qa.hosts import (
-    Counts,
     Host,
     Marked,
+    UrlCounts,
     by_host,
     details_of,
     hosts_of,
@@ -40,7 +40,7 @@ _MOST_SHARES = 8
 _WORST = 10**15 - 1
 
 
-class Crawls(NamedTuple):
+class CrawlInputs(NamedTuple):
     new: Sequence[Input]
     old: Sequence[Input] | None = None
 
@@ -88,7 +88,7 @@ class _Share(NamedTuple):
 
 
 def check_crawl(
-    crawls: Crawls,
+    crawls: CrawlInputs,
     options: ScanOptions,
     space: Workspace,
     account: Account,
@@ -121,7 +121,7 @@ def check_crawl(
 
 def _check_share(share: _Share) -> Checked:
     out, findings = Sorter(share.space.folder, share.space.memory // 8), Counter[str]()
-    screen, seen = Memo(lambda packed: needs_a_look(Counts.unpack(packed))), 0
+    screen, seen = Memo(lambda packed: needs_a_look(UrlCounts.unpack(packed))), 0
     for some in by_host(share.lines.columns(), share.space):
         if isinstance(some, Host):
             suspects, count = [some], int(bool(some.counts.answered or some.counts.old))
@@ -153,7 +153,9 @@ def _suspects(chunk: Marked, screen: Memo[bool]) -> tuple[list[Host], int]:
     chosen = either(screen.codes(counts), take_items(repeating, sifted))
     pairs = zip(take(take(names, sifted), chosen), take(counts, chosen), strict=True)
     seen = outweighs(starts, chunk.fates, weights(*ANSWERED, *OLD), weights(), 0)
-    return [small_host(chunk, name, Counts.unpack(packed)) for name, packed in pairs], seen.count(1)
+    return [
+        small_host(chunk, name, UrlCounts.unpack(packed)) for name, packed in pairs
+    ], seen.count(1)
 
 
 def _repeating(chunk: Marked, hosts: Column) -> Dictionary:

@@ -12,7 +12,7 @@ from cdxtally.report.display.units import counted
 from cdxtally.stats.lines import NO_DIGEST
 from cdxtally.stats.qa import traps
 from cdxtally.stats.qa.fates import HELD, OLD, Fate, fate_of_status, status_in_words, weights
-from cdxtally.stats.qa.hosts import Counts, Host, details_of
+from cdxtally.stats.qa.hosts import Host, UrlCounts, details_of
 from cdxtally.stats.qa.sink import DIGEST_SIZE
 from cdxtally.urls.hosts import url_host, without_www
 
@@ -48,7 +48,7 @@ def may_need_a_look(starts: Mask, fates: bytes) -> Mask:
     return either(either(troubled, halved), large)
 
 
-def needs_a_look(counts: Counts) -> bool:
+def needs_a_look(counts: UrlCounts) -> bool:
     """Whether `finding_for` can find anything but `same_page`."""
     captures = counts.held + counts.by_fate[Fate.HELD_AGAIN]
     return captures >= traps.FEWEST or _has_lost_much(counts) or _trouble(counts) is not None
@@ -66,19 +66,19 @@ def finding_for(host: Host) -> Finding | None:
     )
 
 
-def _is_lost(counts: Counts) -> bool:
+def _is_lost(counts: UrlCounts) -> bool:
     """A few embedded files come and go with the pages that use them."""
     return not counts.held and bool(counts.by_fate[Fate.LOST_PAGE] or counts.lost >= _FEWEST)
 
 
-def _has_lost_much(counts: Counts) -> bool:
+def _has_lost_much(counts: UrlCounts) -> bool:
     if held := counts.held:
         return counts.old >= max(_FEWEST_OLD, 2 * held + 1)
     return _is_lost(counts)
 
 
 @lru_cache(1024)
-def _trouble(counts: Counts) -> Fate | None:
+def _trouble(counts: UrlCounts) -> Fate | None:
     """The fate of most URLs, if that is a bad one and no chance."""
     answered = counts.answered
     for fate in _TROUBLES:

@@ -8,7 +8,7 @@ from cdxtally import messages
 from cdxtally.io.outputs import csv_row
 from cdxtally.native.texts import render
 from cdxtally.report.display import sheets
-from cdxtally.report.display.sheets import Column, Sheet
+from cdxtally.report.display.sheets import Heading, Sheet
 from cdxtally.stats.lines import PAGE_ROWS
 from cdxtally.stats.qa.checking import Alert, Checked
 from cdxtally.stats.qa.findings import BEFORE_PATTERN, FINDINGS
@@ -16,13 +16,13 @@ from cdxtally.stats.qa.findings import BEFORE_PATTERN, FINDINGS
 
 def sheet_of(alerts: Sequence[Alert], has_old: bool) -> Sheet:
     columns = [
-        Column("Host", "host", sheets.HOST),
-        Column("Finding", "finding", sheets.TEXT),
-        Column("URLs", "urls"),
-        Column("Before" if has_old else None, "old_urls"),
-        Column("Lost" if has_old else None, "lost_urls"),
-        Column("Evidence", "evidence", sheets.TEXT),
-        Column("Example", "example_url", sheets.TEXT),
+        Heading("Host", "host", sheets.HOST),
+        Heading("Finding", "finding", sheets.TEXT),
+        Heading("URLs", "urls"),
+        Heading("Before" if has_old else None, "old_urls"),
+        Heading("Lost" if has_old else None, "lost_urls"),
+        Heading("Evidence", "evidence", sheets.TEXT),
+        Heading("Example", "example_url", sheets.TEXT),
     ]
     return Sheet(columns, alerts)
 

@@ -62,7 +62,7 @@ class Marked(NamedTuple):
         return join([numbers, choose(homes, fates, b"-")])
 
 
-class Counts(NamedTuple):
+class UrlCounts(NamedTuple):
     """A host's URLs."""
 
     by_fate: tuple[int, ...]
@@ -73,19 +73,19 @@ class Counts(NamedTuple):
     lost: int
 
     @staticmethod
-    def of(by_fate: tuple[int, ...], home: int) -> "Counts":
+    def of(by_fate: tuple[int, ...], home: int) -> "UrlCounts":
         sums = sum(by_fate[_HELD]), sum(by_fate[_ANSWERED]), sum(by_fate[_OLD]), sum(by_fate[_LOST])
-        return Counts(by_fate, home, *sums)
+        return UrlCounts(by_fate, home, *sums)
 
     @staticmethod
     @lru_cache(1024)  # small hosts are much alike
-    def unpack(packed: bytes) -> "Counts":
-        return Counts.of(_NUMBERS.unpack_from(packed), packed[-1] - FIRST_CODE)
+    def unpack(packed: bytes) -> "UrlCounts":
+        return UrlCounts.of(_NUMBERS.unpack_from(packed), packed[-1] - FIRST_CODE)
 
 
 class Host(NamedTuple):
     name: str
-    counts: Counts
+    counts: UrlCounts
     chunks: Callable[[], Iterable[Marked]]  # may be called again
 
     def lines(self, *fates: Fate) -> Iterator[Column]:
@@ -153,7 +153,7 @@ def by_host(stream: Columns, space: Workspace) -> Iterator[Marked | Host]:
     yield from marked([rest])
 
 
-def small_host(chunk: Marked, name: bytes, counts: Counts) -> Host:
+def small_host(chunk: Marked, name: bytes, counts: UrlCounts) -> Host:
     start = bisect_left(chunk.lines, name + b"/")
     stop = bisect_left(chunk.lines, name + b"0", start)
     own = [Marked(chunk.lines[start:stop], chunk.fates[start:stop])]
@@ -226,6 +226,6 @@ def _large_host(name: bytes, stream: Iterator[Column], space: Workspace) -> Iter
 
 def _counted(name: bytes, chunks: Callable[[], Iterable[Marked]]) -> Host:
     packed = (some.counts(b"\1".ljust(len(some.lines), b"\0"), b"\1")[0] for some in chunks())
-    each = list(map(Counts.unpack, packed))
+    each = list(map(UrlCounts.unpack, packed))
     by_fate = tuple(map(sum, zip(*(counts.by_fate for counts in each), strict=True)))
-    return Host(name.decode(), Counts.of(by_fate, each[0].home), chunks)
+    return Host(name.decode(), UrlCounts.of(by_fate, each[0].home), chunks)

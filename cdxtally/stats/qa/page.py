@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from cdxtally.report.display import charts, sheets, units
 from cdxtally.report.display.charts import RankedBars, Scale, Series
-from cdxtally.report.display.panels import Document, Headline, Panel, Section
-from cdxtally.report.display.sheets import Column, Sheet
+from cdxtally.report.display.panels import Document, Headline, PageSection, Panel
+from cdxtally.report.display.sheets import Heading, Sheet
 from cdxtally.stats.qa.checking import Alert, Checked
 from cdxtally.stats.qa.findings import FINDINGS
 from cdxtally.stats.qa.forms import in_brief, sheet_of
@@ -69,7 +69,7 @@ def as_document(checked: Checked, sources: Sequence[str], warnings: Sequence[str
         headlines.append(Headline(units.count(lost), "URLs lost on these"))
     panels = [_overview(checked), *(_hosts(checked, *each) for each in rows.items())]
     limits = [] if checked.has_old else ["With no old crawl, lost and shrunk hosts cannot be found"]
-    section = Section("check", "Findings", panels, headlines, limits)
+    section = PageSection("check", "Findings", panels, headlines, limits)
     return Document("Crawl check", " against ".join(sources), [section], warnings, _TERMS, sources)
 
 
@@ -83,7 +83,7 @@ def _overview(checked: Checked) -> Panel:
         f"{in_brief(checked).partition(':')[0]}.",
         "A host has one finding at most: the first of these that fits.",
         Sheet(
-            [Column("Finding", "finding", sheets.TEXT), Column("Hosts", "hosts")],
+            [Heading("Finding", "finding", sheets.TEXT), Heading("Hosts", "hosts")],
             list(counts.items()),
         ),
         bars if checked.findings else None,

@@ -21,7 +21,7 @@ from cdxtally.native.columns import Column, Mask, both, either, negated, replace
 from cdxtally.native.groups import Memo
 from cdxtally.native.stretches import buckets, least
 from cdxtally.native.texts import (
-    Part,
+    LinePart,
     changes,
     choose,
     contains,
@@ -89,7 +89,7 @@ class CrawlSink(Sink[Shares]):
         if 1 in (robots := is_robots(batch)):
             codes = choose(robots, _code(Fate.OLD_ROBOTS if self._is_old else Fate.ROBOTS), codes)
             some = batch.take(robots)
-            answers: list[Part] = [
+            answers: list[LinePart] = [
                 some.kind.texts(_status),
                 b",",
                 cut(some.digest_key, -DIGEST_SIZE),

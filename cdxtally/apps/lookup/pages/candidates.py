@@ -113,7 +113,7 @@ def _spellings(
 ) -> Iterator[Iterator[Hit]]:
     """The captures of a URL as typed, and then of ever looser spellings of it."""
 
-    def hits(selection: search.Selection) -> Iterator[Hit]:
+    def hits(selection: search.RowPrefixes) -> Iterator[Hit]:
         return (parse_row(*position) for position in search.search(snapshot, crawls, selection))
 
     yield hits(search.by_prefix(target, exact=True))

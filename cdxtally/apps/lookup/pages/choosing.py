@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cdxtally.apps.lookup import hints
 from cdxtally.apps.lookup.pages import candidates
 from cdxtally.apps.lookup.pages.candidates import Wish
-from cdxtally.apps.lookup.pages.fetching import Fetched, Fetcher
+from cdxtally.apps.lookup.pages.fetching import Fetched, RecordFetcher
 from cdxtally.apps.lookup.storage.rows import Hit
 from cdxtally.errors import InputError
 
@@ -58,7 +58,7 @@ def _is_all(content_range: str) -> bool:
 
 
 def best_of(
-    fetcher: Fetcher,
+    fetcher: RecordFetcher,
     groups: Iterable[list[Hit]],
     refuses: Callable[[Fetched], bool] = lambda _: False,
 ) -> Choice | None:
@@ -90,13 +90,13 @@ def _first_truncated(flawed: list[tuple[Flaw, Fetched]]) -> str:
     return ""
 
 
-def choose(fetcher: Fetcher, crawls: Sequence[str], wish: Wish) -> Choice:
+def choose(fetcher: RecordFetcher, crawls: Sequence[str], wish: Wish) -> Choice:
     if choice := best_of(fetcher, candidates.of_url(fetcher.snapshot, crawls, wish)):
         return choice
     raise InputError(f"the store has no capture of it; {hints.for_url(wish.url)}")
 
 
-def follow(fetcher: Fetcher, crawls: Sequence[str], wish: Wish) -> Iterator[Choice]:
+def follow(fetcher: RecordFetcher, crawls: Sequence[str], wish: Wish) -> Iterator[Choice]:
     """A capture, and those that its redirects lead to.
 
     None is taken twice: `http://a` may redirect to `https://a`, which is a spelling of itself.

@@ -44,7 +44,7 @@ class Fetched(NamedTuple):
             return location
 
 
-class Fetcher:
+class RecordFetcher:
     """Threads may share one. `prefix` stands in for the prefix of every crawl."""
 
     def __init__(self, snapshot: Snapshot, client: Client, prefix: str | None = None) -> None:

@@ -10,7 +10,7 @@ from cdxtally.apps.lookup import dates, lists
 from cdxtally.apps.lookup.pages import choosing
 from cdxtally.apps.lookup.pages.candidates import Wish
 from cdxtally.apps.lookup.pages.choosing import Choice, Severity
-from cdxtally.apps.lookup.pages.fetching import Fetched, Fetcher
+from cdxtally.apps.lookup.pages.fetching import Fetched, RecordFetcher
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.errors import InputError
 from cdxtally.io import compression
@@ -36,7 +36,7 @@ class Got(NamedTuple):
 
 
 class Getter(NamedTuple):
-    fetcher: Fetcher
+    fetcher: RecordFetcher
     crawls: Sequence[str]
     follow: bool
 

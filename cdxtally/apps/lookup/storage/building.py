@@ -35,14 +35,14 @@ class Addition(NamedTuple):
     warc_prefix: str | None = None
 
 
-class Outcome(NamedTuple):
+class BuildResult(NamedTuple):
     account: Account
     skipped: int  # files that were loaded before
     added: int  # captures
     total: int  # captures in the crawl
 
 
-def build(store: str, addition: Addition, options: ScanOptions, space: Workspace) -> Outcome:
+def build(store: str, addition: Addition, options: ScanOptions, space: Workspace) -> BuildResult:
     _check_place(store)
     name, jobs, old = addition.crawl, options.jobs or usable_cores(), catalog.exists(store)
     known = catalog.read_catalog(store).get(name, Crawl()).loaded if old else []
@@ -64,7 +64,7 @@ def build(store: str, addition: Addition, options: ScanOptions, space: Workspace
         _set_prefix(crawl, addition, added)
         if not catalog.exists(store) or crawls != catalog.read_catalog(store):
             catalog.write_catalog(store, crawls)
-    return Outcome(account, len(addition.inputs) - len(fresh), added, crawl.captures)
+    return BuildResult(account, len(addition.inputs) - len(fresh), added, crawl.captures)
 
 
 def remove(store: str, name: str) -> int:

@@ -20,13 +20,13 @@ from cdxtally.native.texts import contains, equals
 _REQUEST_MARKS = [b"__wb_method=", b"__wb_post_data="]
 
 
-class Loaded(NamedTuple):
+class LoadedRows(NamedTuple):
     rows: Sorter
     keys: Sorter
     noted: bool = False
 
 
-class Loader(Sink[Loaded]):
+class Loader(Sink[LoadedRows]):
     """`sources` has the id of each input's source, by the input's name in messages."""
 
     wants = Wants(WEB_RECORDS - {"unwritten"} | {"bad_date"}, all_count=True, all_need_host=True)
@@ -67,10 +67,10 @@ class Loader(Sink[Loaded]):
         self.rows.add(made)
         self.keys.add(keys.key_rows(made))
 
-    def finish(self) -> Loaded:
-        return Loaded(self.rows.for_transport(), self.keys.for_transport(), self.noted)
+    def finish(self) -> LoadedRows:
+        return LoadedRows(self.rows.for_transport(), self.keys.for_transport(), self.noted)
 
-    def merge(self, result: Loaded) -> None:
+    def merge(self, result: LoadedRows) -> None:
         self.rows.absorb(result.rows)
         self.keys.absorb(result.keys)
         self.noted |= result.noted

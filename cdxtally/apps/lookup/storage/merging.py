@@ -8,7 +8,7 @@ from operator import call
 
 from cdxtally.apps.lookup.storage import keys, rows
 from cdxtally.apps.lookup.storage.catalog import Crawl
-from cdxtally.apps.lookup.storage.loading import Loaded
+from cdxtally.apps.lookup.storage.loading import LoadedRows
 from cdxtally.apps.lookup.storage.segments import Segment, write_segment
 from cdxtally.execution import sorting, workers
 from cdxtally.execution.sorting import Columns, Sorter
@@ -21,7 +21,7 @@ from cdxtally.native.groups import dictionary_of
 _MERGE_RATIO = 4
 
 
-def add_rows(store: str, crawl: Crawl, loaded: Loaded, jobs: int) -> int:
+def add_rows(store: str, crawl: Crawl, loaded: LoadedRows, jobs: int) -> int:
     """Write the rows that the crawl lacks, and return how many captures they are."""
     path, older = _new_path(store), [os.path.join(store, name) for name in crawl.segments]
     tasks: list[Callable[[], int]] = [partial(_write_new, path, loaded.rows, older)]

@@ -8,8 +8,8 @@ from flask import Response, request
 
 from cdxtally import messages
 from cdxtally.apps.lookup import answers
-from cdxtally.apps.lookup.answers import Answer, Question
-from cdxtally.apps.lookup.pages.fetching import Fetcher
+from cdxtally.apps.lookup.answers import Answer, DomainQuestion
+from cdxtally.apps.lookup.pages.fetching import RecordFetcher
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.storage.rows import Hit
 from cdxtally.apps.lookup.storage.store import Snapshot, Store
@@ -52,7 +52,7 @@ def _query_prefix(client: Client, snapshot: Snapshot) -> Answer:
     question, embed = _question("url"), None
     if "html" in request.args:
         question = question._replace(max_results=min(question.max_results, openapi.MOST_PAGES))
-        embed = partial(_page, Fetcher(snapshot, client))
+        embed = partial(_page, RecordFetcher(snapshot, client))
     return answers.query_prefix(snapshot, question, "exact" in request.args, embed)
 
 
@@ -60,16 +60,18 @@ def _query_tld(snapshot: Snapshot) -> Answer:
     return answers.query_tld(snapshot, _question("tld"))
 
 
-def _question(name: str) -> Question:
+def _question(name: str) -> DomainQuestion:
     if not (text := request.args.get(name)):
         raise BadQuery(f"the parameter '{name}' is missing; add {name}=example.com")
     limit = whole_number(request.args.get("max_results", str(answers.DEFAULT_RESULTS)))
     if not limit:
         raise BadQuery("max_results must be a whole number above 0")
-    return Question(text, request.args.get("crawl", ""), limit, request.args.get("cursor", ""))
+    return DomainQuestion(
+        text, request.args.get("crawl", ""), limit, request.args.get("cursor", "")
+    )
 
 
-def _page(fetcher: Fetcher, hit: Hit) -> Answer:
+def _page(fetcher: RecordFetcher, hit: Hit) -> Answer:
     try:
         fetched, body = fetcher.fetch(hit), bytearray()
         for chunk in fetched.payload.decoded_chunks():

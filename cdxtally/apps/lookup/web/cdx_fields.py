@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import re2
 
-from cdxtally.apps.lookup.listing import Entry
+from cdxtally.apps.lookup.listing import KeyEntry
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.messages import excerpt
 
@@ -21,7 +21,7 @@ _ALIASES = {"key": "urlkey", "original": "url", "mimetype": "mime", "statuscode"
 _PATTERN_MEMORY = 512 << 10  # this also bounds the work for each letter of a value
 
 
-def values_of(entry: Entry) -> Values:
+def values_of(entry: KeyEntry) -> Values:
     """A store keeps neither `redirect` nor `robotflags`."""
     key, hit = entry
     return (hit.request_key or key, hit.timestamp, hit.url, *hit[3:9], hit.crawl, "-", "-")

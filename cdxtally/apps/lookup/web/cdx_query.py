@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cdxtally.apps.lookup import dates, listing
-from cdxtally.apps.lookup.listing import Entry
+from cdxtally.apps.lookup.listing import KeyEntry
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.web import cdx_fields
 from cdxtally.apps.lookup.web.cdx_fields import Test, Values
@@ -59,7 +59,7 @@ class CdxQuery(NamedTuple):
     page_size: int
     count_pages: bool
     show_resume_key: bool
-    resume_at: Entry | None
+    resume_at: KeyEntry | None
 
     @property
     def is_reordered(self) -> bool:

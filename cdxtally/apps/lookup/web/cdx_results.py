@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 
 from cdxtally.apps.lookup import dates
-from cdxtally.apps.lookup.listing import Entry
+from cdxtally.apps.lookup.listing import KeyEntry
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.storage.rows import Hit
 from cdxtally.apps.lookup.web.cdx_fields import Values, values_of
@@ -29,13 +29,13 @@ class Allowance:
         self._seconds, self._earned = seconds, 0.0
         self._started: float | None = None
 
-    def spent_on(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+    def spent_on(self, entries: Iterable[KeyEntry]) -> Iterator[KeyEntry]:
         for number, entry in enumerate(entries):
             if number % 8 == 0:
                 self._check()
             yield entry
 
-    def earned_by(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+    def earned_by(self, entries: Iterable[KeyEntry]) -> Iterator[KeyEntry]:
         for entry in entries:
             self._earned += _SECONDS_A_CAPTURE
             yield entry
@@ -51,7 +51,7 @@ class Allowance:
             )
 
 
-def select(entries: Iterable[Entry], query: CdxQuery, seconds: float) -> Iterator[Entry]:
+def select(entries: Iterable[KeyEntry], query: CdxQuery, seconds: float) -> Iterator[KeyEntry]:
     """All but a positive `limit`, which is left to the caller, as it may want the next capture."""
     allowance = Allowance(seconds)
     found = allowance.spent_on(entries)
@@ -75,15 +75,17 @@ def _passes(values: Values, query: CdxQuery) -> bool:
     return all(test(values) for test in query.filters)
 
 
-def _collapsed(entries: Iterable[Entry], collapse: Callable[[Values], str]) -> Iterator[Entry]:
+def _collapsed(
+    entries: Iterable[KeyEntry], collapse: Callable[[Values], str]
+) -> Iterator[KeyEntry]:
     return (next(run) for _, run in groupby(entries, lambda entry: collapse(values_of(entry))))
 
 
-def _reversed(entries: Iterable[Entry]) -> Iterator[Entry]:
+def _reversed(entries: Iterable[KeyEntry]) -> Iterator[KeyEntry]:
     return _ranked(entries, lambda number, _: _HIGHEST_RANK - number)
 
 
-def _ranked(entries: Iterable[Entry], rank: Callable[[int, Hit], float]) -> Iterator[Entry]:
+def _ranked(entries: Iterable[KeyEntry], rank: Callable[[int, Hit], float]) -> Iterator[KeyEntry]:
     """Lowest first, and equals as they came. A long list is sorted on disk."""
     with scratch_folder() as folder:
         sorter = Sorter(folder, _SORT_MEMORY)
@@ -93,4 +95,4 @@ def _ranked(entries: Iterable[Entry], rank: Callable[[int, Hit], float]) -> Iter
         for batch in sorter.sorted():
             for line in batch:
                 _, key, *fields = line.decode().split("\t")
-                yield Entry(key, Hit(*fields))
+                yield KeyEntry(key, Hit(*fields))

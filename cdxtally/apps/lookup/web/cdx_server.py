@@ -7,7 +7,7 @@ from itertools import chain, islice
 from flask import Response, request
 
 from cdxtally.apps.lookup import dates, listing
-from cdxtally.apps.lookup.listing import Entry
+from cdxtally.apps.lookup.listing import KeyEntry
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.storage.store import Snapshot, Store
 from cdxtally.apps.lookup.web import cdx_results, replies
@@ -75,20 +75,20 @@ def _answer(snapshot: Snapshot, query: CdxQuery, seconds: float, wayback: bool) 
     return replies.streamed(lines, "text/x-ndjson")
 
 
-def _as_wayback_has_it(entry: Entry) -> Entry:
+def _as_wayback_has_it(entry: KeyEntry) -> KeyEntry:
     """Its clients fail on a timestamp that is not 14 digits, and on words in place of numbers."""
     hit = entry.hit
     status, length = (text if text.isdecimal() else "-" for text in (hit.status, hit.length))
     timestamp = hit.timestamp if len(hit.timestamp) == 14 else dates.padded(hit.timestamp)
-    return Entry(entry.key, hit._replace(timestamp=timestamp, status=status, length=length))
+    return KeyEntry(entry.key, hit._replace(timestamp=timestamp, status=status, length=length))
 
 
-def _row(entry: Entry, numbers: list[int]) -> list[str]:
+def _row(entry: KeyEntry, numbers: list[int]) -> list[str]:
     values = values_of(entry)
     return [values[number] for number in numbers]
 
 
-def _members(entry: Entry, query: CdxQuery) -> dict[str, str]:
+def _members(entry: KeyEntry, query: CdxQuery) -> dict[str, str]:
     values = values_of(entry)
     if query.fields:
         return {name: values[field_number(name)] for name in query.fields}
@@ -96,7 +96,7 @@ def _members(entry: Entry, query: CdxQuery) -> dict[str, str]:
     return {name: value for name, value in usual if value != "-" or name not in _LOCATION}
 
 
-def _cdxj(entries: Iterable[Entry], query: CdxQuery) -> Iterator[str]:
+def _cdxj(entries: Iterable[KeyEntry], query: CdxQuery) -> Iterator[str]:
     for entry in entries:
         members = _members(entry, query)
         start = [members.pop(name) for name in FIELDS[:2] if name in members]

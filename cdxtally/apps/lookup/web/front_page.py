@@ -10,9 +10,9 @@ from urllib.parse import unquote
 from flask import Response, render_template, request
 
 from cdxtally.apps.lookup import dates, listing
-from cdxtally.apps.lookup.listing import Entry
+from cdxtally.apps.lookup.listing import KeyEntry
 from cdxtally.apps.lookup.pages import candidates, choosing
-from cdxtally.apps.lookup.pages.fetching import Fetched, Fetcher
+from cdxtally.apps.lookup.pages.fetching import Fetched, RecordFetcher
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.storage.store import Snapshot, Store
 from cdxtally.apps.lookup.storage.urls import split_url
@@ -27,7 +27,7 @@ MOST_LISTED = 100
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; base-uri 'none'"
 
 
-class Row(NamedTuple):
+class CaptureRow(NamedTuple):
     when: str
     url: str
     status: str
@@ -83,11 +83,11 @@ def _readings(snapshot: Snapshot, text: str) -> list[str]:
     return [text, f"{text}*"] if path.strip("/") else [text, f"{text}*", f"*.{host}"]
 
 
-def _row(entry: Entry) -> Row:
+def _row(entry: KeyEntry) -> CaptureRow:
     hit = entry.hit
     when = dates.moment(hit.timestamp)
     kind = "unchanged (revisit)" if hit.mime == REVISIT else hit.mime
-    return Row(
+    return CaptureRow(
         when.isoformat(" ") if when else hit.timestamp,
         hit.url,
         hit.status,
@@ -104,7 +104,7 @@ def download(store: Store, client: Client) -> Response:
     if not listing.holds(snapshot, entry):  # or the asker could name any offset in any file
         return replies.refusal(404, "the store has no such capture; search for it again")
     try:
-        fetched = Fetcher(snapshot, client).fetch(entry.hit)
+        fetched = RecordFetcher(snapshot, client).fetch(entry.hit)
     except InputError as error:
         return playback.unreadable(error)
     name = _file_name(fetched)

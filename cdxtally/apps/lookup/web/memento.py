@@ -16,7 +16,7 @@ from cdxtally.apps.lookup import dates, listing, search
 from cdxtally.apps.lookup.pages import candidates, choosing
 from cdxtally.apps.lookup.pages.candidates import Wish
 from cdxtally.apps.lookup.pages.choosing import Choice
-from cdxtally.apps.lookup.pages.fetching import Fetched, Fetcher
+from cdxtally.apps.lookup.pages.fetching import Fetched, RecordFetcher
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.storage.rows import Hit
 from cdxtally.apps.lookup.storage.store import Snapshot, Store
@@ -52,7 +52,7 @@ def _timegate(store: Store, client: Client, url: str) -> Response:
     if not (hits := _nearest(snapshot, Wish(url, at, names_capture=False))):
         return _unknown(url)
     try:
-        choice = _best(Fetcher(snapshot, client), url, hits)
+        choice = _best(RecordFetcher(snapshot, client), url, hits)
     except InputError:  # the index alone still says which is nearest
         choice = None
     reply = _redirect(url, choice.fetched.hit if choice else hits[0])
@@ -82,7 +82,7 @@ def _memento(store: Store, client: Client, timestamp: str, url: str) -> Response
     if not (timestamp.isdigit() and (at := dates.real_date(timestamp[:14]))):
         raise BadQuery(f"{excerpt(timestamp)} is no timestamp; write 2020 or 20200331120000")
 
-    fetcher = Fetcher(snapshot, client)
+    fetcher = RecordFetcher(snapshot, client)
     try:
         choice = _best(fetcher, url, _nearest(snapshot, Wish(url, at)))
         if not choice:  # that second may have only a redirect to here
@@ -131,7 +131,7 @@ def _nearest(snapshot: Snapshot, wish: Wish) -> list[Hit]:
     return []
 
 
-def _best(fetcher: Fetcher, url: str, hits: list[Hit]) -> Choice | None:
+def _best(fetcher: RecordFetcher, url: str, hits: list[Hit]) -> Choice | None:
     def leads_here(fetched: Fetched) -> bool:
         """`http://a` redirects to `https://a`, and is also among the captures of `https://a`."""
         return _quoted(fetched.redirect or "") == _quoted(url) != _quoted(fetched.hit.url)

@@ -13,10 +13,10 @@ from cdxtally.apps.visitor.aggregate import read_aggregate, render
 from cdxtally.apps.visitor.artifact import content_heuristics, domain_list
 from cdxtally.apps.visitor.cli import flags
 from cdxtally.apps.visitor.doi_lists import SampleReader
-from cdxtally.apps.visitor.records import Record, checked_sample, encode, new_id, read_records
+from cdxtally.apps.visitor.records import JsonRecord, checked_sample, encode, new_id, read_records
 from cdxtally.apps.visitor.scale.config import kafka_settings, topic_names
 from cdxtally.apps.visitor.settings import AGGREGATE_FILE
-from cdxtally.apps.visitor.tallying import Tally
+from cdxtally.apps.visitor.tallying import PathCounts
 from cdxtally.errors import CdxtallyError, UsageError
 from cdxtally.io.outputs import open_output
 from cdxtally.names import STDIN, shown
@@ -32,7 +32,7 @@ def sample_registry(args: Namespace) -> None:
 
     registry = (Crossref if args.registry == "crossref" else DataCite)(args.api, args.mailto)
 
-    def samples() -> Iterator[Record]:
+    def samples() -> Iterator[JsonRecord]:
         while True:
             groups: Groups = dict.fromkeys(args.only) if args.only else registry.groups()
             if not groups:
@@ -54,7 +54,7 @@ def sample_file(args: Namespace) -> None:
     messages.note(reader.tally())
 
 
-def _send_samples(args: Namespace, samples: Iterable[Record]) -> int:
+def _send_samples(args: Namespace, samples: Iterable[JsonRecord]) -> int:
     if _on_kafka(args, keeps=["files"]):
         from cdxtally.apps.visitor.scale.stages import Outlet
 
@@ -69,7 +69,7 @@ def observe(args: Namespace) -> None:
     if _on_kafka(args):
         from cdxtally.apps.visitor.scale.stages import Outlet, transform
 
-        def visit(sample: Record) -> bytes:
+        def visit(sample: JsonRecord) -> bytes:
             return observation_line(observer.observe(checked_sample(sample)))
 
         outlet = Outlet(flags.services(args), "observation")
@@ -146,13 +146,13 @@ def _aggregate_stored(args: Namespace) -> None:
 def artifact(args: Namespace) -> None:
     if _on_kafka(args, keeps=["output"]):
         from cdxtally.apps.visitor.scale.stages import newest_aggregate, stored_aggregate
-        from cdxtally.apps.visitor.scale.store import Store
+        from cdxtally.apps.visitor.scale.store import ObjectStore
 
-        store = Store(flags.services(args))
+        store = ObjectStore(flags.services(args))
         tally = stored_aggregate(store, newest_aggregate(store))
     else:
         tally = sum(
-            (read_aggregate(_aggregate_in(name)) for name in args.files or [STDIN]), Tally()
+            (read_aggregate(_aggregate_in(name)) for name in args.files or [STDIN]), PathCounts()
         )
     result = content_heuristics(render(tally))
     if args.format == "json":
@@ -198,11 +198,11 @@ def serve(args: Namespace) -> None:
     port = flags.port_variable("VISITOR_PORT", DEFAULT_PORT) if args.port is None else args.port
     if args.kafka:
         from cdxtally.apps.visitor.scale.stages import newest_aggregate, stored_aggregate
-        from cdxtally.apps.visitor.scale.store import Store
+        from cdxtally.apps.visitor.scale.store import ObjectStore
 
-        store = Store(flags.services(args))
+        store = ObjectStore(flags.services(args))
         newest, read = partial(newest_aggregate, store), partial(stored_aggregate, store)
-        source = api.Source(newest, read, _RECHECK_S3)
+        source = api.ResultSource(newest, read, _RECHECK_S3)
     else:
         source = api.file_source(_aggregate_in(args.path))
     serving.serve(api.create_app(source), args.host, port)

@@ -51,7 +51,7 @@ class Offsets:
         self._taken.pop(partition, None)
 
 
-class Member:
+class GroupMember:
     """One member of a consumer group. Only what `finish` was told of is ever committed.
 
     `on_expiry` hears of the number of messages that Kafka deleted before the group read them.

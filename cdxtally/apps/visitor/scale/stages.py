@@ -14,12 +14,12 @@ from typing import TypeVar
 
 from cdxtally import messages
 from cdxtally.apps.visitor.aggregate import parse_aggregate
-from cdxtally.apps.visitor.records import VERSION, BadRecord, Record, at_place, decode, encode
+from cdxtally.apps.visitor.records import VERSION, BadRecord, JsonRecord, at_place, decode, encode
 from cdxtally.apps.visitor.scale.config import Services, kafka_settings, topic_names
-from cdxtally.apps.visitor.scale.groups import Member, Message
+from cdxtally.apps.visitor.scale.groups import GroupMember, Message
 from cdxtally.apps.visitor.scale.kafka import Announcer
-from cdxtally.apps.visitor.scale.store import WIDTH, Store, path_of
-from cdxtally.apps.visitor.tallying import Tally, facts_of, tally_of
+from cdxtally.apps.visitor.scale.store import WIDTH, ObjectStore, path_of
+from cdxtally.apps.visitor.tallying import PathCounts, facts_of, tally_of
 from cdxtally.errors import CdxtallyError
 from cdxtally.net import threads
 
@@ -36,14 +36,14 @@ class Outlet:
 
     def __init__(self, services: Services, stage: str) -> None:
         settings, topic = kafka_settings(services), topic_names()[stage]
-        self.stage, self.store = stage, Store(services)
+        self.stage, self.store = stage, ObjectStore(services)
         self._announcer = Announcer(settings, topic)
 
     def publish(self, record_id: str, data: bytes) -> None:
         self.store.create(path_of(self.stage, record_id), data)
         self.announce(record_id)
 
-    def publish_all(self, records: Iterable[Record]) -> int:
+    def publish_all(self, records: Iterable[JsonRecord]) -> int:
         done = threads.each(lambda one: self.publish(one["id"], encode(one)), records, WIDTH)
         return sum(1 for _ in done)
 
@@ -60,7 +60,7 @@ def transform(
     services: Services,
     source: str,
     outlet: Outlet,
-    work: Callable[[Record], bytes],
+    work: Callable[[JsonRecord], bytes],
     width: int,
     idle_exit: float | None,
 ) -> None:
@@ -94,12 +94,12 @@ def transform(
 def drain(
     services: Services,
     group: str,
-    convert: Callable[[Record], Value],
+    convert: Callable[[JsonRecord], Value],
     deliver: Callable[[list[Value]], object],
     idle_exit: float | None,
 ) -> None:
     """Run as one of a group that takes extractions elsewhere, a batch at a time."""
-    store = Store(services)
+    store = ObjectStore(services)
 
     def fetch(message: Message) -> Value | None:
         try:
@@ -121,16 +121,16 @@ def drain(
         messages.note(f"handled {handled} messages")
 
 
-def tally_stored(store: Store) -> Tally:
+def tally_stored(store: ObjectStore) -> PathCounts:
     read = partial(_converted, store, kind="extraction", convert=facts_of)
     return tally_of({facts: 1} for facts in threads.each(read, store.paths("extraction"), WIDTH))
 
 
-def newest_aggregate(store: Store) -> str | None:
+def newest_aggregate(store: ObjectStore) -> str | None:
     return max(store.paths("analysis"), default=None)
 
 
-def stored_aggregate(store: Store, path: str | None) -> Tally:
+def stored_aggregate(store: ObjectStore, path: str | None) -> PathCounts:
     if not path:
         place = store.place(path_of("analysis", ""))
         raise CdxtallyError(f"{place}: there is no aggregate; run 'doi-visit aggregate --kafka'")
@@ -138,7 +138,7 @@ def stored_aggregate(store: Store, path: str | None) -> Tally:
 
 
 @contextmanager
-def _joined(services: Services, stage: str, group: str) -> Iterator[Member]:
+def _joined(services: Services, stage: str, group: str) -> Iterator[GroupMember]:
     """A reader of a stage's topic. If messages expired unread, the work is not done at the end."""
     topic, fix = topic_names()[stage], f"run 'doi-visit requeue {stage}'"
 
@@ -148,13 +148,15 @@ def _joined(services: Services, stage: str, group: str) -> Iterator[Member]:
     def report(count: int) -> None:
         messages.warn(f"{lost(count)}; {fix}")
 
-    with closing(Member(kafka_settings(services), topic, group, report)) as member:
+    with closing(GroupMember(kafka_settings(services), topic, group, report)) as member:
         yield member
     if member.expired:
         raise CdxtallyError(f"{lost(member.expired)} in all; {fix}, and then this again")
 
 
-def _converted(store: Store, path: str, kind: str, convert: Callable[[Record], Value]) -> Value:
+def _converted(
+    store: ObjectStore, path: str, kind: str, convert: Callable[[JsonRecord], Value]
+) -> Value:
     return at_place(store.place(path), lambda: convert(decode(store.read(path), kind)))
 
 
@@ -166,7 +168,7 @@ def _announced_id(message: Message, stage: str) -> str:
     return path.removeprefix(start)
 
 
-def _set_aside(store: Store, message: Message, error: BadRecord) -> None:
+def _set_aside(store: ObjectStore, message: Message, error: BadRecord) -> None:
     report = {
         "version": VERSION,
         **message._asdict(),

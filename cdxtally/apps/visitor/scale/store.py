@@ -20,7 +20,7 @@ def path_of(stage: str, record_id: str) -> str:
     return f"visitor/{stage}/{record_id}"
 
 
-class Store:
+class ObjectStore:
     """Threads share it."""
 
     def __init__(self, services: Services) -> None:
