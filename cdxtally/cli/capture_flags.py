@@ -11,6 +11,7 @@ from cdxtally.captures.reading import refused_by_strict
 from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.scan import ScanOptions
 from cdxtally.cli.filter_flags import filters_from
+from cdxtally.cli.options import FlagGroup
 from cdxtally.cli.runner import INPUTS_LEFT_OUT
 from cdxtally.io.outputs import open_output, open_text_output
 
@@ -39,7 +40,7 @@ def add_include(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_input_format(parser: "argparse._ActionsContainer", *aliases: str) -> None:
+def add_input_format(parser: FlagGroup, *aliases: str) -> None:
     parser.add_argument(
         *aliases,
         "--input-format",

@@ -3,13 +3,21 @@
 import argparse
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 from cdxtally import values
 from cdxtally.errors import UsageError
 from cdxtally.execution.budget import DEFAULT_MEMORY, usable_cores
 
 Value = TypeVar("Value")
+
+
+class FlagGroup(Protocol):
+    """A parser, or one of its groups."""
+
+    def add_argument(self, *flags: str, **how: Any) -> argparse.Action: ...
+
+    def add_mutually_exclusive_group(self) -> "FlagGroup": ...
 
 
 def flag_type(read: Callable[[str], Value]) -> Callable[[str], Value]:
@@ -60,7 +68,7 @@ def add_jobs(parser: argparse.ArgumentParser, *aliases: str) -> None:
     )
 
 
-def add_connections(parser: "argparse._ActionsContainer", default: int, what: str) -> None:
+def add_connections(parser: FlagGroup, default: int, what: str) -> None:
     """--jobs, for work that waits on a network and not on the cores."""
     parser.add_argument(
         "-j",
@@ -103,7 +111,7 @@ def add_tmp_dir(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_dates(parser: "argparse._ActionsContainer") -> None:
+def add_dates(parser: FlagGroup) -> None:
     """--from and --to, as `args.start` and `args.end`."""
     for flag, dest, text in (("--from", "start", "first"), ("--to", "end", "last")):
         parser.add_argument(

@@ -1,12 +1,10 @@
 """The flags that name a part of the web."""
 
-import argparse
-
-from cdxtally.cli.options import flag_type
+from cdxtally.cli.options import FlagGroup, flag_type
 from cdxtally.urls import patterns
 
 
-def add_tld(parser: "argparse._ActionsContainer") -> None:
+def add_tld(parser: FlagGroup) -> None:
     """--tld, as `args.tld`: a list of endings for `is_under`, perhaps with repeats."""
     parser.add_argument(
         "--tld",
@@ -19,7 +17,7 @@ def add_tld(parser: "argparse._ActionsContainer") -> None:
     )
 
 
-def add_match(parser: "argparse._ActionsContainer") -> None:
+def add_match(parser: FlagGroup) -> None:
     """--match, as `args.match`: None, or a list for `patterns.disjoint`."""
     parser.add_argument(
         "--match",

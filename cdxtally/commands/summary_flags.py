@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from cdxtally import messages
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_include
+from cdxtally.cli.options import FlagGroup
 from cdxtally.errors import UsageError
 from cdxtally.io import guard, inputs
 from cdxtally.names import STDIN
@@ -30,9 +31,7 @@ def add_counting(parser: argparse.ArgumentParser) -> None:
     add_include(parser)
 
 
-def add_host_rule(
-    parser: "argparse._ActionsContainer", default: str | None, shown: str | None = None
-) -> None:
+def add_host_rule(parser: FlagGroup, default: str | None, shown: str | None = None) -> None:
     parser.add_argument(
         "--aggregatehosts",
         choices=HOST_RULES,

@@ -14,7 +14,7 @@ from cdxtally.io.lines import read_blocks
 _OBSERVATIONS_AT_ONCE = 4  # each may hold megabytes of pages
 
 
-class SampleBatch(NamedTuple):
+class LineBlock(NamedTuple):
     name: str
     first: int  # the number of its first line
     block: bytes
@@ -26,13 +26,13 @@ class SampleBatch(NamedTuple):
                 yield number, line
 
 
-def read_batches(names: Iterable[str]) -> Iterator[SampleBatch]:
+def read_batches(names: Iterable[str]) -> Iterator[LineBlock]:
     for name in names:
         for first, block in read_blocks(name):
-            yield SampleBatch(name, first, block)
+            yield LineBlock(name, first, block)
 
 
-def extract_batches(batches: Iterable[SampleBatch], output: BinaryIO, jobs: int) -> int:
+def extract_batches(batches: Iterable[LineBlock], output: BinaryIO, jobs: int) -> int:
     """Write the extraction of each observation, in order, and return their number."""
     count = 0
     with open_pool(jobs) as pool:
@@ -42,7 +42,7 @@ def extract_batches(batches: Iterable[SampleBatch], output: BinaryIO, jobs: int)
     return count
 
 
-def tally_batches(batches: Iterable[SampleBatch], jobs: int) -> PathCounts:
+def tally_batches(batches: Iterable[LineBlock], jobs: int) -> PathCounts:
     with open_pool(jobs) as pool:
         return tally_of(pool.map(_count_batch, batches))
 
@@ -70,11 +70,11 @@ def _extract_and_count(group: list[tuple[str, JsonRecord]]) -> tuple[list[bytes]
     return list(map(encode, extractions)), Counter(map(facts_of, extractions))
 
 
-def _extract_batch(batch: SampleBatch) -> list[bytes]:
+def _extract_batch(batch: LineBlock) -> list[bytes]:
     from cdxtally.apps.visitor.extract import extract  # aggregating needs no HTML parser
 
     return list(map(encode, convert_lines(batch.name, batch.lines(), "observation", extract)))
 
 
-def _count_batch(batch: SampleBatch) -> Counter[Facts]:
+def _count_batch(batch: LineBlock) -> Counter[Facts]:
     return Counter(convert_lines(batch.name, batch.lines(), "extraction", facts_of))

@@ -6,6 +6,7 @@ import re
 from cdxtally.apps.visitor.scale.config import Services, variable
 from cdxtally.apps.visitor.settings import VisitSettings
 from cdxtally.cli.options import (
+    FlagGroup,
     add_allow_private,
     add_connections,
     byte_size,
@@ -47,7 +48,7 @@ def add_strict(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_mailto(parser: argparse._ActionsContainer) -> None:
+def add_mailto(parser: FlagGroup) -> None:
     parser.add_argument(
         "--mailto",
         type=mail_address,
@@ -116,7 +117,7 @@ def add_visiting(parser: argparse.ArgumentParser) -> None:
     _add_browser(parser.add_argument_group("browser"))
 
 
-def _add_politeness(group: argparse._ActionsContainer) -> None:
+def _add_politeness(group: FlagGroup) -> None:
     group.add_argument(
         "--delay",
         type=seconds,
@@ -146,7 +147,7 @@ def _add_politeness(group: argparse._ActionsContainer) -> None:
     )
 
 
-def _add_browser(group: argparse._ActionsContainer) -> None:
+def _add_browser(group: FlagGroup) -> None:
     when = group.add_mutually_exclusive_group()
     when.add_argument("--no-browser", action="store_true", help="make the HTTP trace only")
     when.add_argument(

@@ -3,7 +3,8 @@
 import argparse
 from collections.abc import Sequence
 
-from cdxtally.apps.lookup import answers, commands, dates
+from cdxtally.apps.lookup import answers, dates
+from cdxtally.apps.lookup.cli import verbs
 from cdxtally.apps.lookup.pages import locations
 from cdxtally.cli import options, serving
 from cdxtally.cli.capture_flags import add_index_arguments, add_input_format
@@ -69,7 +70,7 @@ def _add_build(parser: Parser) -> None:
         "Load capture indexes, WARC files or WACZ packages into a crawl of a store.\n"
         "Store and crawl are made if they are new.",
         "cdx-lookup build store --crawl 2024 --warc-prefix warcs/ indexes/",
-        commands.build,
+        verbs.build,
     )
     add_index_arguments(verb)
     add_input_format(verb)
@@ -89,7 +90,7 @@ def _add_serve(parser: Parser) -> None:
         "Serve a search page, a CDX server, Memento and a JSON API.\n"
         "/openapi.json describes the routes.",
         f"cdx-lookup serve store &\ncurl 'http://127.0.0.1:{PORT}/cdx?url=example.com/*'",
-        commands.serve,
+        verbs.serve,
     )
     serving.add_address(verb, PORT)
     verb.add_argument(
@@ -108,7 +109,7 @@ def _add_query(parser: Parser) -> None:
         "List a domain's URLs, as JSON.\nSubdomains are ignored, and the suffix may be left out.",
         "cdx-lookup query store example.com/news --full --pretty\n"
         "cdx-lookup query store - < domains.txt",
-        commands.query,
+        verbs.query,
     )
     verb.add_argument(
         "domains",
@@ -140,7 +141,7 @@ def _add_get(parser: Parser) -> None:
         "Print a stored page, or write a batch of pages as a WARC file.",
         "cdx-lookup get store https://example.com/ --at 2024-05 > page.html\n"
         "cdx-lookup get store - -o pages.warc.gz < urls.txt",
-        commands.get,
+        verbs.get,
     )
     verb.add_argument(
         "urls",
@@ -173,7 +174,7 @@ def _add_get(parser: Parser) -> None:
 
 
 def _add_crawls(parser: Parser) -> None:
-    _verb(parser, "crawls", "List a store's crawls.", "cdx-lookup crawls store", commands.crawls)
+    _verb(parser, "crawls", "List a store's crawls.", "cdx-lookup crawls store", verbs.crawls)
 
 
 def _add_remove(parser: Parser) -> None:
@@ -182,7 +183,7 @@ def _add_remove(parser: Parser) -> None:
         "remove",
         "Take a crawl out of a store.\nIts indexes and WARC files are not touched.",
         "cdx-lookup remove store --crawl 2024",
-        commands.remove,
+        verbs.remove,
     )
     verb.add_argument("--crawl", required=True, metavar="NAME", help="the crawl to remove")
 
@@ -194,6 +195,6 @@ def _add_upgrade(parser: Parser) -> None:
         "Add the CDX server's keys to a store of release 1.0.\n"
         "Without them, each run of serve works them out again.",
         "cdx-lookup upgrade store",
-        commands.upgrade,
+        verbs.upgrade,
     )
     options.add_memory(verb)
