@@ -19,7 +19,7 @@ _FLAG = 0x80  # set on an outcome's code, for a table to replace it
 _AS_FLAG = bytes([0] + [_FLAG] * 255)
 
 
-class Filter(Protocol):
+class RecordFilter(Protocol):
     def __call__(self, batch: Batch, /) -> Mask:
         """The records that fit. For workers, a filter must pickle."""
 
@@ -42,7 +42,7 @@ class Wants(NamedTuple):
 class Judge(NamedTuple):
     wants: Wants
     include: frozenset[str] = frozenset()  # of rules.INCLUDABLE
-    filter: Filter | None = None
+    filter: RecordFilter | None = None
 
     def passes_over(self, kind: Kind) -> int:
         """The outcome's code, if a record of this kind and a valid date is only booked. Else 0."""

@@ -12,7 +12,7 @@ from cdxtally.captures.account import Account, Writable
 from cdxtally.captures.containers import Input, Opened, Opening
 from cdxtally.captures.doubles import Doubles
 from cdxtally.captures.finding import find_indexes
-from cdxtally.captures.judging import Filter, Judge
+from cdxtally.captures.judging import Judge, RecordFilter
 from cdxtally.captures.parts import Part
 from cdxtally.captures.sink import Sink
 from cdxtally.captures.tasks import Receipt, Task, run_remotely, run_task
@@ -31,7 +31,7 @@ _Run = Callable[[Iterable[tuple[Part, ...]]], Iterator[list[Receipt]]]
 class ScanOptions(NamedTuple):
     opening: Opening = Opening()
     include: frozenset[str] = frozenset()  # of rules.INCLUDABLE
-    filter: Filter | None = None
+    filter: RecordFilter | None = None
     strict: bool = False
     keep_going: bool = False  # leave out an input that fails, and list it in the account
     rejects: Writable | None = None  # gets every reject. The caller then applies `strict` itself

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cdxtally.names import shown
 from cdxtally.report import limits
-from cdxtally.report.display.panels import Document, PageSection
+from cdxtally.report.display.panels import PageDocument, PageSection
 from cdxtally.report.display.words import readable
 from cdxtally.report.findings import Findings
 from cdxtally.report.sections.archive import archive_section
@@ -39,8 +39,8 @@ COMMON_TERMS = [
 ]
 
 
-def as_document(findings: Findings, title: str) -> Document:
-    return Document(
+def as_document(findings: Findings, title: str) -> PageDocument:
+    return PageDocument(
         title,
         findings.coverage,
         list(_sections(findings)),

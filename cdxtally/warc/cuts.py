@@ -12,7 +12,7 @@ from typing import BinaryIO
 from cdxtally.warc import starts, unpacking, walking
 from cdxtally.warc.errors import DamagedArchive
 from cdxtally.warc.exchanges import is_request_of
-from cdxtally.warc.records import CAPTURE_TYPES, Record
+from cdxtally.warc.records import CAPTURE_TYPES, WarcRecord
 
 _WINDOWS = (256 << 10, 2 << 20, 16 << 20)
 _CANDIDATES = 50
@@ -22,11 +22,11 @@ _RECORDS_A_CANDIDATE = 50
 class Stretch:
     """A brief walk, up to the first place at or after `end` where a part may start."""
 
-    def __init__(self, records: Iterable[Record], end: int) -> None:
+    def __init__(self, records: Iterable[WarcRecord], end: int) -> None:
         self._records, self._end = records, end
         self.next_start: int | None = None  # once they are read; None at the end of the file
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[WarcRecord]:
         last = None
         for record in self._records:
             if record.type == "request" or record.type in CAPTURE_TYPES:
@@ -37,7 +37,7 @@ class Stretch:
             yield record
 
 
-def _are_a_pair(first: Record, second: Record) -> bool:
+def _are_a_pair(first: WarcRecord, second: WarcRecord) -> bool:
     if first.type == "request":
         return second.type != "request" and is_request_of(first, second)
     return second.type == "request" and is_request_of(second, first)
@@ -86,5 +86,5 @@ def _cut_in(name: str, sample: bytes, window: bytes, offset: int, dictionary: by
     return None
 
 
-def _never(record: Record) -> bool:
+def _never(record: WarcRecord) -> bool:
     return False

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from cdxtally.warc import heads
-from cdxtally.warc.records import CAPTURE_TYPES, Record, chunks_from
+from cdxtally.warc.records import CAPTURE_TYPES, WarcRecord, chunks_from
 
 _OF_ONE_SEGMENT = re.compile(
     rb"(?im)^(?:warc-segment-[a-z-]+|warc-block-digest|content-length)[ \t]*:.*\n(?:[ \t].*\n)*"
@@ -15,8 +15,12 @@ _LINK = heads.field_pattern("WARC-Concurrent-To")
 
 
 def exchanges(
-    records: Iterable[Record], *, join: bool = True, by_url: bool = True, tmp_dir: str | None = None
-) -> Iterator[Record]:
+    records: Iterable[WarcRecord],
+    *,
+    join: bool = True,
+    by_url: bool = True,
+    tmp_dir: str | None = None,
+) -> Iterator[WarcRecord]:
     """The responses, revisits and resources, each with its `request` if that stands next to it.
 
     With `join`, a record gets the segments that follow it; the walk must then keep their blocks.
@@ -42,7 +46,7 @@ def exchanges(
         yield answer
 
 
-def is_request_of(request: Record, answer: Record, by_url: bool = True) -> bool:
+def is_request_of(request: WarcRecord, answer: WarcRecord, by_url: bool = True) -> bool:
     """By the link that either has to the other. With `by_url`, also where neither has a link."""
     if answer.type == "resource" or request.url != answer.url:
         return False
@@ -50,11 +54,11 @@ def is_request_of(request: Record, answer: Record, by_url: bool = True) -> bool:
     return (by_url and not (forth or back)) or _names(forth, answer) or _names(back, request)
 
 
-def _names(links: list[bytes], record: Record) -> bool:
+def _names(links: list[bytes], record: WarcRecord) -> bool:
     return record.header("WARC-Record-ID").encode() in map(bytes.strip, links)
 
 
-def add_segment(first: Record, segment: Record, number: int, tmp_dir: str | None) -> bool:
+def add_segment(first: WarcRecord, segment: WarcRecord, number: int, tmp_dir: str | None) -> bool:
     """Append a segment, if it is the one with that number. The last makes `first` whole."""
     if (
         not first.lacks_segments

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 from cdxtally.warc import codings
 from cdxtally.warc.errors import PayloadError
-from cdxtally.warc.records import CHUNK, Record, chunks_from
+from cdxtally.warc.records import CHUNK, WarcRecord, chunks_from
 
 _CHUNK_START = re.compile(rb"([0-9a-fA-F]{1,15})[ \t]*(?:;[^\n]*)?\r?\n")
 _LINE_LIMIT = 1024
@@ -29,7 +29,7 @@ class _Framing(NamedTuple):
 class Payload:
     """Every stream comes in chunks of bounded size, and may be asked for again."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: WarcRecord) -> None:
         self.record = record
         self.http = record.http
         self.status = self.http.status  # empty for a record with no HTTP head

@@ -14,7 +14,7 @@ from cdxtally.io import compression, inputs
 from cdxtally.names import is_http, is_url, shown
 from cdxtally.warc import exchanges, starts, unpacking, walking
 from cdxtally.warc.errors import DamagedArchive, MissingArchive, NoRecord
-from cdxtally.warc.records import Record
+from cdxtally.warc.records import WarcRecord
 
 if TYPE_CHECKING:
     from cdxtally.net.http import Client
@@ -41,7 +41,7 @@ class Archive(NamedTuple):
 
 def read_record(
     archive: Archive, offset: int, length: int | None = None, *, with_request: bool = False
-) -> Record:
+) -> WarcRecord:
     """The record that starts there, joined with the segments that follow it.
 
     `length` is a hint that saves requests. Many indexes give none, and some give the payload's.
@@ -75,7 +75,7 @@ def _dictionary(archive: Archive, sample: bytes) -> bytes:
         return unpacking.read_dictionary(archive.shown, stored)
 
 
-def _join_segments(record: Record, following: Iterator[Record], with_request: bool) -> None:
+def _join_segments(record: WarcRecord, following: Iterator[WarcRecord], with_request: bool) -> None:
     """Also notes the request, if it comes by."""
     segments, patience = 1, _NEIGHBOURS
     with suppress(DamagedArchive):  # a neighbour's damage is not this record's
@@ -93,8 +93,8 @@ def _join_segments(record: Record, following: Iterator[Record], with_request: bo
 
 
 def _request_before(
-    archive: Archive, record: Record, sample: bytes, dictionary: bytes
-) -> Record | None:
+    archive: Archive, record: WarcRecord, sample: bytes, dictionary: bytes
+) -> WarcRecord | None:
     end = record.offset
     if not end or not record.header("WARC-Concurrent-To"):
         return None

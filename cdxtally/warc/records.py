@@ -23,7 +23,7 @@ class Original(NamedTuple):
     not_modified: bool
 
 
-class Record:
+class WarcRecord:
     """`head` and `block` are the stored bytes, but that an ARC record gets a WARC head."""
 
     def __init__(self, name: str, position: int, head: bytes, kind: str, length: int) -> None:
@@ -37,7 +37,7 @@ class Record:
         # Both are None in a file that is compressed as a whole.
         self.offset: int | None = None
         self.size: int | None = None
-        self.request: Record | None = None  # set by `exchanges` and `read_record`
+        self.request: WarcRecord | None = None  # set by `exchanges` and `read_record`
         self._url: str | None = None
         self._file: IO[bytes] | None = None
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from cdxtally.warc import arc, records, unpacking
 from cdxtally.warc.errors import DamagedArchive, NoRecord
 from cdxtally.warc.heads import BLANK_LINE
-from cdxtally.warc.records import Record
+from cdxtally.warc.records import WarcRecord
 
-Keep = Callable[[Record], bool]
+Keep = Callable[[WarcRecord], bool]
 
 _SHORT_BLOCK = 128 << 10
 _LONGEST_HEAD = 1 << 20
@@ -36,7 +36,7 @@ def walk(
     keep: Keep | None = None,
     tmp_dir: str | None = None,
     brief: bool = False,
-) -> Iterator[Record]:
+) -> Iterator[WarcRecord]:
     """Every record in stored bytes that start at `offset` of their file.
 
     A long block is kept in a temporary file for as long as its record lives. If `keep` says no to
@@ -81,7 +81,7 @@ class _Window:
         self._position = self.base
         self._format = ""  # of the last record
 
-    def next_head(self) -> Record | None:
+    def next_head(self) -> WarcRecord | None:
         """The next record, without its block unless it has a size."""
         self.offset = None
         if self.at == len(self.data):
@@ -95,7 +95,7 @@ class _Window:
                         self.at, self._format = len(data), "warc"
                         if self._brief and _is_routine(kind, data, block_start):
                             continue
-                        record = Record(self.name, self.base, tidy[0], kind, length)
+                        record = WarcRecord(self.name, self.base, tidy[0], kind, length)
                         record.start = data[block_start:-4]
                         record.offset, record.size = start, end - start
                         return record
@@ -123,7 +123,7 @@ class _Window:
                 return False
         return True
 
-    def _read_head(self) -> Record:
+    def _read_head(self) -> WarcRecord:
         while len(self.data) - self.at < 5 and self._extend():
             pass
         if self.data.startswith(b"WARC/", self.at):
@@ -135,7 +135,9 @@ class _Window:
         # Two types show that a crawler broke off inside a head, and then wrote on.
         if not length or not kind or head.find(b"\nWARC-Type:", kind.end() - 1) > 0:
             raise DamagedArchive.at(self._place(), "the record's head is damaged")
-        record = Record(self.name, self._position, head, kind[1].decode().lower(), int(length[1]))
+        record = WarcRecord(
+            self.name, self._position, head, kind[1].decode().lower(), int(length[1])
+        )
         if self._format == "arc" and record.type == "warcinfo":
             record.length = self._description_length(record.length)
         return record
@@ -168,7 +170,7 @@ class _Window:
         held = len(self.data) - self.at
         return held if self.member_end is not None and held < claimed <= held + 2 else claimed
 
-    def read_block(self, record: Record, keep: Keep | None, tmp_dir: str | None) -> None:
+    def read_block(self, record: WarcRecord, keep: Keep | None, tmp_dir: str | None) -> None:
         wanted = min(record.length, _SHORT_BLOCK)
         while len(self.data) - self.at < wanted:
             if not self._extend():

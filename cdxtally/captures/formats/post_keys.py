@@ -18,7 +18,7 @@ from cdxtally.io import inputs
 from cdxtally.warc import heads
 from cdxtally.warc.errors import PayloadError
 from cdxtally.warc.payloads import Payload
-from cdxtally.warc.records import Record
+from cdxtally.warc.records import WarcRecord
 
 _LONGEST_QUERY = 4096
 _UNSTATED_LENGTH = 8192
@@ -29,7 +29,7 @@ def keyed_url(url: str, method: str, query: str) -> str:
     return f"{url}{'&' if '?' in url else '?'}__wb_method={method}{query and '&'}{query}"
 
 
-def body_query(request: Record) -> str:
+def body_query(request: WarcRecord) -> str:
     payload = Payload(request)
     stated = payload.header("Content-Length") or str(_UNSTATED_LENGTH)
     if not re.fullmatch("[0-9]{1,18}", stated):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from cdxtally.captures.rules import REVISIT
 from cdxtally.urls.surt import surt
 from cdxtally.warc.exchanges import exchanges
-from cdxtally.warc.records import CAPTURE_TYPES, Record
+from cdxtally.warc.records import CAPTURE_TYPES, WarcRecord
 from cdxtally.warc.walking import walk
 
 _CHUNK = 96 << 10
@@ -21,7 +21,7 @@ def read_records(
     tmp_dir: str | None,
     offset: int = 0,
     dictionary: bytes = b"",
-) -> Iterator[Record]:
+) -> Iterator[WarcRecord]:
     """With as much of each block as `as_lines` needs."""
     return walk(
         place,
@@ -34,14 +34,14 @@ def read_records(
     )
 
 
-def _needs_block(record: Record) -> bool:
+def _needs_block(record: WarcRecord) -> bool:
     """For a request's key, or to compute a digest that the record lacks."""
     if record.type in CAPTURE_TYPES:
         return not record.header("WARC-Payload-Digest")
     return record.type == "request"
 
 
-def as_lines(records: Iterable[Record], filename: str | None) -> Iterator[bytes]:
+def as_lines(records: Iterable[WarcRecord], filename: str | None) -> Iterator[bytes]:
     """Chunks of whole lines. `filename` is empty for a pipe.
 
     With None, the lines do not say where a record lies, so every copy of a file gives the same.
@@ -58,7 +58,7 @@ def as_lines(records: Iterable[Record], filename: str | None) -> Iterator[bytes]
         yield "".join(lines).encode()
 
 
-def _line(record: Record, file_member: str | None) -> str:
+def _line(record: WarcRecord, file_member: str | None) -> str:
     url, http = record.url, record.http
     members = f'"url": {_quoted(url)}'
     if record.type == "revisit":
@@ -88,7 +88,7 @@ def _line(record: Record, file_member: str | None) -> str:
     return f"{surt(url)} {record.timestamp or '-'} {{{members}}}\n"
 
 
-def _computed_digest(record: Record) -> str:
+def _computed_digest(record: WarcRecord) -> str:
     if record.type == "revisit" or record.lacks_segments:  # the payload is elsewhere
         return ""
     from cdxtally.warc.payloads import Payload

@@ -9,7 +9,7 @@ import jinja2
 
 from cdxtally import __version__
 from cdxtally.report.display import units
-from cdxtally.report.display.panels import Document
+from cdxtally.report.display.panels import PageDocument
 from cdxtally.report.display.sheets import Sheet
 
 # The widths, in em, at which the style sheet can change a panel's layout.
@@ -20,7 +20,7 @@ _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 _RIGHT_TO_LEFT_RUN = re.compile(rf"[{_RIGHT_TO_LEFT}](?:[^A-Za-z,:;]*[{_RIGHT_TO_LEFT}])?")
 
 
-def render(document: Document) -> str:
+def render(document: PageDocument) -> str:
     return templates().get_template("page.html").render(page=document)
 
 

@@ -33,7 +33,7 @@ class PageSection(NamedTuple):
     limits: Sequence[str] = ()  # of all its figures
 
 
-class Document(NamedTuple):
+class PageDocument(NamedTuple):
     """All of it is plain text, which the page escapes."""
 
     title: str

@@ -14,7 +14,7 @@ from cdxtally.io import guard
 from cdxtally.io.outputs import open_text_output, writing
 from cdxtally.report import limits
 from cdxtally.report.display import page
-from cdxtally.report.display.panels import Document
+from cdxtally.report.display.panels import PageDocument
 from cdxtally.report.document import COMMON_TERMS
 from cdxtally.report.findings import Findings
 from cdxtally.report.loading import under
@@ -52,7 +52,7 @@ def drafting_site(folder: str) -> Iterator[str]:
             os.rmdir(folder)
 
 
-def write_site(draft: str, report: Document, findings: Findings, sorter: Sorter) -> None:
+def write_site(draft: str, report: PageDocument, findings: Findings, sorter: Sorter) -> None:
     """The data is named by its content, so no browser's cache can mix two reports."""
     folder = os.path.dirname(draft)
     script = files(__package__).joinpath("templates", _SCRIPT).read_bytes()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cdxtally.report.display import charts, sheets, units, words
 from cdxtally.report.display.charts import Chart, RankedBars, Scale, Series, YearBars
-from cdxtally.report.display.panels import Document, Headline, PageSection, Panel
+from cdxtally.report.display.panels import Headline, PageDocument, PageSection, Panel
 from cdxtally.report.display.sheets import Heading, Sheet, Worded
 from cdxtally.stats.figures import periods
 from cdxtally.stats.figures.counting import FigureRow
@@ -42,7 +42,9 @@ _TERMS = [
 ]
 
 
-def as_document(table: FigureTable, sources: Sequence[str], warnings: Sequence[str]) -> Document:
+def as_document(
+    table: FigureTable, sources: Sequence[str], warnings: Sequence[str]
+) -> PageDocument:
     question, rows = table.question, list(table.rows())
     charted = [name for name in question.columns if name in _MEANINGS] or question.columns
     by = words.listed(title_of(name).lower().replace("tld", "TLD") for name in question.by)
@@ -59,7 +61,7 @@ def as_document(table: FigureTable, sources: Sequence[str], warnings: Sequence[s
         }
     panels += [_table_panel(table, rows, *part) for part in parts.items() if part[1]]
     headlines = [_headline(table, name) for name in charted if name in _MEANINGS]
-    return Document(
+    return PageDocument(
         "The archive in figures",
         f"Captures by {by}" if by else "All captures together",
         [PageSection("figures-by", "Figures", panels, headlines, table.notes())],

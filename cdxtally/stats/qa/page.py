@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cdxtally.report.display import charts, sheets, units
 from cdxtally.report.display.charts import RankedBars, Scale, Series
-from cdxtally.report.display.panels import Document, Headline, PageSection, Panel
+from cdxtally.report.display.panels import Headline, PageDocument, PageSection, Panel
 from cdxtally.report.display.sheets import Heading, Sheet
 from cdxtally.stats.qa.checking import Alert, Checked
 from cdxtally.stats.qa.findings import FINDINGS
@@ -52,7 +52,7 @@ _TERMS = [
 ]
 
 
-def as_document(checked: Checked, sources: Sequence[str], warnings: Sequence[str]) -> Document:
+def as_document(checked: Checked, sources: Sequence[str], warnings: Sequence[str]) -> PageDocument:
     """`sources` names the crawl, and then any old one."""
     rows: dict[str, list[Alert]] = {name: [] for name in FINDINGS if checked.findings[name]}
     lost = 0
@@ -70,7 +70,9 @@ def as_document(checked: Checked, sources: Sequence[str], warnings: Sequence[str
     panels = [_overview(checked), *(_hosts(checked, *each) for each in rows.items())]
     limits = [] if checked.has_old else ["With no old crawl, lost and shrunk hosts cannot be found"]
     section = PageSection("check", "Findings", panels, headlines, limits)
-    return Document("Crawl check", " against ".join(sources), [section], warnings, _TERMS, sources)
+    return PageDocument(
+        "Crawl check", " against ".join(sources), [section], warnings, _TERMS, sources
+    )
 
 
 def _overview(checked: Checked) -> Panel:

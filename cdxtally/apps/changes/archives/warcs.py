@@ -14,7 +14,7 @@ from cdxtally.io.scratch import set_aside
 from cdxtally.names import is_http
 from cdxtally.warc.exchanges import exchanges
 from cdxtally.warc.payloads import Payload, bare_digest
-from cdxtally.warc.records import Record
+from cdxtally.warc.records import WarcRecord
 from cdxtally.warc.walking import walk
 
 _PARTIAL = 206
@@ -44,7 +44,7 @@ def read_warc(
             yield _copied(capture, payload, scratch)
 
 
-def _describe(record: Record, payload: Payload) -> Capture | None:
+def _describe(record: WarcRecord, payload: Payload) -> Capture | None:
     """None for a record that is not a whole answer for a web address."""
     status = int(payload.status) if re.fullmatch("[0-9]{3}", payload.status) else 0
     if record.type == "resource":
@@ -64,7 +64,7 @@ def _describe(record: Record, payload: Payload) -> Capture | None:
     )
 
 
-def _as_revisit(capture: Capture, record: Record) -> Capture:
+def _as_revisit(capture: Capture, record: WarcRecord) -> Capture:
     original = record.original
     names = original.record_id, f"{original.timestamp} {original.url or record.url}"
     if original.not_modified or capture.status == NOT_MODIFIED:

@@ -15,7 +15,7 @@ from cdxtally.warc import ranges
 from cdxtally.warc.errors import MissingArchive
 from cdxtally.warc.heads import HttpHead
 from cdxtally.warc.payloads import Payload, bare_digest
-from cdxtally.warc.records import CAPTURE_TYPES, Record
+from cdxtally.warc.records import CAPTURE_TYPES, WarcRecord
 
 _RECORD_TYPES = (*CAPTURE_TYPES, "conversion", "metadata")
 _REDIRECTS = ("301", "302", "303", "307", "308")
@@ -23,7 +23,7 @@ _REDIRECTS = ("301", "302", "303", "307", "308")
 
 class Fetched(NamedTuple):
     hit: Hit
-    record: Record  # the capture's own, which may be a revisit
+    record: WarcRecord  # the capture's own, which may be a revisit
     payload: Payload  # of a revisit's original
     digest: str  # that the payload should have
 
@@ -59,7 +59,7 @@ class RecordFetcher:
         digest = content.header("WARC-Payload-Digest") or holder.digest
         return Fetched(hit, record, Payload(content), digest)
 
-    def _read(self, hit: Hit, with_request: bool = False) -> Record:
+    def _read(self, hit: Hit, with_request: bool = False) -> WarcRecord:
         offset, length = whole_number(hit.offset), whole_number(hit.length)
         if offset is None or hit.filename == "-":
             raise InputError("its index gave no file name and offset; load one that has them")
@@ -84,7 +84,7 @@ class RecordFetcher:
                 failures.append(error)
         raise failures[0]
 
-    def _original(self, hit: Hit, revisit: Record) -> tuple[Hit, Record]:
+    def _original(self, hit: Hit, revisit: WarcRecord) -> tuple[Hit, WarcRecord]:
         named = revisit.original
         url, date = named.url or hit.url, named.timestamp or hit.timestamp[:14]
         digest = "" if named.not_modified else named.digest or hit.digest.strip("-")
@@ -105,14 +105,14 @@ class RecordFetcher:
         )
 
 
-def _is_original(record: Record, hit: Hit, digest: str) -> bool:
+def _is_original(record: WarcRecord, hit: Hit, digest: str) -> bool:
     if not digest:
         return record.type in CAPTURE_TYPES and record.method in ("", "GET")
     claimed = map(bare_digest, (hit.digest, record.header("WARC-Payload-Digest")))
     return bare_digest(digest) in claimed or bool(Payload(record).has_digest(digest))
 
 
-def _checked(record: Record, hit: Hit, by_time: bool) -> Record:
+def _checked(record: WarcRecord, hit: Hit, by_time: bool) -> WarcRecord:
     is_on_time = not by_time or record.timestamp == hit.timestamp[:14]
     if record.type in _RECORD_TYPES and _is_of(record, hit) and is_on_time:
         return record
@@ -120,7 +120,7 @@ def _checked(record: Record, hit: Hit, by_time: bool) -> Record:
     raise InputError(f"{record.place}: this is {what}; check that the index belongs to this file")
 
 
-def _is_of(record: Record, hit: Hit) -> bool:
+def _is_of(record: WarcRecord, hit: Hit) -> bool:
     """Some indexers garble a URL's letters beyond ASCII. Then the digest must vouch for it."""
     if url_key("-", record.url) == url_key("-", hit.url):
         return True

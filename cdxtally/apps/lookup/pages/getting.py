@@ -17,7 +17,7 @@ from cdxtally.io import compression
 from cdxtally.io.outputs import open_output
 from cdxtally.net import threads
 from cdxtally.urls.keys import url_key
-from cdxtally.warc.records import Record
+from cdxtally.warc.records import WarcRecord
 
 
 class Wanted(NamedTuple):
@@ -117,7 +117,7 @@ def write_warc(
     return failed
 
 
-def _records(fetched: Fetched, batch: bool) -> list[Record]:
+def _records(fetched: Fetched, batch: bool) -> list[WarcRecord]:
     """The original and then the revisit, which a lone record has only if it says something new."""
     original = fetched.payload.record
     is_news = (
@@ -128,7 +128,7 @@ def _records(fetched: Fetched, batch: bool) -> list[Record]:
     return [original, fetched.record] if batch or is_news else [original]
 
 
-def _write_record(record: Record, file: BinaryIO, codec: str | None) -> None:
+def _write_record(record: WarcRecord, file: BinaryIO, codec: str | None) -> None:
     if codec:  # a member for each record, so that the file can be indexed
         with compression.compressing(file, codec) as member:
             record.write(member)
