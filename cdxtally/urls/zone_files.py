@@ -36,7 +36,7 @@ def is_zone(sample: Sequence[str]) -> bool:
     lines = [line.lower().strip('"') for line in sample if not line.lstrip().startswith((";", "#"))]
     sure = [line for line in lines if _SURE_RECORD.match(line)]
     return any(line[0] == "$" or "soa" in line.split() for line in sure) or (
-        2 * len(sure) > sum(not line[0].isspace() for line in lines)
+        2 * len(sure) > sum(bool(line[:1].strip()) for line in lines)
     )
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from cdxtally import InputError
-from cdxtally.urls.host_lists import read_hosts
+from cdxtally.urls.host_lists import listed_hosts, read_hosts
 
 SIGNED_ZONE = """\
 ; transferred on Monday
@@ -100,3 +100,7 @@ def test_an_empty_cell_does_not_fall_back_on_another_column(tmp_path, capsys):
 def test_lists_that_cannot_be_read(tmp_path, text, said):
     with pytest.raises(InputError, match=said):
         hosts_of(tmp_path, text)
+
+
+def test_a_line_of_nothing_but_quotes():
+    assert list(listed_hosts("x", [b'a.lu\n""\nb.lu\n"'])) == ["a.lu", "b.lu"]
