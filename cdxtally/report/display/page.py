@@ -1,4 +1,4 @@
-"""A Document as one HTML page, with no script and nothing to fetch."""
+"""A PageDocument as one HTML page, with no script and nothing to fetch."""
 
 import math
 import re
