@@ -28,6 +28,8 @@ _LETTERS = _CRAWL_NAMES | {
 _TITLE_LINES = 5
 # What spreadsheets and data frames do to a cell: `'-`, `="2020"` and `200.0`.
 _DRESSED = re.compile(r"""(?<![^\t\n])(?:'(?=[-=+@])|="([0-9]+)"|([0-9]+)\.0++(?![^\t\n]))""")
+# Where semicolons part the cells, `5.000` may be five thousand, so it stays no plain number.
+_DRESSED_BESIDE_SEMICOLONS = re.compile(r"(?![0-9]{1,3}\.000(?!0))" + _DRESSED.pattern)
 
 
 class Header(NamedTuple):
@@ -57,6 +59,7 @@ def find_header(head: bytes) -> Header | None:
 def as_lines(chunks: Iterable[bytes], header: Header) -> Iterator[bytes]:
     """One line for each of the table's, so that their numbers agree. A row is never two lines."""
     title = header.position
+    dressed = _DRESSED_BESIDE_SEMICOLONS if header.delimiter == ";" else _DRESSED
     for block in lines.line_blocks(chunks):
         text = _text(bytes(block))
         rows = text.removesuffix("\n").split("\n")
@@ -68,7 +71,7 @@ def as_lines(chunks: Iterable[bytes], header: Header) -> Iterator[bytes]:
             ]
         result = "\n".join(converted) + "\n" * text.endswith("\n")
         if "'" in result or '="' in result or ".0" in result:
-            result = _DRESSED.sub(r"\1\2", result)
+            result = dressed.sub(r"\1\2", result)
         yield result.encode(errors="surrogateescape")
 
 

@@ -1,4 +1,4 @@
-"""Times as databases, data frames and spreadsheets write them."""
+"""Times and sizes as databases, data frames and spreadsheets write them."""
 
 import json
 
@@ -45,3 +45,9 @@ def test_times_become_utc(form, env):
 def test_a_time_that_cannot_be_known_is_rejected(time, cause):
     done = run("cdx-summarize", stdin=f"url,timestamp,status\nhttp://a.lu/,{time},200\n".encode())
     assert done.out == "" and cause in done.err
+
+
+def test_a_size_with_a_point_for_thousands_is_unknown():
+    rows = "".join(f"http://a.lu/;2020-01-02;200.0;{size}\n" for size in ("5.000", "9.391", "7.0"))
+    done = run("cdx-summarize", stdin=f"url;timestamp;status;length\n{rows}".encode())
+    assert '"s_total": 7}' in done.out and "2 of unknown size" in done.err
