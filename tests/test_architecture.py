@@ -25,6 +25,12 @@ def test_the_arrows():
     assert "0 broken" in run("lint-imports", "--no-cache", cwd=ROOT).out
 
 
+def test_argparse_stops_at_the_commands():
+    for path in (ROOT / "cdxtally").rglob("*.py"):
+        if not {"cli", "cli.py", "commands", "__main__.py"} & set(path.relative_to(ROOT).parts):
+            assert ["argparse"] not in (names[:1] for names in imports(path)), path
+
+
 def test_the_package_imports_no_script():
     for path in (ROOT / "cdxtally").rglob("*.py"):
         assert not {top for top, *_ in imports(path)} & {script.stem for script in SCRIPTS}, path

@@ -123,7 +123,7 @@ static PyObject *excess(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *buckets(PyObject *Py_UNUSED(module), PyObject *args) {
     Column *column;
     int count;
-    char *out;
+    char *out = NULL;
     if (!PyArg_ParseTuple(args, "O&i", to_column, &column, &count)) return NULL;
     PyObject *codes = count > 0 && count <= 256 ? new_bytes(column->count, &out)
                                                 : PyErr_Format(PyExc_ValueError, "1 to 256 buckets are needed");
