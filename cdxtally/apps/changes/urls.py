@@ -132,7 +132,7 @@ def _key(url: str, loose: bool) -> str:
 
 def is_opaque(text: str) -> bool:
     """A long run of letters and digits that no person chose."""
-    return bool(_SIGNED.fullmatch(text)) and len(_WORDY.findall(text)) <= len(text) // 60
+    return bool(_SIGNED.fullmatch(text)) and len(_WORDY.findall(text)) <= len(text) // 45
 
 
 def is_signed_anew(old: str, new: str) -> bool:

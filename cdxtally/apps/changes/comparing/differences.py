@@ -252,6 +252,5 @@ def _is_same_file(old: Link, new: Link) -> bool:
     if ("archive" in new.key or "snapshot" in new.key) and "archive" not in old.key:
         return False
     old_site, new_site = (urls.host(link.url).split(".")[-2:] for link in (old, new))
-    old_path, new_path = (link.key.partition("/")[2] for link in (old, new))
-    has_changed_domain = bool(old_path) and (old_path, old.text) == (new_path, new.text)
-    return old_site == new_site or has_changed_domain
+    is_a_page = "/" in old.key.rstrip("/")  # and not a site's front door
+    return old_site == new_site or (is_a_page and old.text == new.text)

@@ -174,17 +174,12 @@ def _masked(
     if block.box in (Filter.DATE, Filter.COUNTER):
         old, new = noise.mask_numbers(old, language), noise.mask_numbers(new, language)
         yield block.box, old, new
-    if noise.is_maskable(old, new):
+    links_to_commit = _links_to_commit(block)
+    if links_to_commit or noise.is_maskable(old, new):
         is_link = block.linked > len(block.text) / 3
         is_file = any(link.text and _is_named_as_its_file(link) for link in block.links)
         setting = noise.Setting(
-            label,
-            block.tag == "tr",
-            is_link,
-            language,
-            is_file,
-            _links_to_commit(block),
-            block.is_dated,
+            label, block.tag == "tr", is_link, language, is_file, links_to_commit, block.is_dated
         )
         for name, mask in noise.MASKS.items():
             old, new = mask(old, setting), mask(new, setting)
@@ -197,7 +192,9 @@ def _links_to_commit(block: Block) -> bool:
 
 def _is_named_as_its_file(link: Link) -> bool:
     """Listings cut a long name short, and end a folder's with a slash."""
-    return unquote(urls.file_name(link.url)).startswith(link.text.rstrip("/.>") or "/")
+    return unquote(urls.file_name(link.url.removesuffix("index.html"))).startswith(
+        link.text.rstrip("/.>") or "/"
+    )
 
 
 def _link_filter(change: Change, rules: Rules) -> Filter | None:

@@ -169,7 +169,7 @@ class _Reader:
             tag = _TABLE_ROLES.get(attributes.get("role"), tag)
         role = self._role(node, tag, attributes)
         looks = f"{attributes.get('style')} {attributes.get('class')}"
-        self._is_dated |= role == "inline" and "date" in looks
+        self._is_dated |= role == "inline" and bool(re.search(r"\bdate", looks))
         if role and (tag in _STRUCK or self.strikes_out(looks)):
             self.struck += 1
             return f"{role} struck"

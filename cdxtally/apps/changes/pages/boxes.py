@@ -31,7 +31,9 @@ _RELATED_HEADING = re.compile(
     r"|int[eé]ress?[aei]|(?:also|aussi|également|auch|también|também|anche|ook)\b"
     r"|också|også|myös|także|również|powiązan|podobn|souvisej|kapcsolódó|ilgili|также|похож|по теме"
     r"|même (?:sujet|thème)"
-    r"|zum thema|(?:weitere|neueste) (?:artikel|beiträge|meldungen))|関連|相关|相關|관련|ذات صلة",
+    r"|zum thema|aller plus loin"
+    r"|(?:weitere|neueste|autres|otr[oa]s|m[aá]i?s|altr[ie]) (?:art[ií]|beitr|meld|not[ií]|actu))"
+    r"|関連|相关|相關|관련|ذات صلة",
     re.IGNORECASE,
 )
 _ROTATING_HEADING = re.compile(
@@ -44,7 +46,9 @@ _COOKIES = re.compile(
     r"|küpsis|sīkdat|\bкуки|クッキー|쿠키|تعريف الارتباط|คุกกี้",
     re.IGNORECASE,
 )
-_PRIVACY = re.compile(r"priva[ct]|vie privée|confidentialité|datenschutz|prywatno|consent", re.I)
+_PRIVACY = re.compile(
+    r"privac|privatsph|vie privée|confidentialité|datenschutz|prywat|consent|einwillig", re.I
+)
 _ACCEPT = re.compile(
     r"^(?:\w+ ){0,2}(?:j')?(?:ac+e[pti]|akzept|akcept|akkoord|agree|allow|got it|ok\b"
     r"|zustimm|godkänn"
@@ -196,7 +200,7 @@ def _mark_consent_banners(layout: Layout) -> None:
     if _COOKIES.search(layout.title):
         return
     for part in layout.containers:
-        if not 1 < part.end - part.start <= 15 or layout.text_in(part) > _BANNER_LIMIT:
+        if not 0 < part.end - part.start <= 15 or layout.text_in(part) > _BANNER_LIMIT:
             continue
         if part.holds(layout.headline) or layout.wraps_main(part):
             continue
@@ -207,7 +211,8 @@ def _mark_consent_banners(layout: Layout) -> None:
         if _mentions_cookies(blocks[:2]):
             is_banner = asks or has_buttons
         else:
-            is_banner = asks and has_buttons and bool(_PRIVACY.search(blocks[0].text))
+            offers_choice = has_buttons and (asks or (is_at_edge and part.controls > 1))
+            is_banner = offers_choice and bool(_PRIVACY.search(blocks[0].text))
         if is_banner:
             _mark(blocks, Filter.WIDGET)
 

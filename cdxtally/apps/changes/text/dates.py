@@ -18,7 +18,7 @@ _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th|er|º|°)?(?!\d)"
 YEAR = r"(?:19|20)\d\d(?!\d)"
 _ZONE = r"(?:\s?\(?(?:[ecmp][sd]?t|utc|gmt|bst|[cewm]es?[tz]|[jki]st|ae[sd]t|msk|z)\b\)?)?"
 TIME = (
-    r"(?:\d\d?(?::|\s?h\s?)\d\d(?::\d\d(?:\.\d+)?)?(?!\d)(?:\s?[ap]\.?m\b\.?|\s(?:uhr|uur|h)\b)?"
+    r"(?:\d\d?(?::|\s?h\s?)\d\d(?::\d\d(?:\.\d+)?)?(?!\d)(?:\s?[ap]\.?m\b\.?|min|\s(?:uhr|uur|h)\b)?"
     rf"|\d\d?\s?[ap]\.?m\b\.?){_ZONE}(?:\s?[+-]\d\d:?\d\d{_ZONE}(?:\s\([a-z ]+time\))?)?"
 )
 _OF = r"(?:de\s|del\s|of\s|d')?"
@@ -53,7 +53,7 @@ _IN_NUMBERS, _TIME = _compiled(_NUMERIC), _compiled(TIME)
 _MAY_HAVE_ONE = re.compile(r"\d| ago|yesterday|just now|last ", re.IGNORECASE)
 _WEEKDAY = re.compile(rf"(?<![\w-])({_NAME}(?:-feira)?)\.?,?\s(?:den\s)?(?={MOMENT})")
 _BETWEEN = re.compile(
-    rf"(?<={MOMENT})[\s,@-]{{1,3}}(?:(?:at|à|um|om|às|alle|a las|kl\.?|[вo])\s)?(?={MOMENT})"
+    rf"(?<={MOMENT})[\s,@-]{{1,3}}(?:(?:at|à|um|om|às|alle|a las|de|kl\.?|[вo])\s)?(?={MOMENT})"
 )
 
 

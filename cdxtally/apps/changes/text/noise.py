@@ -80,7 +80,8 @@ _TELEPHONE = re.compile(r"\(?\b(\d{3})\)?[\s.-]\s?(\d{3})[\s.-](\d{4})\b")
 _SPELLED_OUT = re.compile(r"\s?[\[({]\s?(?:(at)|dot)\s?[\])}]\s?", re.IGNORECASE)
 _CONTROL = (
     r"(?:print|e-?mail|share|bookmark)(?: this)?(?: page| article)?|(?:back|return|go) to top"
-    r"|top(?: of page)?|new|updated|loading|skip to .*|printer friendly(?: version)?|tweet"
+    r"|loading|searching|no matches"
+    r"|top(?: of page)?|new|updated|skip to .*|printer friendly(?: version)?|tweet"
     r"|exit(?: disclaimer| epa)?|(?:expand|collapse)(?: all)?|close|previous|next|search|go"
     r"|(?:edit|improve) (?:this page|on \w+)|view (?:page )?source|copy(?: to clipboard| link)?"
     r"|suggest an edit|report an? (?:problem|issue|bug)(?: with this page)?"
@@ -142,7 +143,8 @@ def mask_dates(text: str, setting: Setting) -> str:
         if undated != stamped and _BUILD.fullmatch(rest):
             return ""
         is_clock = re.fullmatch(r"(?i)\W*time\W*", rest) and re.search(r"\d:\d\d:\d\d", text)
-        is_byline = setting.is_dated and len(rest.split()) <= 8 and not re.search(r":|\.$", rest)
+        is_apart = setting.is_dated or re.search(r"(?:^|[·•|])\s+(?:[·•|]|$)", undated)
+        is_byline = is_apart and len(rest.split()) <= 8 and not re.search(r":|\.$", rest)
         if is_clock or is_byline or _says_nothing(rest) or _DATELINE.fullmatch(rest):
             return undated
     return dates.in_one_form(text, setting.language)

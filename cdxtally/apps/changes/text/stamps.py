@@ -10,25 +10,29 @@ from cdxtally.apps.changes.text.dates import MOMENT, TIME, YEAR
 
 # The stems of "updated", "changed", "checked", "published" and "generated", in many languages.
 _CUE = re.compile(
-    r"\b(?:updat|modif|revi(?:s|ew)|edited|changed|refreshed|checked|publi(?:sh|é|cad|cat\b)|posted"
+    r"\b(?:updat|modif|revi(?:s|ew)|edit(?:ed|[óa])|édit|edytow|changed|refreshed|checked|publi(?:sh|é|ca)|posted"
     r"|last (?:change|edit|build|commit|sync)|built(?: from)?|compiled|genera[td]|created"
     r"|printed|rendered|submitted|accessed|retrieved|as of|today(?:'s date| is)"
     r"|(?:current|local|server) (?:date|time)"
     r"|metadata|version du|mise?s? à jour|révis|vérifié|généré|données au|a[ck]?tuali[sz]|aggiorna"
     r"|pubblicat|(?:ge)?änder|bearbeite|überarbeite|veröffentlich|erstellt|(?:daten)?stand\b"
+    r"|créé|maj\b|mise? en ligne|bewerkt|muutettu|отредакт"
     r"|bijgewerkt|(?:ge)?wijzig|gepubliceerd|[ou]p+dater|ändrad|granskad|ændret|endret|päivite"
     r"|muokattu|zaktualiz|z?modyfik|změn|frissít|módosít|güncelle|diperbarui|cập nhật|diweddar"
     r"|обновл|измен[её]н|опублик|оновл|ενημ[έε]ρ|τροποπ|تحديث|עדכון|עודכן|अपडेट|อัปเดต|ปรับปรุง"
     r"|\w{0,8}(?:更新|修改|发布|發布|수정|업데이트))\w{0,8}",
     re.IGNORECASE,
 )
-# The other words of a stamp: the page, "last", "date", and short ones that only join them.
+_PAGE = (
+    r"(?:web)?(?:page|site)|p[áa]gina|seite|sidan?|sivu\w*|stron\w|стран\w+|conten[tu]\w*"
+    r"|do[ck]ument\w*"
+)
+_IS_TO_COME = r"be|to|not?|ab|bis|dès|ser[aá]\w*|wird"
+# The other words of a stamp: "last", "date", and short ones that only join them.
 _STAMP_WORD = re.compile(
-    r"(?:web)?(?:page|site)|p[áa]gina|seite|sidan?|stron\w|стран\w+|conten[tu]\w*|do[ck]ument\w*"
-    r"|dat[ae](?:set)?|datum|fecha|дата|information|file|post|report|this|cette|diese|deze|esta"
-    r"|questa|wurde|werd|pour|fois|commit|automatically|current|accurate|valid|next|last|derni\w+"
-    r"|(?:zu)?letzt\w*|[uú]ltim\w+|laatst\w*|senast|sist|ostatni\w*|(?:по|о)с[лт]\w+н\w+|ddiwethaf"
-    r"|(?!(?:be|to|not?|ab|bis|dès)$)[^\W\d]{1,3}",
+    rf"{_PAGE}|dat[ae](?:set)?|datum|fecha|дата|information|file|post|report|this|cette|diese|esta"
+    r"|wurde|pour|fois|commit|automatically|current|accurate|valid|next|last|derni\w+"
+    rf"|(?:zu)?letzt\w*|[uú]ltim\w+|laatst\w*|(?!(?:{_IS_TO_COME})$)[^\W\d]{{1,3}}",
     re.IGNORECASE,
 )
 # A date, and the words on either side of it as far as a full stop or a separator.
@@ -94,7 +98,7 @@ def without_versions(text: str) -> str:
 
 def without_file_facts(text: str, language: str) -> str:
     """A line of a directory listing without its time and size. A bare date may be an edition."""
-    if len(text) > 300 or not re.search(TIME, text, re.IGNORECASE):
+    if len(text) > 300 or not re.search(rf"{TIME}|\bago\b", text, re.IGNORECASE):
         return text
     return _FILE_SIZE.sub(" ", dates.without_dates(text, language))
 
@@ -102,6 +106,8 @@ def without_file_facts(text: str, language: str) -> str:
 def without_stamps(text: str, language: str, links_to_commit: bool = False) -> str:
     text = _COPYRIGHT.sub(" ", text)
     if re.fullmatch(r"\$(?:Id|Date|Revision): .* \$", text):  # a keyword of CVS or Subversion
+        return ""
+    if links_to_commit and re.fullmatch(r".{0,100}\([\da-f]{7,12}\)", text):
         return ""
     if not _CUE.search(text):
         return text
@@ -112,11 +118,10 @@ def without_stamps(text: str, language: str, links_to_commit: bool = False) -> s
         return text
     # A program's line goes on with its version, or with a commit's subject, hash and author.
     start, end = spans[0]
-    if not start and len(text) < 300:
-        if links_to_commit or re.search(_COMMIT, text):
-            return ""
-        if _GENERATED.search(text, 0, end) and not text[end:].startswith(":"):
-            return dates.without_dates(without_versions(text[end:]), language)
+    if len(text) < 400 and (links_to_commit or re.search(_COMMIT, text)):
+        return text[:start]
+    if not start and _GENERATED.search(text, 0, end) and not text[end:].startswith(":"):
+        return dates.without_dates(without_versions(text[end:]), language)
     pieces, done = [], 0
     for start, end in spans:
         pieces.append(text[done:start])
@@ -131,10 +136,15 @@ def _stamp_in(phrase: re.Match[str]) -> tuple[int, int] | None:
     if names_a_deadline(before.replace("review due", "")):
         return None
     if _CUE.search(before):
-        start = _start_of_stamp(before)
-        if start is None or (_GOES_ON.match(after) and before.lower() != "as of "):
+        if _GOES_ON.match(after) and before.lower() != "as of ":
             return None
-        return phrase.start() + start, phrase.end()
+        if (start := _start_of_stamp(before)) is not None:
+            return phrase.start() + start, phrase.end()
+        # Words that are not known stay, so that a change in them is still seen.
+        is_stamp = len(before.split()) <= 3 or re.search(rf"(?i)\b(?:{_PAGE})\b", before)
+        if is_stamp and not re.search(rf"\b(?:{_IS_TO_COME})\b", before):
+            return phrase.end("before"), phrase.end()
+        return None
     if len(after) < 25 and names_a_stamp(before + _AUTHOR.sub("", after)):
         return phrase.start(), phrase.end("after")
     return None

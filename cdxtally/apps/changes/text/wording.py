@@ -17,7 +17,7 @@ _ARTICLES = {
     "es": words.fold("el la los las un una"),
 }
 _SYNONYMS = """is are, was were, has have, do does, then than, there their, affect effect, in on at,
-    percent %, among amongst, while whilst,
+    percent %, among amongst, new added, while whilst,
     see visit view read learn, about regarding, more further additional, information info,
     department dept, street st, avenue ave, january jan, february feb, march mar, april apr,
     august aug, september sep sept, october oct, november nov, december dec,
