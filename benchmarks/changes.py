@@ -182,7 +182,7 @@ def accuracy(folders: list[Path]) -> None:
 
     with open(Path(__file__).with_name("changes-labels.csv"), encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    for part in ("tuning", "held-out"):
+    for part in dict.fromkeys(row["part"] for row in rows):
         ours, counted = [], []
         for row in (row for row in rows if row["part"] == part):
             name, label = f"{row['package']}/{row['path']}", int(row["model_label"])

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 
 from selectolax.lexbor import LexborNode
 
@@ -39,6 +40,7 @@ _STRUCK = ("s", "strike", "del")
 _PLAIN_INLINE = INLINE.difference(_STRUCK)
 _STRUCK_TEXT = re.compile("\ue001(.*?)\ue002(?!\\s*\ue001)", re.DOTALL)
 _PERMALINK = ("¶", "#", "§", "🔗", "Permalink", "\uf0c1")
+_DATE_CLASS = re.compile(r"\bdate")
 _NOTE_NUMBER = re.compile(r"\[?\d{1,3}\]?")
 _NOTE_ADDRESS = re.compile(r"#.*(?:fn|ftn|note|cite|ref|id\d)", re.IGNORECASE)
 _TABLE_ROLES: dict[str | None, str] = {
@@ -56,7 +58,7 @@ def read_blocks(
     body: LexborNode, base: str, selected: Mapping[int, Hint]
 ) -> tuple[list[Block], Container]:
     """`selected` gives hints for elements, by their `mem_id`."""
-    reader = _Reader(base, selected, _click_targets(body), _striking(body).search)
+    reader = _Reader(base, selected, _click_targets(body), cache(_striking(body).search))
     root = reader.containers[0]
     # A stack of our own, because real pages nest deeper than Python recurses.
     stack: list[tuple[Iterator[LexborNode], str]] = [(body.iter(include_text=True), "block")]
@@ -142,7 +144,7 @@ class _Reader:
         if self._href is not None:
             if "#" in self._href and text.strip() in _PERMALINK:
                 return
-            if _NOTE_NUMBER.fullmatch(text) and _NOTE_ADDRESS.match(self._href):
+            if _NOTE_ADDRESS.match(self._href) and _NOTE_NUMBER.fullmatch(text):
                 return  # one new footnote renumbers all that follow
             self._link_text.append(text)
         self._text.append(f"\ue001{text}\ue002" if self.struck and text.strip() else text)
@@ -169,7 +171,7 @@ class _Reader:
             tag = _TABLE_ROLES.get(attributes.get("role"), tag)
         role = self._role(node, tag, attributes)
         looks = f"{attributes.get('style')} {attributes.get('class')}"
-        self._is_dated |= role == "inline" and bool(re.search(r"\bdate", looks))
+        self._is_dated |= "date" in looks and role == "inline" and bool(_DATE_CLASS.search(looks))
         if role and (tag in _STRUCK or self.strikes_out(looks)):
             self.struck += 1
             return f"{role} struck"

@@ -178,7 +178,9 @@ def _mark_contents(layout: Layout) -> None:
         first, after = run[0], blocks[run[-1].position + 1 : run[-1].position + 2]
         before = blocks[first.position - 1] if first.position else first
         is_whole_list = first.tag == "li" and all(b.tag != "li" for b in (before, *after))
-        if not (is_whole_list or (first.inward and (run[1:] or re.search("[,|·•]", first.text)))):
+        entries = first.text.rpartition(": ")[2]
+        is_link_bar = first.inward < len(entries) and re.search("[,|·•]", entries)
+        if not (is_whole_list or (first.inward and (run[1:] or is_link_bar))):
             continue
         if before.position != layout.headline and _is_title(before):
             run.append(before)
@@ -199,13 +201,16 @@ def _mark_consent_banners(layout: Layout) -> None:
     """Whatever its name: a small box that speaks of cookies, and asks the reader to accept."""
     if _COOKIES.search(layout.title):
         return
+    labels = (b for b in layout.blocks if len(b.text) < 80 and b.tag != "li")
+    accepts = [block.position for block in labels if _ACCEPT.match(block.text)]
     for part in layout.containers:
-        if not 0 < part.end - part.start <= 15 or layout.text_in(part) > _BANNER_LIMIT:
+        asks = bool(accepts) and any(part.start < at < part.end for at in accepts[-20:])
+        if not (asks or part.controls) or not 0 < part.end - part.start <= 15:
             continue
-        if part.holds(layout.headline) or layout.wraps_main(part):
+        is_content = part.holds(layout.headline) or layout.wraps_main(part)
+        if is_content or layout.text_in(part) > _BANNER_LIMIT:
             continue
         blocks = layout.blocks_in(part)
-        asks = any(len(b.text) < 80 and _ACCEPT.search(b.text) for b in blocks[1:][-4:])
         is_at_edge = part.start < 3 or part.end > len(layout.blocks) - 3
         has_buttons = part.controls > (not is_at_edge)
         if _mentions_cookies(blocks[:2]):

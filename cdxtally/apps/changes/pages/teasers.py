@@ -49,7 +49,7 @@ def items_of(layout: Layout, part: Container) -> list[list[Block]]:
 def _items(part: Container) -> list[Container]:
     """The children that are alike, or a flat list in stretches: heading, date, heading, date."""
     children = part.children
-    for opener in ("dt", "h4", "h3", "h2"):
+    for opener in ("dt", "h4", "h3", "h2") if len(children) > 5 else ():
         places = [at for at, child in enumerate(children) if child.tag == opener]
         sizes = {after - at for at, after in pairwise(places)}
         if len(places) > 2 and len(sizes) == 1 and (size := sizes.pop()) > 1:
