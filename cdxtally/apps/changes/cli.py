@@ -158,7 +158,7 @@ def _diff(args: argparse.Namespace) -> None:
             for name in (args.old, args.new)
         )
         source = args.source or ("url" if new.hops else "file")
-        result = api.result(old, new, source, api.Options(**given)) if given else None
+        result = api.result(old, new, source, api.DiffOptions(**given)) if given else None
     except Unreadable as error:
         raise InputError(f"cannot compare: {error}; see the limits in docs/changes.md") from error
     comparison = single.compare_documents(old, new, args.url, book)

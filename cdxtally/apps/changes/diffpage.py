@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from cdxtally.apps.changes.comparing.scoring import Verdict
-from cdxtally.apps.changes.model import Block, Comparison, Region, Row
+from cdxtally.apps.changes.model import Block, Comparison, DiffRow, PageRegion
 from cdxtally.apps.changes.templating import render
 from cdxtally.apps.changes.text import words
 
@@ -71,10 +71,10 @@ def render_diff(
     comparison: Comparison, verdict: Verdict, labels: Sequence[str], place: Place | None = None
 ) -> str:
     """`labels` name the two versions."""
-    content: list[Row] = []
-    elsewhere: list[Row] = []
+    content: list[DiffRow] = []
+    elsewhere: list[DiffRow] = []
     for row in _in_both_orders(comparison.rows):
-        if _is_live(row) or any(block.region == Region.MAIN for block in row.blocks):
+        if _is_live(row) or any(block.region == PageRegion.MAIN for block in row.blocks):
             content.append(row)
         elif row.changes:
             elsewhere.append(row)
@@ -91,11 +91,11 @@ def render_diff(
     )
 
 
-def _is_live(row: Row) -> bool:
+def _is_live(row: DiffRow) -> bool:
     return any(not change.filter for change in row.changes)
 
 
-def _in_both_orders(rows: list[Row]) -> Iterator[Row]:
+def _in_both_orders(rows: list[DiffRow]) -> Iterator[DiffRow]:
     """A block that moved gets two rows: one where it was, and one where it is."""
     left = sorted((row for row in rows if row.is_displaced), key=lambda row: -row.first.position)
     for row in rows:
@@ -106,12 +106,12 @@ def _in_both_orders(rows: list[Row]) -> Iterator[Row]:
     yield from (_half(row, is_old=True) for row in reversed(left))
 
 
-def _half(row: Row, is_old: bool) -> Row:
+def _half(row: DiffRow, is_old: bool) -> DiffRow:
     old, new = (row.old, None) if is_old else (None, row.new)
-    return Row(old, new, row.moved, row.changes, is_displaced=True)
+    return DiffRow(old, new, row.moved, row.changes, is_displaced=True)
 
 
-def _ranks(rows: list[Row], whole_page: bool, folds_noise: bool) -> list[_Rank]:
+def _ranks(rows: list[DiffRow], whole_page: bool, folds_noise: bool) -> list[_Rank]:
     ranks = [_Rank.NOISE if row.changes else _Rank.SAME for row in rows]
     heading = None
     for at, row in enumerate(rows):
@@ -127,11 +127,11 @@ def _ranks(rows: list[Row], whole_page: bool, folds_noise: bool) -> list[_Rank]:
     return ranks
 
 
-def _is_short(row: Row) -> bool:
+def _is_short(row: DiffRow) -> bool:
     return len(row.first.text) < _SHORT_LINE and not row.changes
 
 
-def _stretches(rows: list[Row], whole_page: bool, folds_noise: bool) -> Iterator[_Stretch]:
+def _stretches(rows: list[DiffRow], whole_page: bool, folds_noise: bool) -> Iterator[_Stretch]:
     ranks = _ranks(rows, whole_page, folds_noise)
     kept = set(sorted(range(len(rows)), key=ranks.__getitem__)[:_ROW_LIMIT])
     for (is_kept, is_open), group in groupby(
@@ -145,7 +145,7 @@ def _stretches(rows: list[Row], whole_page: bool, folds_noise: bool) -> Iterator
             yield _Stretch([_line(row, whole_page) for row in run], _described(run) * is_folded)
 
 
-def _described(rows: list[Row]) -> str:
+def _described(rows: list[DiffRow]) -> str:
     noisy = [row for row in rows if row.changes and not _is_live(row)]
     filters = dict.fromkeys(str(change.filter) for row in noisy for change in row.changes)
     same = sum(not row.changes and len(row.blocks) == 2 for row in rows)
@@ -157,7 +157,7 @@ def _described(rows: list[Row]) -> str:
     return ", ".join(f"{n:,} {name.format(s='s' * (n > 1))}" for name, n in counts.items() if n)
 
 
-def _line(row: Row, whole_page: bool) -> _Line:
+def _line(row: DiffRow, whole_page: bool) -> _Line:
     block = row.first
     if block.text and not (row.changes or block.columns or whole_page):  # most rows, so be quick
         same = _Side([("", [(False, block.text)])], [])
@@ -166,7 +166,7 @@ def _line(row: Row, whole_page: bool) -> _Line:
     notes = list(dict.fromkeys(filters))
     if row.is_displaced:
         notes.append("moved away" if row.old else "moved here")
-    elif not notes and row.first.region != Region.MAIN:
+    elif not notes and row.first.region != PageRegion.MAIN:
         notes.append(row.first.region)
     before, after = _cells(row.old, row.new)
     old, new = (
@@ -195,7 +195,7 @@ def _cells(old: Block | None, new: Block | None) -> list[list[tuple[str, _Pieces
     return sides
 
 
-def _targets(row: Row, is_old: bool, whole_page: bool) -> list[_Target]:
+def _targets(row: DiffRow, is_old: bool, whole_page: bool) -> list[_Target]:
     """The addresses that changed. A block that came or went whole shows all that it has."""
     block = row.old if is_old else row.new
     if block is None:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 
-class Region(StrEnum):
+class PageRegion(StrEnum):
     MAIN = "main"
     NAVIGATION = "navigation"
     HEADER = "header"
@@ -83,7 +83,7 @@ class Block:
     text: str
     links: tuple[Link, ...] = ()
     linked: int = 0  # how many of the text's characters are inside links
-    region: Region = Region.MAIN
+    region: PageRegion = PageRegion.MAIN
     box: Filter | None = None  # the kind of noisy box that holds it
     section: str = ""  # the heading above it
     position: int = 0  # among the page's blocks
@@ -127,7 +127,7 @@ class Change:
     old: str
     new: str
     summary: str
-    region: Region = Region.MAIN
+    region: PageRegion = PageRegion.MAIN
     filter: Filter | None = None
     weight: float = 0.0
     terms: tuple[str, ...] = ()  # key terms that it adds or removes
@@ -136,7 +136,7 @@ class Change:
 
 
 @dataclass(slots=True)
-class Row:
+class DiffRow:
     """One line of the side-by-side view."""
 
     old: Block | None
@@ -162,7 +162,7 @@ class Comparison:
     url: str = ""
     event: Event = "changed"
     page_changes: list[Change] = field(default_factory=list)  # those that belong to no row
-    rows: list[Row] = field(default_factory=list)
+    rows: list[DiffRow] = field(default_factory=list)
 
     @property
     def changes(self) -> list[Change]:
@@ -170,5 +170,5 @@ class Comparison:
 
     def trimmed(self) -> "Comparison":
         """Without the menus and footers that did not change, which no diff page shows."""
-        rows = [row for row in self.rows if row.changes or row.first.region == Region.MAIN]
+        rows = [row for row in self.rows if row.changes or row.first.region == PageRegion.MAIN]
         return replace(self, rows=rows)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from cdxtally.apps.changes.archives.captures import Capture, hold
+from cdxtally.apps.changes.archives.captures import StoredCapture, hold
 from cdxtally.apps.changes.comparing.compare import compare
 from cdxtally.apps.changes.comparing.scoring import judge
 from cdxtally.apps.changes.diffpage import render_diff
@@ -20,7 +20,7 @@ def read_document(given: str, source: str | None, allow_private: bool) -> Docume
         return api.from_text(given)
     if source == "url" or (source is None and is_http(given)):
         return fetch(given, allow_private)
-    version = hold(read_chunks(given), Capture("", "", "", None), limit=None)
+    version = hold(read_chunks(given), StoredCapture("", "", "", None), limit=None)
     is_named_html = given.lower().endswith((".html", ".htm"))
     return Document(shown(given), version._replace(media_type="text/html" * is_named_html))
 

@@ -28,7 +28,7 @@ class Location(NamedTuple):
     sha256: str = ""  # of the whole body, when only its start lies here
 
 
-class Capture(NamedTuple):
+class StoredCapture(NamedTuple):
     url: str
     time: str  # 14 digits
     digest: str  # the archive's own; equal digests mean equal bodies
@@ -45,7 +45,7 @@ class Capture(NamedTuple):
     is_cut_short: bool = False
 
 
-def load(capture: Capture) -> Version:
+def load(capture: StoredCapture) -> Version:
     if capture.is_cut_short:
         raise CutShort(capture.problem)
     if not capture.location:
@@ -57,7 +57,9 @@ def load(capture: Capture) -> Version:
     return version._replace(digest=capture.location.sha256 or version.digest)
 
 
-def hold(chunks: Iterable[bytes], capture: Capture, limit: int | None = _HASH_LIMIT) -> Version:
+def hold(
+    chunks: Iterable[bytes], capture: StoredCapture, limit: int | None = _HASH_LIMIT
+) -> Version:
     """A body: all of it, or the start and a hash of what is too large to hold."""
     kept: list[bytes] = []
     size, sha = 0, hashlib.sha256()

@@ -9,7 +9,7 @@ from datetime import date
 from typing import NamedTuple
 from urllib.parse import quote
 
-from cdxtally.apps.changes.archives.captures import Capture, Location
+from cdxtally.apps.changes.archives.captures import Location, StoredCapture
 from cdxtally.apps.changes.pages.decoding import is_html
 from cdxtally.errors import InputError, explain
 
@@ -82,7 +82,7 @@ def _files(top: str) -> Iterator[str]:
                 yield os.path.relpath(path, top)
 
 
-def read_folder(folder: Folder) -> Iterator[Capture]:
+def read_folder(folder: Folder) -> Iterator[StoredCapture]:
     for name in _files(folder.path):
         if folder.base == "http:/" and os.sep not in name:
             continue  # wget's log, beside the hosts' folders
@@ -90,7 +90,7 @@ def read_folder(folder: Folder) -> Iterator[Capture]:
         # Folders with no date meet no archive, so a host that is gone from one is missed too.
         site = "/".join(url.split("/")[:3]) if folder.is_dated and folder.base else "/"
         media_type = "text/html" if _PAGE_NAME.search(name) else ""
-        capture = Capture(
+        capture = StoredCapture(
             url, folder.time, "", None, 200, media_type, site=site, snapshot=folder.path
         )
         path = os.path.join(folder.path, name)

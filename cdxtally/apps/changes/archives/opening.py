@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from cdxtally.apps.changes.archives import folders, pagefreezer, warcs, zips
-from cdxtally.apps.changes.archives.captures import Capture, Location
+from cdxtally.apps.changes.archives.captures import Location, StoredCapture
 from cdxtally.apps.changes.archives.folders import Folder
 from cdxtally.apps.changes.database import scratch_database
 from cdxtally.apps.changes.model import Unreadable
@@ -90,7 +90,7 @@ def _names_an_index(path: str) -> bool:
     return bool(re.fullmatch(r"https?_.*_\d\d_\d\d_\d{4}\.xml", os.path.basename(path)))
 
 
-def read_archive(name: str | Folder, scratch: str) -> Iterator[Capture]:
+def read_archive(name: str | Folder, scratch: str) -> Iterator[StoredCapture]:
     if isinstance(name, Folder):
         return folders.read_folder(name)
     place, size = shown(name), inputs.file_size(name)
@@ -113,7 +113,7 @@ def _find_file(folder: str, relative: str) -> Location | None:
     return Location(path) if os.path.isfile(path) else None
 
 
-def _read_zip(place: str, path: str, scratch: str) -> Iterator[Capture]:
+def _read_zip(place: str, path: str, scratch: str) -> Iterator[StoredCapture]:
     with _zip_directory(place, path, scratch) as directory:
 
         def find(folder: str, relative: str) -> Location | None:
@@ -164,7 +164,7 @@ def _is_part(path: str, name: str, member: zips.Member) -> bool:
 
 def _read_part(
     place: str, path: str, member: zips.Member, find: pagefreezer.Finder, scratch: str
-) -> Iterator[Capture]:
+) -> Iterator[StoredCapture]:
     if member.size > max(_ALWAYS_ALLOWED, _EXPANSION_LIMIT * member.stored_size):
         raise Unreadable(f"it expands over {_EXPANSION_LIMIT}-fold")
     if not _WARC_NAME.search(place):

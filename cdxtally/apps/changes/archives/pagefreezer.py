@@ -11,7 +11,7 @@ from xml.etree.ElementTree import ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from cdxtally.apps.changes.archives.captures import Capture, Location
+from cdxtally.apps.changes.archives.captures import Location, StoredCapture
 from cdxtally.apps.changes.model import Unreadable
 from cdxtally.apps.changes.pages.decoding import mend
 from cdxtally.errors import InputError
@@ -33,7 +33,7 @@ def is_index(head: bytes) -> bool:
     return bool(re.search(r"<site[\s>]", head.decode(wide_encoding(head) or "utf-8", "ignore")))
 
 
-def read_index(name: str, chunks: Iterable[bytes], find: Finder) -> Iterator[Capture]:
+def read_index(name: str, chunks: Iterable[bytes], find: Finder) -> Iterator[StoredCapture]:
     named_day = _day_in(posixpath.basename(name))
     site, snapshot, taken = "", 0, named_day
     for tag, attributes in _elements(name, chunks):
@@ -53,7 +53,7 @@ def read_index(name: str, chunks: Iterable[bytes], find: Finder) -> Iterator[Cap
             except Unreadable as error:
                 problem = str(error)
             digest = attributes.get("hash", "").strip().lower()
-            capture = Capture(url, f"{time:%Y%m%d%H%M%S}", digest, location, problem=problem)
+            capture = StoredCapture(url, f"{time:%Y%m%d%H%M%S}", digest, location, problem=problem)
             yield capture._replace(site=site or url, snapshot=f"{name}#{snapshot}")
 
 

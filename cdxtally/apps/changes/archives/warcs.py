@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from cdxtally.apps.changes.archives.captures import NOT_MODIFIED, Capture, Location, hold
+from cdxtally.apps.changes.archives.captures import NOT_MODIFIED, Location, StoredCapture, hold
 from cdxtally.apps.changes.model import Unreadable
 from cdxtally.apps.changes.pages.decoding import is_html
 from cdxtally.apps.changes.pages.pdf import is_pdf
@@ -22,7 +22,7 @@ _PARTIAL = 206
 
 def read_warc(
     place: str, stored: Iterable[bytes], scratch: str, whole: Location | None
-) -> Iterator[Capture]:
+) -> Iterator[StoredCapture]:
     """`whole` says where the file lies. Without it, or offsets in it, pages are copied aside."""
     tmp_dir = os.path.dirname(scratch)
     for record in exchanges(walk(place, stored, tmp_dir=tmp_dir), tmp_dir=tmp_dir):
@@ -44,14 +44,14 @@ def read_warc(
             yield _copied(capture, payload, scratch)
 
 
-def _describe(record: WarcRecord, payload: Payload) -> Capture | None:
+def _describe(record: WarcRecord, payload: Payload) -> StoredCapture | None:
     """None for a record that is not a whole answer for a web address."""
     status = int(payload.status) if re.fullmatch("[0-9]{3}", payload.status) else 0
     if record.type == "resource":
         status = 200
     if not is_http(record.url) or status == _PARTIAL or (status < 200 and record.type != "revisit"):
         return None
-    return Capture(
+    return StoredCapture(
         record.url,
         record.timestamp.ljust(14, "0"),
         "",
@@ -64,7 +64,7 @@ def _describe(record: WarcRecord, payload: Payload) -> Capture | None:
     )
 
 
-def _as_revisit(capture: Capture, record: WarcRecord) -> Capture:
+def _as_revisit(capture: StoredCapture, record: WarcRecord) -> StoredCapture:
     original = record.original
     names = original.record_id, f"{original.timestamp} {original.url or record.url}"
     if original.not_modified or capture.status == NOT_MODIFIED:
@@ -72,7 +72,7 @@ def _as_revisit(capture: Capture, record: WarcRecord) -> Capture:
     return capture._replace(digest=digest_key(original.digest), names=names)
 
 
-def _copied(capture: Capture, payload: Payload, scratch: str) -> Capture:
+def _copied(capture: StoredCapture, payload: Payload, scratch: str) -> StoredCapture:
     try:
         version = hold(payload.decoded_chunks(), capture)
     except Unreadable as error:

@@ -8,21 +8,21 @@ from collections.abc import Callable, Hashable
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Postfix, Prefix
 
-from cdxtally.apps.changes.model import Block, Filter, Region, Row
+from cdxtally.apps.changes.model import Block, DiffRow, Filter, PageRegion
 from cdxtally.apps.changes.text import words
 
 _SIMILAR = 55
 _REACH = 15  # how far from its own place a block looks for its edited self
 
 
-def align_blocks(old: list[Block], new: list[Block]) -> list[Row]:
+def align_blocks(old: list[Block], new: list[Block]) -> list[DiffRow]:
     rows = _aligned(old, new, set())
     # An item that crossed a heading is what moved, although moving the heading is as short.
     crossed = {id(row.old) for row in regrouped(rows) if not row.moved}
     return _aligned(old, new, crossed) if crossed else rows
 
 
-def regrouped(rows: list[Row]) -> list[Row]:
+def regrouped(rows: list[DiffRow]) -> list[DiffRow]:
     """The items that went from one section to another, such as from "Banned" to "Allowed"."""
     if not any(row.moved for row in rows):
         return []
@@ -34,28 +34,28 @@ def regrouped(rows: list[Row]) -> list[Row]:
         if old.section == new.section or not lasting >= {old.section, new.section}:
             return False
         is_item = new.tag in ("li", "tr", "dd") or (new.tag == "p" and len(new.text) < 60)
-        is_content = new.region == Region.MAIN and new.box in (None, Filter.ROLLING_LIST)
+        is_content = new.region == PageRegion.MAIN and new.box in (None, Filter.ROLLING_LIST)
         is_named = old.text == new.text and texts[new.text] == 1 and old.section and new.section
         return bool(is_item and is_content and is_named)
 
     return [row for row in rows if row.old and row.new and has_crossed(row.old, row.new)]
 
 
-def _aligned(old: list[Block], new: list[Block], movers: set[int]) -> list[Row]:
+def _aligned(old: list[Block], new: list[Block], movers: set[int]) -> list[DiffRow]:
     before = [id(block) if id(block) in movers else _identity(block) for block in old]
     runs = words.align(before, [_identity(block) for block in new])
     gone = [block for run in runs if not run.equal for block in old[run.old]]
     come = [block for run in runs if not run.equal for block in new[run.new]]
-    origins = _match(gone, come, lambda block: (_identity(block), block.region == Region.MAIN))
+    origins = _match(gone, come, lambda block: (_identity(block), block.region == PageRegion.MAIN))
     moved = origins.keys() | {id(block) for block in origins.values()}
 
-    def arrived(block: Block) -> Row:
-        return Row(origins[id(block)], block, moved=True, is_displaced=True)
+    def arrived(block: Block) -> DiffRow:
+        return DiffRow(origins[id(block)], block, moved=True, is_displaced=True)
 
-    rows: list[Row] = []
+    rows: list[DiffRow] = []
     for run in runs:
         if run.equal:
-            rows += map(Row, old[run.old], new[run.new])
+            rows += map(DiffRow, old[run.old], new[run.new])
             continue
         edited = _pair_edits(
             [block for block in old[run.old] if id(block) not in moved],
@@ -89,13 +89,13 @@ def _match(
     return {id(block): twins.popleft() for block in new if (twins := waiting.get(key(block)))}
 
 
-def _pair_edits(old: list[Block], new: list[Block]) -> list[Row]:
-    rows: list[Row] = []
+def _pair_edits(old: list[Block], new: list[Block]) -> list[DiffRow]:
+    rows: list[DiffRow] = []
     old_at = new_at = 0
     for old_next, new_next in [*_similar_pairs(old, new), (len(old), len(new))]:
         rows += _pair_by_place(old[old_at:old_next], new[new_at:new_next])
         if old_next < len(old):
-            rows.append(Row(old[old_next], new[new_next]))
+            rows.append(DiffRow(old[old_next], new[new_next]))
         old_at, new_at = old_next + 1, new_next + 1
     return rows
 
@@ -134,19 +134,19 @@ def _are_peers(old: Block, new: Block) -> bool:
     if old.text == new.text:
         return True
     in_other_boxes = old.box and new.box and old.box != new.box
-    return not in_other_boxes and (old.region == Region.MAIN) == (new.region == Region.MAIN)
+    return not in_other_boxes and (old.region == PageRegion.MAIN) == (new.region == PageRegion.MAIN)
 
 
-def _pair_by_place(old: list[Block], new: list[Block]) -> list[Row]:
+def _pair_by_place(old: list[Block], new: list[Block]) -> list[DiffRow]:
     """Blocks that are not alike still pair up when one took exactly the other's place."""
     if len(old) == len(new):
         pairs = list(zip(old, new, strict=True))
         if all(a.tag == b.tag and a.box == b.box and _are_peers(a, b) for a, b in pairs):
-            return [Row(a, b) for a, b in pairs]
-    return [Row(block, None) for block in old] + [Row(None, block) for block in new]
+            return [DiffRow(a, b) for a, b in pairs]
+    return [DiffRow(block, None) for block in old] + [DiffRow(None, block) for block in new]
 
 
-def _rejoin_strays(rows: list[Row]) -> list[Row]:
+def _rejoin_strays(rows: list[DiffRow]) -> list[DiffRow]:
     """Pair blocks that moved while a number or a link in them changed."""
 
     def wording(block: Block) -> Hashable:
@@ -159,7 +159,7 @@ def _rejoin_strays(rows: list[Row]) -> list[Row]:
     origins = _match(gone, come, wording)
     taken = {id(block) for block in origins.values()}
     return [
-        Row(origins[id(row.new)], row.new, is_displaced=True) if id(row.new) in origins else row
+        DiffRow(origins[id(row.new)], row.new, is_displaced=True) if id(row.new) in origins else row
         for row in rows
         if id(row.old) not in taken
     ]

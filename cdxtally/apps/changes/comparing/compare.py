@@ -18,9 +18,9 @@ from cdxtally.apps.changes.model import (
     Change,
     Comparison,
     CutShort,
+    DiffRow,
     Filter,
     Page,
-    Row,
     Unreadable,
     Version,
 )
@@ -69,7 +69,7 @@ def appearance(version: Version, action: Action, book: RuleBook) -> Comparison:
         change.weight += 0.05 * bool(change.terms)
     comparison.page_changes = [change]
     for block in page.blocks if page else []:
-        comparison.rows.append(Row(None, block) if action == "added" else Row(block, None))
+        comparison.rows.append(DiffRow(None, block) if action == "added" else DiffRow(block, None))
     return comparison
 
 

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.comparing.alignment import regrouped
-from cdxtally.apps.changes.model import Action, Block, Change, Filter, Link, Region, Row
+from cdxtally.apps.changes.model import Action, Block, Change, DiffRow, Filter, Link, PageRegion
 from cdxtally.apps.changes.text import words
 from cdxtally.apps.changes.text.words import shorten
 from cdxtally.names import is_http
@@ -16,10 +16,12 @@ _PAGE_ENDING = re.compile(r"\.(s?html?|php|aspx?|cfm|jsp)$")
 _IMAGE_SUFFIX = re.compile(
     r"(-\d+x\d+|_0|[-_.](?=\d*[a-f])[\da-f]{8,}|[-.](?=\w*\d[a-z]\w*\.)[a-z\d]{8})?\.\w+$"
 )
-_Spot = tuple[str, Region, Filter | None]  # a link's target, and the part of the page that has it
+_Spot = tuple[
+    str, PageRegion, Filter | None
+]  # a link's target, and the part of the page that has it
 
 
-def find_changes(rows: list[Row]) -> None:
+def find_changes(rows: list[DiffRow]) -> None:
     """Fill in each row's changes. Those that only the addresses explain get their filter here."""
     differing = [row for row in rows if _differs(row)]
     gone = _link_counts([row.old for row in differing if row.old and not row.moved])
@@ -38,7 +40,7 @@ def find_changes(rows: list[Row]) -> None:
 
 def _move(block: Block) -> Change:
     """Order is noise, except among numbered steps."""
-    text, is_content = block.text, block.region == Region.MAIN and not block.box
+    text, is_content = block.text, block.region == PageRegion.MAIN and not block.box
     summary = f"moved “{shorten(text)}”" if text else "moved an image"
     change = Change("text", "moved", text, text, summary, block.region, Filter.REORDERING)
     if is_content and text and block.is_step and not block.is_mostly_links:
@@ -47,7 +49,7 @@ def _move(block: Block) -> Change:
     return change
 
 
-def _note_regrouped_items(rows: list[Row]) -> None:
+def _note_regrouped_items(rows: list[DiffRow]) -> None:
     for row in regrouped(rows):
         old, new = row.blocks
         places = shorten(old.section), shorten(new.section)
@@ -55,13 +57,13 @@ def _note_regrouped_items(rows: list[Row]) -> None:
         row.changes = [Change("text", "moved", old.text, new.text, summary, edits=(places,))]
 
 
-def _note_slots(rows: list[Row]) -> None:
+def _note_slots(rows: list[DiffRow]) -> None:
     """Name the lists of links that took in new ones. A scan learns which do so on every page."""
 
-    def slot(row: Row) -> str:
+    def slot(row: DiffRow) -> str:
         return f"{row.first.tag} under {row.first.section}"
 
-    def has_new_link(row: Row) -> bool:
+    def has_new_link(row: DiffRow) -> bool:
         return any(c.kind != "text" and c.new and not c.filter for c in row.changes)
 
     restocked = {slot(row) for row in rows if has_new_link(row)}
@@ -71,7 +73,7 @@ def _note_slots(rows: list[Row]) -> None:
                 change.slot = slot(row)
 
 
-def _differs(row: Row) -> bool:
+def _differs(row: DiffRow) -> bool:
     if row.moved or not (row.old and row.new):
         return True
     return (row.old.text, row.old.links, row.old.cells) != (
@@ -85,7 +87,7 @@ def _link_counts(blocks: list[Block]) -> Counter[_Spot]:
     return Counter((link.key, block.region, block.box) for block in blocks for link in block.links)
 
 
-def _is_only_a_link(row: Row) -> bool:
+def _is_only_a_link(row: DiffRow) -> bool:
     """A block that came or went and is all link: the link's change says everything.
 
     So it does where a link's text is its own address, and nothing else differs.
@@ -105,16 +107,16 @@ def _without_addresses(block: Block) -> str:
     return text
 
 
-def _region(row: Row) -> Region:
+def _region(row: DiffRow) -> PageRegion:
     regions = [block.region for block in row.blocks]
-    return Region.MAIN if Region.MAIN in regions else regions[0]
+    return PageRegion.MAIN if PageRegion.MAIN in regions else regions[0]
 
 
 def _action(old: object, new: object) -> Action:
     return "replaced" if old and new else "removed" if old else "added"
 
 
-def _text_change(row: Row) -> Change | None:
+def _text_change(row: DiffRow) -> Change | None:
     old, new = row.old.text if row.old else "", row.new.text if row.new else ""
     if row.old and row.new and (shift := _column_shift(row.old, row.new)):
         return Change("text", "moved", old, new, shift, _region(row), edits=words.edits(old, new))
@@ -142,7 +144,7 @@ def _column_shift(old: Block, new: Block) -> str:
     return f"{summary} in the row “{shorten(after[0], 30)}”" if after[0] and filled[0] else summary
 
 
-def _link_changes(row: Row, travelled: set[_Spot]) -> list[Change]:
+def _link_changes(row: DiffRow, travelled: set[_Spot]) -> list[Change]:
     """`travelled` has the links that left one block and turned up in another."""
     region, box = _region(row), row.first.box
     changes = []
@@ -164,7 +166,7 @@ def _link_changes(row: Row, travelled: set[_Spot]) -> list[Change]:
             change.filter = Filter.WIDGET
         elif old and new and old.key.startswith(("mailto:", "tel:")):
             is_same = _contact(old.url) == _contact(new.url)
-            change.filter = Filter.CONTACT if is_same or region != Region.MAIN else None
+            change.filter = Filter.CONTACT if is_same or region != PageRegion.MAIN else None
         elif new and not old and _links_old_words(row, new):
             change.filter = Filter.COPY_EDIT
         elif old and new and _is_same_file(old, new):
@@ -193,7 +195,7 @@ def _pair_links(
     return pairs + [(link, None) for link in left] + [(None, link) for link in right]
 
 
-def _link_change(old: Link | None, new: Link | None, link: Link, region: Region) -> Change:
+def _link_change(old: Link | None, new: Link | None, link: Link, region: PageRegion) -> Change:
     name = f"{link.kind} “{shorten(link.text or urls.file_name(link.url), 50)}”"
     if old and new:
         summary = f"{name} now leads to {shorten(new.url, 90)}"
@@ -218,7 +220,7 @@ def _contact(url: str) -> str:
     return address if "@" in address else re.sub(r"\D", "", address)[-9:]
 
 
-def _links_old_words(row: Row, link: Link) -> bool:
+def _links_old_words(row: DiffRow, link: Link) -> bool:
     """Words of a sentence became a link. One to a document offers something new."""
     if not (row.old and link.kind == "link" and link.text) or urls.is_document(link.url):
         return False

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.comparing.scoring import demote
-from cdxtally.apps.changes.model import Action, Change, Event, Filter, Page, Region, Version
+from cdxtally.apps.changes.model import Action, Change, Event, Filter, Page, PageRegion, Version
 
 # Many servers send their error pages with status 200.
 _ERROR_TITLE = re.compile(
@@ -43,7 +43,10 @@ def state_of(version: Version, page: Page | None) -> State:
         return State(redirect=urls.resolve(version.url, version.redirect)[0] or "no address")
     if page is None:
         return State()
-    if sum(len(block.text) for block in page.blocks if block.region == Region.MAIN) > _NOTICE_LIMIT:
+    if (
+        sum(len(block.text) for block in page.blocks if block.region == PageRegion.MAIN)
+        > _NOTICE_LIMIT
+    ):
         return State()
     if page.refresh:
         return State(redirect=page.refresh)

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.comparing.turnover import box_of, filter_turnover, unclaimed
-from cdxtally.apps.changes.model import Block, Change, Filter, Link, Region, Row
+from cdxtally.apps.changes.model import Block, Change, DiffRow, Filter, Link, PageRegion
 from cdxtally.apps.changes.rules import Rules
 from cdxtally.apps.changes.text import noise, stamps, wording, words
 from cdxtally.apps.changes.text.spelling import Lexicon
@@ -25,7 +25,7 @@ _PHRASE = 4  # words that are too many to turn up elsewhere by chance
 _MOVE_SEARCH_LIMIT = 200_000
 
 
-def apply_filters(rows: list[Row], rules: Rules, language: str) -> None:
+def apply_filters(rows: list[DiffRow], rules: Rules, language: str) -> None:
     lexicon = _lexicon(rows, language)
     label = ""
     for row, previous in zip(rows, [None, *rows], strict=False):
@@ -36,7 +36,7 @@ def apply_filters(rows: list[Row], rules: Rules, language: str) -> None:
     _filter_regrouped_text(rows)
     _filter_moved_phrases(rows)
     for change in unclaimed(rows):
-        if change.region != Region.MAIN:
+        if change.region != PageRegion.MAIN:
             change.filter = Filter(change.region)
 
 
@@ -54,7 +54,7 @@ def _label(block: Block, previous: Block | None, previous_label: str) -> str:
     return block.section
 
 
-def _lexicon(rows: list[Row], language: str) -> Lexicon:
+def _lexicon(rows: list[DiffRow], language: str) -> Lexicon:
     @cache  # gathered only if a spelling fix is suspected
     def lasting_words() -> set[str]:
         old = words.fold(" ".join(row.old.text for row in rows if row.old))
@@ -63,7 +63,7 @@ def _lexicon(rows: list[Row], language: str) -> Lexicon:
     return Lexicon(language, lambda word: "".join(words.fold(word)) in lasting_words())
 
 
-def _filter_row(row: Row, label: str, rules: Rules, lexicon: Lexicon) -> None:
+def _filter_row(row: DiffRow, label: str, rules: Rules, lexicon: Lexicon) -> None:
     box, block = box_of(row), row.first
     for change in row.changes:
         if box in _ALWAYS_NOISE:
@@ -88,7 +88,7 @@ def _filter_row(row: Row, label: str, rules: Rules, lexicon: Lexicon) -> None:
             change.filter = change.filter or box
 
 
-def _renumbers_a_reference(row: Row) -> bool:
+def _renumbers_a_reference(row: DiffRow) -> bool:
     """As in "see section 10.9", where the number is a link, whose target is compared apart."""
 
     def unnumbered(block: Block) -> str:
@@ -109,9 +109,9 @@ def _cell_filter(old: Block, new: Block, found: Filter | None) -> Filter | None:
     return found if found == Filter.COPY_EDIT and signs[0] == signs[1] else None
 
 
-def _stamp_link(row: Row, language: str) -> Filter | None:
+def _stamp_link(row: DiffRow, language: str) -> Filter | None:
     """A stamp's links lead to its commit, its author or the page's history."""
-    if row.first.is_mostly_links and row.first.region != Region.MAIN:  # a menu's item
+    if row.first.is_mostly_links and row.first.region != PageRegion.MAIN:  # a menu's item
         return None
     is_stamp = all(
         0 < len(block.text) < 400
@@ -215,7 +215,7 @@ def _link_filter(change: Change, rules: Rules) -> Filter | None:
     return None
 
 
-def _filter_regrouped_text(rows: list[Row]) -> None:
+def _filter_regrouped_text(rows: list[DiffRow]) -> None:
     """The same words in other elements: a paragraph split in two, or a list made a table."""
     for has_changes, group in groupby(rows, lambda row: bool(row.changes)):
         run = list(group)
@@ -228,10 +228,10 @@ def _filter_regrouped_text(rows: list[Row]) -> None:
                 change.filter = Filter.INVISIBLE
 
 
-def _filter_moved_phrases(rows: list[Row]) -> None:
+def _filter_moved_phrases(rows: list[DiffRow]) -> None:
     """Sentences that left one paragraph and turned up in another."""
     prose = [row for row in rows if row.changes and not _has_fixed_order(row.first)]
-    texts = [c for c in unclaimed(prose) if c.kind == "text" and c.region == Region.MAIN]
+    texts = [c for c in unclaimed(prose) if c.kind == "text" and c.region == PageRegion.MAIN]
     gone = _spaced(" ".join(old for change in texts for old, _ in change.edits))
     come = _spaced(" ".join(new for change in texts for _, new in change.edits))
     if len(gone) + len(come) > _MOVE_SEARCH_LIMIT:

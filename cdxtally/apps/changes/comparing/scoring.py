@@ -10,7 +10,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.model import Change, Filter, Region, Row
+from cdxtally.apps.changes.model import Change, DiffRow, Filter, PageRegion
 from cdxtally.apps.changes.text import words
 from cdxtally.apps.changes.text.terms import Terms
 
@@ -79,7 +79,7 @@ class Verdict(NamedTuple):
     filters: list[str]
 
 
-def weigh_rows(rows: list[Row], terms: Terms, page_url: str) -> None:
+def weigh_rows(rows: list[DiffRow], terms: Terms, page_url: str) -> None:
     _restore_furniture(rows, terms, page_url)
     for row in rows:
         for change in row.changes:
@@ -142,7 +142,7 @@ def _raised(weight: float, boost: float, ceiling: float = 1.0) -> float:
     return weight + (ceiling - weight) * boost / (1 + boost)
 
 
-def _restore_furniture(rows: list[Row], terms: Terms, page_url: str) -> None:
+def _restore_furniture(rows: list[DiffRow], terms: Terms, page_url: str) -> None:
     """Menus and side boxes churn, but what is taken out and not replaced is no churn."""
     unboxed = [row for row in rows if row.changes and row.first.box in (None, Filter.SIDE_BOX)]
     furniture = [c for row in unboxed for c in row.changes if c.filter in _FURNITURE]
@@ -165,17 +165,17 @@ def _is_new_notice(change: Change) -> bool:
 
 def _is_a_loss(change: Change, terms: Terms, targets: set[str], own_key: str) -> bool:
     if change.kind == "text":
-        return change.region == Region.SIDE and len(change.old.split()) >= 15
+        return change.region == PageRegion.SIDE and len(change.old.split()) >= 15
     key = urls.resolve("", change.old)[1]
     if key in targets:
         return False
     if change.kind == "image":
         is_logo = "logo" in f"{urls.file_name(key)} {change.edits[0][0]}".lower()
-        return change.region != Region.FOOTER and not is_logo
+        return change.region != PageRegion.FOOTER and not is_logo
     if key == own_key:
         change.summary += ", the menus' link to this page"
         return True
-    is_in_margin = change.region in (Region.SIDE, Region.NAVIGATION)
+    is_in_margin = change.region in (PageRegion.SIDE, PageRegion.NAVIGATION)
     return (is_in_margin and urls.is_document(change.old)) or bool(terms.count(change.edits[0][0]))
 
 
@@ -200,7 +200,9 @@ def judge(changes: list[Change]) -> Verdict:
 def _reasons(ranked: list[Change], live: list[Change]) -> list[str]:
     live = sorted(live, key=lambda change: change.kind != "page")
     reasons = [
-        change.summary if change.region == Region.MAIN else f"{change.summary} ({change.region})"
+        change.summary
+        if change.region == PageRegion.MAIN
+        else f"{change.summary} ({change.region})"
         for change in live[:_REASON_LIMIT]
     ]
     if len(live) > _REASON_LIMIT:

@@ -4,22 +4,22 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from cdxtally.apps.changes.model import Change, Filter, Row
+from cdxtally.apps.changes.model import Change, DiffRow, Filter
 
 
-def unclaimed(rows: list[Row]) -> Iterator[Change]:
+def unclaimed(rows: list[DiffRow]) -> Iterator[Change]:
     """The changes that a filter may still claim. A move has been judged already."""
     changes = (change for row in rows for change in row.changes)
     return (change for change in changes if not change.filter and change.action != "moved")
 
 
-def box_of(row: Row) -> Filter | None:
+def box_of(row: DiffRow) -> Filter | None:
     """The box that holds the row. The two versions' layouts may disagree, and then neither wins."""
     first, last = row.first.box, row.blocks[-1].box
     return first if first and last else None
 
 
-def filter_turnover(rows: list[Row]) -> None:
+def filter_turnover(rows: list[DiffRow]) -> None:
     """A carousel or a list is noise when it turned. One that only lost an item did not."""
     for box, group in groupby(rows, box_of):
         if box not in (Filter.CAROUSEL, Filter.ROLLING_LIST, Filter.SIDE_BOX):
@@ -39,7 +39,7 @@ def _is_newcomer(change: Change) -> bool:
     return sum(len(new) for _, new in change.edits) > len(change.new) / 2
 
 
-def _swapped_items(rows: list[Row]) -> list[Row]:
+def _swapped_items(rows: list[DiffRow]) -> list[DiffRow]:
     """The rows of the teasers that came and went, if one came for each that went."""
     old = {row.old.item for row in rows if row.old and row.old.item}
     new = {row.new.item for row in rows if row.new and row.new.item}
@@ -54,7 +54,7 @@ def _swapped_items(rows: list[Row]) -> list[Row]:
     return [row for row in rows if any(block.item in swapped for block in row.blocks)]
 
 
-def _rolled_ends(rows: list[Row]) -> list[Row]:
+def _rolled_ends(rows: list[DiffRow]) -> list[DiffRow]:
     """The rows that came at one end of a list and went at the other, if both happened."""
     kept = [at for at, row in enumerate(rows) if _keeps_a_link(row)]
     if not kept:
@@ -67,7 +67,7 @@ def _rolled_ends(rows: list[Row]) -> list[Row]:
     return []
 
 
-def _keeps_a_link(row: Row) -> bool:
+def _keeps_a_link(row: DiffRow) -> bool:
     if not (row.old and row.new):
         return False
     return not {link.key for link in row.old.links}.isdisjoint(link.key for link in row.new.links)

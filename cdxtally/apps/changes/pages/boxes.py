@@ -4,11 +4,11 @@ import re
 from itertools import groupby
 
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.model import Block, Filter, Region
+from cdxtally.apps.changes.model import Block, Filter, PageRegion
 from cdxtally.apps.changes.pages import teasers
 from cdxtally.apps.changes.pages.blocks import INLINE
 from cdxtally.apps.changes.pages.containers import Container
-from cdxtally.apps.changes.pages.layout import Layout
+from cdxtally.apps.changes.pages.layout import PageLayout
 from cdxtally.apps.changes.pages.names import Hint
 from cdxtally.apps.changes.text import dates, noise
 
@@ -75,7 +75,7 @@ _FIXED = {
 }
 
 
-def assign_boxes(layout: Layout) -> None:
+def assign_boxes(layout: PageLayout) -> None:
     """Later steps are surer than earlier ones, and overwrite them."""
     for part in layout.unsure:
         _mark(layout.blocks_in(part), Filter.SIDE_BOX)
@@ -97,7 +97,7 @@ def assign_boxes(layout: Layout) -> None:
                 _mark(layout.blocks_in(part), box)
 
 
-def _box_of(layout: Layout, part: Container) -> Filter | None:
+def _box_of(layout: PageLayout, part: Container) -> Filter | None:
     if part.hints.isdisjoint(_BOX_HINTS):
         return None
     hints, share = part.hints, layout.prose_share(part)
@@ -116,10 +116,10 @@ def _box_of(layout: Layout, part: Container) -> Filter | None:
         return Filter.SIDE_BOX
     if Hint.NEWS in hints and teasers.are_teasers(blocks):
         # On a page that is nothing but news, an item that goes missing is a change.
-        is_the_page = share > 0.7 and blocks[0].region == Region.MAIN
+        is_the_page = share > 0.7 and blocks[0].region == PageRegion.MAIN
         return Filter.ROLLING_LIST if is_the_page else Filter.NEWS_BOX
     # A name such as "cost-sharing" or "climate-feedback" may just be a section's subject.
-    is_content = any(b.region == Region.MAIN and noise.is_statement(b.text) for b in blocks)
+    is_content = any(b.region == PageRegion.MAIN and noise.is_statement(b.text) for b in blocks)
     is_widget = (
         not hints.isdisjoint((Hint.WIDGET, Hint.DIALOG)) and layout.prose_in(part) < _WIDGET_LIMIT
     )
@@ -137,7 +137,7 @@ def _box_of(layout: Layout, part: Container) -> Filter | None:
     return None
 
 
-def _is_statistic(layout: Layout, part: Container) -> bool:
+def _is_statistic(layout: PageLayout, part: Container) -> bool:
     """Whether the words that go with a number say that it counts something other than visits."""
     blocks = layout.blocks_in(part)
     if part.tag in INLINE:
@@ -147,7 +147,7 @@ def _is_statistic(layout: Layout, part: Container) -> bool:
     return any(map(str.isalpha, label)) and not noise.is_about_the_visit(label)
 
 
-def _hides_whole_page(layout: Layout, part: Container) -> bool:
+def _hides_whole_page(layout: PageLayout, part: Container) -> bool:
     """Some sites hide the page until a script has run."""
     is_declared_main = layout.main is not layout.root and layout.wraps_main(part)
     return is_declared_main or (part.holds(layout.headline) and layout.prose_share(part) > 0.8)
@@ -159,7 +159,7 @@ def _mark_teaser(blocks: list[Block], language: str) -> None:
         block.box, block.item = Filter.ROLLING_LIST, identity
 
 
-def _mark_contents(layout: Layout) -> None:
+def _mark_contents(layout: PageLayout) -> None:
     """A table of contents is a run of links into the page, or of its headings, and a title."""
     blocks = layout.blocks
     headings = {block.text for block in blocks if block.is_heading}
@@ -197,7 +197,7 @@ def _mentions_cookies(blocks: list[Block]) -> bool:
     return any(_COOKIES.search(block.text) for block in blocks[:30])
 
 
-def _mark_consent_banners(layout: Layout) -> None:
+def _mark_consent_banners(layout: PageLayout) -> None:
     """Whatever its name: a small box that speaks of cookies, and asks the reader to accept."""
     if _COOKIES.search(layout.title):
         return
@@ -222,7 +222,7 @@ def _mark_consent_banners(layout: Layout) -> None:
             _mark(blocks, Filter.WIDGET)
 
 
-def _mark_by_heading(layout: Layout) -> None:
+def _mark_by_heading(layout: PageLayout) -> None:
     for index, block in enumerate(layout.blocks):
         label, colon, rest = block.text[:300].partition(":")
         if colon and 0 < len(rest) - 2 <= block.linked and _RELATED_HEADING.search(label[:25]):
@@ -234,7 +234,7 @@ def _mark_by_heading(layout: Layout) -> None:
         label = block.text.replace("’", "'").strip(" :?!»")
         if _NEWS_HEADING.fullmatch(label):
             section = _section_under(layout, index)
-            is_aside = block.region != Region.MAIN or block.box == Filter.SIDE_BOX
+            is_aside = block.region != PageRegion.MAIN or block.box == Filter.SIDE_BOX
             is_list = "news" in label.lower() and all(item.tag == "li" for item in section[1:])
             if is_aside or is_list or teasers.are_teasers(section) or _are_dated(section[1:]):
                 _mark(section, Filter.NEWS_BOX)
@@ -254,7 +254,7 @@ def _are_dated(blocks: list[Block]) -> bool:
     return dated >= 2 and dated >= len(blocks) - 1
 
 
-def _section_under(layout: Layout, index: int) -> list[Block]:
+def _section_under(layout: PageLayout, index: int) -> list[Block]:
     """A heading and what it heads: up to its peer, or the end of the element that holds both."""
     parent = layout.root
     while inner := next((c for c in parent.children if c.start <= index < c.end - 1), None):

@@ -7,7 +7,7 @@ wrapper. In doubt a block counts as main content, since a missed change is the w
 import re
 from itertools import accumulate
 
-from cdxtally.apps.changes.model import Block, Region
+from cdxtally.apps.changes.model import Block, PageRegion
 from cdxtally.apps.changes.pages.containers import Container
 from cdxtally.apps.changes.pages.names import Hint
 
@@ -21,7 +21,7 @@ _FOOTER_TEXT = re.compile(
 )
 
 
-class Layout:
+class PageLayout:
     """A page's blocks, with quick answers about what any container holds."""
 
     def __init__(self, blocks: list[Block], root: Container, title: str, language: str) -> None:
@@ -57,7 +57,7 @@ class Layout:
         return part.start <= self.main.start and self.main.end <= part.end
 
 
-def assign_regions(layout: Layout) -> None:
+def assign_regions(layout: PageLayout) -> None:
     mains = _declared_mains(layout)
     if mains:
         layout.main = Container("main", frozenset(), mains[0].start, mains[-1].end)
@@ -70,18 +70,18 @@ def assign_regions(layout: Layout) -> None:
     _mark_narrow_columns(layout)
     chosen = [part for part in mains if Hint.SELECTED_MAIN in part.hints]
     for part in chosen:
-        _mark(layout.blocks_in(part), Region.MAIN)
+        _mark(layout.blocks_in(part), PageRegion.MAIN)
     if layout.headline is not None and not chosen:
         # A title and its lead paragraph often stand in a header, or just above `main`.
         headline, *lead = layout.blocks[layout.headline : layout.headline + 3]
-        headline.region = Region.MAIN
+        headline.region = PageRegion.MAIN
         for block in layout.blocks[max(0, layout.headline - 2) : layout.headline]:
             if block.links and len(re.findall(" [»›>/→] ", block.text)) > 1:  # breadcrumbs
-                block.region = Region.NAVIGATION
+                block.region = PageRegion.NAVIGATION
         for block in lead:
             is_prose = len(block.text) - block.linked >= 2 * _SENTENCE
-            if is_prose and block.region == Region.HEADER:
-                block.region = Region.MAIN
+            if is_prose and block.region == PageRegion.HEADER:
+                block.region = PageRegion.MAIN
 
 
 def _find_headline(blocks: list[Block], hinted: list[Container], title: str) -> int | None:
@@ -99,7 +99,7 @@ def _find_headline(blocks: list[Block], hinted: list[Container], title: str) -> 
     return -max(ranked)[-1] if ranked else None
 
 
-def _declared_mains(layout: Layout) -> list[Container]:
+def _declared_mains(layout: PageLayout) -> list[Container]:
     if chosen := [part for part in layout.hinted if Hint.SELECTED_MAIN in part.hints]:
         return chosen
     mains: list[Container] = []
@@ -115,10 +115,10 @@ def _declared_mains(layout: Layout) -> list[Container]:
     return mains
 
 
-def _mark_furniture(layout: Layout, declared: bool) -> None:
+def _mark_furniture(layout: PageLayout, declared: bool) -> None:
     articles = [part for part in layout.hinted if Hint.ARTICLE in part.hints][:100]
     for part in layout.hinted:
-        if layout.wraps_main(part) or layout.blocks[part.start].region != Region.MAIN:
+        if layout.wraps_main(part) or layout.blocks[part.start].region != PageRegion.MAIN:
             continue
         in_main = declared and layout.main.holds(part.start)
         in_article = any(other.holds(part.start) and other is not part for other in articles)
@@ -126,36 +126,38 @@ def _mark_furniture(layout: Layout, declared: bool) -> None:
             _mark(layout.blocks_in(part), region)
 
 
-def _region_of(layout: Layout, part: Container, in_main: bool, in_article: bool) -> Region | None:
+def _region_of(
+    layout: PageLayout, part: Container, in_main: bool, in_article: bool
+) -> PageRegion | None:
     hints, links, share = part.hints, layout.link_share(part), layout.prose_share(part)
     has_headline = part.holds(layout.headline)
     if has_headline and share > 0.6:
         return None
     if Hint.NAVIGATION in hints:
-        return Region.NAVIGATION
+        return PageRegion.NAVIGATION
     if Hint.MENU in hints and links > 0.5 and not has_headline:
-        return None if in_main and _is_amid_text(layout, part) else Region.NAVIGATION
+        return None if in_main and _is_amid_text(layout, part) else PageRegion.NAVIGATION
     if Hint.FOOTER in hints and not has_headline:
         if in_main or in_article:  # tags and bylines, but also sources and downloads
             layout.unsure.append(part)
         elif _ends_page(layout, part):
-            return Region.FOOTER
+            return PageRegion.FOOTER
     is_title_block = has_headline and not links
     if Hint.HEADER in hints and not (in_main or in_article or is_title_block):
-        return Region.HEADER if _starts_page(layout, part) else None
+        return PageRegion.HEADER if _starts_page(layout, part) else None
     if Hint.ASIDE in hints or Hint.SIDEBAR in hints:
         if (has_headline and share > 0.2) or (Hint.ASIDE not in hints and share > 0.85):
             return None
         if not (in_article and links < 0.2):
-            return Region.SIDE
+            return PageRegion.SIDE
         layout.unsure.append(part)  # perhaps the article's own box of key facts
     if Hint.COLUMN in hints and not has_headline and part.end - part.start > 1:
         is_beside_text = share < 0.35 and not (in_main or in_article)
-        return Region.SIDE if is_beside_text and part.tag not in ("ul", "tr") else None
+        return PageRegion.SIDE if is_beside_text and part.tag not in ("ul", "tr") else None
     return None
 
 
-def _mark_narrow_columns(layout: Layout) -> None:
+def _mark_narrow_columns(layout: PageLayout) -> None:
     """A grid's narrow column is a side box if the wide one beside it is the whole article."""
     for row in layout.containers:
         narrow = [part for part in row.children if Hint.NARROW in part.hints]
@@ -165,16 +167,16 @@ def _mark_narrow_columns(layout: Layout) -> None:
         if any(layout.prose_share(part) > 0.6 for part in wide):
             for part in narrow:
                 if layout.link_share(part) > 0.2 and not part.holds(layout.headline):
-                    _mark_unclaimed(layout.blocks_in(part), Region.SIDE)
+                    _mark_unclaimed(layout.blocks_in(part), PageRegion.SIDE)
 
 
-def _is_amid_text(layout: Layout, part: Container) -> bool:
+def _is_amid_text(layout: PageLayout, part: Container) -> bool:
     before = layout.blocks[max(layout.main.start, part.start - 3) : part.start]
     after = layout.blocks[part.end : min(layout.main.end, part.end + 3)]
     return any(map(_is_content, before)) and any(map(_is_content, after))
 
 
-def _starts_page(layout: Layout, part: Container) -> bool:
+def _starts_page(layout: PageLayout, part: Container) -> bool:
     """Whether no content comes before it. Otherwise it heads a section or a table."""
     if layout.headline is not None and layout.headline < part.start:
         return False
@@ -182,22 +184,22 @@ def _starts_page(layout: Layout, part: Container) -> bool:
     return len(before) < 3 and part.tag not in ("h1", "h2", "h3", "th", "tr")
 
 
-def _ends_page(layout: Layout, part: Container) -> bool:
+def _ends_page(layout: PageLayout, part: Container) -> bool:
     if part.tag == "footer" or any(_FOOTER_TEXT.search(b.text) for b in layout.blocks_in(part)):
         return True
     return sum(map(_is_content, layout.blocks[part.end : part.end + 500])) < 2
 
 
 def _is_content(block: Block) -> bool:
-    return block.region == Region.MAIN and len(block.text) - block.linked >= _SENTENCE
+    return block.region == PageRegion.MAIN and len(block.text) - block.linked >= _SENTENCE
 
 
-def _unclaimed_prose(layout: Layout) -> list[int]:
+def _unclaimed_prose(layout: PageLayout) -> list[int]:
     sizes = (len(block.text) - block.linked if _is_content(block) else 0 for block in layout.blocks)
     return [0, *accumulate(sizes)]
 
 
-def _main_by_id(layout: Layout) -> list[Container]:
+def _main_by_id(layout: PageLayout) -> list[Container]:
     """The outermost `#content` or the like that holds most of the prose."""
     prose = _unclaimed_prose(layout)
     for part in layout.hinted:
@@ -210,14 +212,14 @@ def _main_by_id(layout: Layout) -> list[Container]:
     return []
 
 
-def _mark_outside(layout: Layout, mains: list[Container]) -> None:
+def _mark_outside(layout: PageLayout, mains: list[Container]) -> None:
     inside = {index for part in mains for index in range(part.start, part.end)}
     for index, block in enumerate(layout.blocks):
-        if block.region == Region.MAIN and index not in inside:
-            block.region = Region.HEADER if index < mains[0].start else Region.SIDE
+        if block.region == PageRegion.MAIN and index not in inside:
+            block.region = PageRegion.HEADER if index < mains[0].start else PageRegion.SIDE
 
 
-def _mark_around_core(layout: Layout) -> None:
+def _mark_around_core(layout: PageLayout) -> None:
     """With no help from markup: find the element with the prose, and judge what is around it."""
     prose = _unclaimed_prose(layout)
     core, around = layout.root, list[Container]()
@@ -232,7 +234,7 @@ def _mark_around_core(layout: Layout) -> None:
     _mark_edges(layout)
 
 
-def _core_child(layout: Layout, parent: Container, prose: list[int]) -> Container | None:
+def _core_child(layout: PageLayout, parent: Container, prose: list[int]) -> Container | None:
     needs_headline = parent.holds(layout.headline) and parent.tag != "tr"
     for child in parent.children:
         if child.end - child.start < 2:
@@ -245,42 +247,42 @@ def _core_child(layout: Layout, parent: Container, prose: list[int]) -> Containe
     return None
 
 
-def _guess_region(layout: Layout, part: Container, core: Container) -> Region | None:
+def _guess_region(layout: PageLayout, part: Container, core: Container) -> PageRegion | None:
     blocks, links = layout.blocks_in(part), layout.link_share(part)
     is_prose = any(map(_is_content, blocks)) and links < 0.3
     if part.end <= core.start:
         if is_prose and part.tag != "td":
             return None
-        return Region.NAVIGATION if links > 0.5 else Region.HEADER
+        return PageRegion.NAVIGATION if links > 0.5 else PageRegion.HEADER
     if part.tag == "td":  # a column beside the text
-        return None if is_prose and layout.prose_share(part) > 0.3 else Region.SIDE
+        return None if is_prose and layout.prose_share(part) > 0.3 else PageRegion.SIDE
     if layout.prose_in(part) < 600 and any(_FOOTER_TEXT.search(block.text) for block in blocks):
-        return Region.FOOTER
+        return PageRegion.FOOTER
     return None
 
 
-def _mark_edges(layout: Layout) -> None:
+def _mark_edges(layout: PageLayout) -> None:
     """Flat pages start with a line of links, and end with the small print."""
     first = next((i for i, block in enumerate(layout.blocks) if _is_content(block)), 0)
     if layout.headline is not None:
         first = min(first, layout.headline) if first else layout.headline
     for block in layout.blocks[:first]:
-        if block.region != Region.MAIN or not block.text:
+        if block.region != PageRegion.MAIN or not block.text:
             continue
         if block.is_mostly_links or (len(block.links) > 1 and not _is_content(block)):
-            block.region = Region.NAVIGATION
+            block.region = PageRegion.NAVIGATION
         elif block.is_heading or layout.headline is None:
             break
     for block in layout.blocks[max(first + 1, len(layout.blocks) - 3) :]:
         is_link_bar = block.is_mostly_links and _FOOTER_TEXT.search(block.text)
-        if block.region == Region.MAIN and is_link_bar:
-            block.region = Region.FOOTER
+        if block.region == PageRegion.MAIN and is_link_bar:
+            block.region = PageRegion.FOOTER
 
 
-def _mark(blocks: list[Block], region: Region) -> None:
+def _mark(blocks: list[Block], region: PageRegion) -> None:
     for block in blocks:
         block.region = region
 
 
-def _mark_unclaimed(blocks: list[Block], region: Region) -> None:
-    _mark([block for block in blocks if block.region == Region.MAIN], region)
+def _mark_unclaimed(blocks: list[Block], region: PageRegion) -> None:
+    _mark([block for block in blocks if block.region == PageRegion.MAIN], region)

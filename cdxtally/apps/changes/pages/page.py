@@ -8,7 +8,7 @@ from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.model import Block, Page, Unreadable
 from cdxtally.apps.changes.pages.blocks import read_blocks
 from cdxtally.apps.changes.pages.boxes import assign_boxes
-from cdxtally.apps.changes.pages.layout import Layout, assign_regions
+from cdxtally.apps.changes.pages.layout import PageLayout, assign_regions
 from cdxtally.apps.changes.pages.names import Hint
 from cdxtally.apps.changes.rules import Rules
 from cdxtally.names import is_http
@@ -48,7 +48,7 @@ def read_page(tree: LexborHTMLParser, url: str, rules: Rules) -> Page:
     if len(blocks) > _BLOCK_LIMIT:
         raise Unreadable(f"the page has more than {_BLOCK_LIMIT} paragraphs and rows")
     language = _language(tree)
-    layout = Layout(blocks, root, title, language)
+    layout = PageLayout(blocks, root, title, language)
     assign_regions(layout)
     assign_boxes(layout)
     _note_sections(blocks)

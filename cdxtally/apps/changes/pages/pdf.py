@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from cdxtally.apps.changes.model import Block, Link, Page, Region
+from cdxtally.apps.changes.model import Block, Link, Page, PageRegion
 
 PDF_LIMIT = 64 << 20
 _EDGE = 2  # lines at the top and at the bottom of a sheet that may be a running head
@@ -51,7 +51,7 @@ def read_pdf(body: bytes) -> Page | None:
     if not any(sheets):
         return None
     heads, lines = _without_running_heads(sheets)
-    blocks = [Block("p", head, region=Region.HEADER) for head in heads]
+    blocks = [Block("p", head, region=PageRegion.HEADER) for head in heads]
     blocks += [Block("p", text) for text in _sentences(lines)]
     blocks += [Block("p", "", (link,)) for link in {link.key: link for link in pictures}.values()]
     for position, block in enumerate(blocks):

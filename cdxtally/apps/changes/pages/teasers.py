@@ -6,9 +6,9 @@ They are told by their shape, which is the same in every language.
 from itertools import pairwise
 
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.model import Block, Link, Region
+from cdxtally.apps.changes.model import Block, Link, PageRegion
 from cdxtally.apps.changes.pages.containers import Container
-from cdxtally.apps.changes.pages.layout import Layout
+from cdxtally.apps.changes.pages.layout import PageLayout
 from cdxtally.apps.changes.text import dates
 
 _CARD_BLOCKS = 8
@@ -28,9 +28,9 @@ def _is_headline(block: Block) -> bool:
     return any(link.text and block.text.startswith(link.text) for link in block.links)
 
 
-def items_of(layout: Layout, part: Container) -> list[list[Block]]:
+def items_of(layout: PageLayout, part: Container) -> list[list[Block]]:
     """The teasers that `part` lists, if they are dated or follow the page's own article."""
-    if len(part.children) < 2 or layout.blocks[part.start].region != Region.MAIN:
+    if len(part.children) < 2 or layout.blocks[part.start].region != PageRegion.MAIN:
         return []
     items = _items(part)
     sample = [layout.blocks_in(i) for i in items[:_SAMPLE] if i.end - i.start <= _CARD_BLOCKS]
@@ -94,10 +94,10 @@ def _leads_to_an_article(card: list[Block]) -> bool:
     return max(len(lead.text.split()), 0 if lead.text.isascii() else len(lead.text) // 8) >= 4
 
 
-def _follows_article(layout: Layout, part: Container) -> bool:
+def _follows_article(layout: PageLayout, part: Container) -> bool:
     before = Container("", frozenset(), min(layout.main.start, part.start), part.start)
     after = layout.blocks[part.end : min(layout.main.end, part.end + 50)]
-    has_more = any(b.region == Region.MAIN and len(b.text) - b.linked > 150 for b in after)
+    has_more = any(b.region == PageRegion.MAIN and len(b.text) - b.linked > 150 for b in after)
     lead_in = layout.blocks[part.start - 1].text if part.start else ""
     is_announced = len(lead_in) > 40 and lead_in.endswith(":")  # the article's own list
     return layout.prose_in(before) >= _ARTICLE and not has_more and not is_announced

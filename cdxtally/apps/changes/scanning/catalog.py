@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.archives.captures import NOT_MODIFIED, Capture
+from cdxtally.apps.changes.archives.captures import NOT_MODIFIED, StoredCapture
 from cdxtally.apps.changes.database import scratch_database
 from cdxtally.captures.dates import within
 
@@ -75,7 +75,7 @@ class Scope(NamedTuple):
     start: str | None
     end: str | None
 
-    def admits(self, capture: Capture) -> bool:
+    def admits(self, capture: StoredCapture) -> bool:
         if self.domains and not any(urls.is_within(capture.url, name) for name in self.domains):
             return False
         return within(capture.time, self.start, self.end)
@@ -85,7 +85,9 @@ def open_catalog(scratch: str) -> AbstractContextManager[Catalog]:
     return scratch_database(scratch, _SCHEMA)
 
 
-def add_captures(catalog: Catalog, archive: int, captures: Iterable[Capture], scope: Scope) -> int:
+def add_captures(
+    catalog: Catalog, archive: int, captures: Iterable[StoredCapture], scope: Scope
+) -> int:
     """Returns how many were in scope. The others may still hold the body for a revisit."""
     admitted = 0
     for capture in captures:
@@ -108,21 +110,21 @@ def add_captures(catalog: Catalog, archive: int, captures: Iterable[Capture], sc
     return admitted
 
 
-def _only_respells(capture: Capture, key: str) -> bool:
+def _only_respells(capture: StoredCapture, key: str) -> bool:
     """A redirect to https, to `www` or to a closing slash leads to the same page."""
     if not (300 <= capture.status < 400 and capture.redirect):
         return False
     return urls.page_key(urls.resolve(capture.url, capture.redirect)[0]) == key
 
 
-def capture_by_id(catalog: Catalog, number: int) -> Capture:
+def capture_by_id(catalog: Catalog, number: int) -> StoredCapture:
     (stored,) = catalog.execute("SELECT capture FROM captures WHERE id = ?", (number,)).fetchone()
     return with_body(catalog, stored)
 
 
-def with_body(catalog: Catalog, stored: bytes) -> Capture:
+def with_body(catalog: Catalog, stored: bytes) -> StoredCapture:
     """A stored capture. If it is a revisit, it points at the body of its original."""
-    capture: Capture = pickle.loads(stored)
+    capture: StoredCapture = pickle.loads(stored)
     if capture.location or capture.problem:
         return capture
     query = "SELECT capture FROM bodies WHERE name = ?"
@@ -131,7 +133,7 @@ def with_body(catalog: Catalog, stored: bytes) -> Capture:
     )
     if not (found := next(filter(None, finds), None)):
         return capture
-    original: Capture = pickle.loads(found[0])
+    original: StoredCapture = pickle.loads(found[0])
     original = original._replace(url=capture.url, time=capture.time)
     if capture.status in (0, NOT_MODIFIED):
         return original

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.comparing import scoring
-from cdxtally.apps.changes.model import Block, Change, Comparison, Filter, Region, Row
+from cdxtally.apps.changes.model import Block, Change, Comparison, DiffRow, Filter, PageRegion
 from cdxtally.apps.changes.scanning.grouping import Spread, mark
 from cdxtally.apps.changes.text import words
 
@@ -19,7 +19,7 @@ _SURE_STEPS = 3
 
 
 class _Spot(NamedTuple):
-    row: Row
+    row: DiffRow
     places: tuple[str, str]
     came: str  # the mark of the new text's coming
     went: str
@@ -42,7 +42,7 @@ def marks_of(comparison: Comparison) -> tuple[set[str], set[str]]:
 
 def _spots(comparison: Comparison) -> Iterator[_Spot]:
     key = urls.page_key(comparison.url)
-    rows = [row for row in comparison.rows if row.first.region == Region.MAIN]
+    rows = [row for row in comparison.rows if row.first.region == PageRegion.MAIN]
     live = [at for at, row in enumerate(rows) if any(not change.filter for change in row.changes)]
 
     def lasting(places: range) -> str:
@@ -77,7 +77,7 @@ def settle(comparison: Comparison, spread: Spread) -> None:
     # A list of links that both gained and lost turns over, however long each item stays.
     changes = [change for spot in spots for change in spot.row.changes]
     turning = {c.slot for c in changes if c.new} & {c.slot for c in changes if c.old} - {""}
-    main = [row for row in comparison.rows if row.first.region == Region.MAIN]
+    main = [row for row in comparison.rows if row.first.region == PageRegion.MAIN]
     if _size([spot.row for spot in spots]) > 0.7 * _size(main):
         return
     for spot in spots:
@@ -89,7 +89,7 @@ def settle(comparison: Comparison, spread: Spread) -> None:
                 change.summary += f" (this place keeps changing in {steps + 1} versions)"
 
 
-def _size(rows: list[Row]) -> int:
+def _size(rows: list[DiffRow]) -> int:
     return sum(len(row.first.text) for row in rows)
 
 

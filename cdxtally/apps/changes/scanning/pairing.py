@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.archives.captures import NOT_MODIFIED, Capture, load
+from cdxtally.apps.changes.archives.captures import NOT_MODIFIED, StoredCapture, load
 from cdxtally.apps.changes.comparing import scoring
 from cdxtally.apps.changes.comparing.compare import appearance, compare, unreadable
 from cdxtally.apps.changes.comparing.events import page_change
@@ -15,7 +15,7 @@ from cdxtally.apps.changes.rules import RuleBook
 from cdxtally.apps.changes.scanning.catalog import Catalog, capture_by_id, with_body
 from cdxtally.apps.changes.scanning.containment import contained
 
-_Spellings = dict[str, Capture]  # a crawl's last capture under each spelling of one address
+_Spellings = dict[str, StoredCapture]  # a crawl's last capture under each spelling of one address
 _MOST_SPELLINGS = 1000  # session ids make them endless
 _UNSEEN = "unseen"  # the digest of a page that is only known not to have been modified
 
@@ -23,8 +23,8 @@ _UNSEEN = "unseen"  # the digest of a page that is only known not to have been m
 class Pair(NamedTuple):
     """Two captures, or one for a URL that came or went. The times are then the crawls'."""
 
-    old: Capture | None
-    new: Capture | None
+    old: StoredCapture | None
+    new: StoredCapture | None
     old_time: str
     new_time: str
     is_doubtful: bool = False
@@ -47,7 +47,7 @@ def _successive_versions(catalog: Catalog) -> Iterator[Pair]:
             earlier = latest or earlier
 
 
-def _resolved(catalog: Catalog, rows: Iterable[Any]) -> Iterator[tuple[int, Capture, bool]]:
+def _resolved(catalog: Catalog, rows: Iterable[Any]) -> Iterator[tuple[int, StoredCapture, bool]]:
     """ "Not modified" that names no original means the last page seen, even across an error."""
     last_page = None
     for _, crawl, stored, is_part_of_rename in rows:
@@ -61,7 +61,7 @@ def _resolved(catalog: Catalog, rows: Iterable[Any]) -> Iterator[tuple[int, Capt
 
 
 def _pairs_in_crawl(
-    captures: Iterable[tuple[Capture, bool]], earlier: _Spellings, latest: _Spellings
+    captures: Iterable[tuple[StoredCapture, bool]], earlier: _Spellings, latest: _Spellings
 ) -> Iterator[Pair]:
     """Fills `latest`. In one crawl, `/` and `/index.php` are no versions of each other."""
     last = None
@@ -83,7 +83,7 @@ def _pairs_in_crawl(
         last = old, new
 
 
-def _is_same(old: Capture, new: Capture) -> bool:
+def _is_same(old: StoredCapture, new: StoredCapture) -> bool:
     answers = [(capture.status, capture.redirect, capture.robots) for capture in (old, new)]
     is_same_answer = not new.status or answers[0] == answers[1]
     return is_same_answer and bool(old.digest) and old.digest == new.digest
@@ -121,7 +121,7 @@ def compare_pair(pair: Pair, book: RuleBook) -> Comparison:
     return comparison
 
 
-def _compare_versions(old: Capture, new: Capture, book: RuleBook) -> Comparison:
+def _compare_versions(old: StoredCapture, new: StoredCapture, book: RuleBook) -> Comparison:
     comparison = compare(_load(old, new), _load(new, old), book)
     if urls.page_key(old.url) != urls.page_key(new.url):
         change = page_change("moved", f"renamed from {old.url}", 0.6)
@@ -131,7 +131,7 @@ def _compare_versions(old: Capture, new: Capture, book: RuleBook) -> Comparison:
     return comparison
 
 
-def _load(capture: Capture, other: Capture) -> Version:
+def _load(capture: StoredCapture, other: StoredCapture) -> Version:
     """An error or a redirect that comes or goes is news even when a body is not to be had."""
     try:
         return load(capture)
@@ -141,11 +141,11 @@ def _load(capture: Capture, other: Capture) -> Version:
         return _without_body(capture)
 
 
-def _without_body(capture: Capture) -> Version:
+def _without_body(capture: StoredCapture) -> Version:
     return Version(b"", capture.url, capture.status or 200, "", capture.redirect)
 
 
-def _compare_stray(capture: Capture, pair: Pair, book: RuleBook) -> Comparison:
+def _compare_stray(capture: StoredCapture, pair: Pair, book: RuleBook) -> Comparison:
     action: Action = "added" if pair.new else "removed"
     try:
         comparison = appearance(load(capture), action, book)

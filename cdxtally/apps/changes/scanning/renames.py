@@ -11,9 +11,9 @@ from functools import partial
 from hashlib import blake2b
 
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.archives.captures import Capture, load
+from cdxtally.apps.changes.archives.captures import StoredCapture, load
 from cdxtally.apps.changes.comparing.compare import page_of
-from cdxtally.apps.changes.model import Region, Unreadable
+from cdxtally.apps.changes.model import PageRegion, Unreadable
 from cdxtally.apps.changes.rules import RuleBook
 from cdxtally.apps.changes.scanning.catalog import Catalog, capture_by_id
 from cdxtally.apps.changes.scanning.containment import contained
@@ -28,7 +28,7 @@ _COMMON = 4  # a run that more strays than this share tells none of them apart
 _ALIKE = 0.2
 _ALIKE_WITH_A_CLUE = 0.1
 
-_Page = tuple[int, int, Capture]  # the crawl, the stray, and its capture
+_Page = tuple[int, int, StoredCapture]  # the crawl, the stray, and its capture
 
 
 def find_renames(catalog: Catalog, pool: Pool, book: RuleBook) -> None:
@@ -82,7 +82,7 @@ def _sketch(task: _Page, book: RuleBook) -> tuple[int, int, list[int]]:
         return crawl, stray, []
     runs: set[str] = set()
     for block in page.blocks if page else []:
-        if block.region == Region.MAIN and not block.box and (text := words.fold(block.text)):
+        if block.region == PageRegion.MAIN and not block.box and (text := words.fold(block.text)):
             starts = range(max(1, len(text) - _RUN + 1))
             runs.update(" ".join(text[start : start + _RUN]) for start in starts)
     size = _SKETCH_SIZE * (8 if stray == _TEMPLATE else 1)

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from cdxtally import messages
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.archives.captures import Capture
+from cdxtally.apps.changes.archives.captures import StoredCapture
 from cdxtally.apps.changes.archives.folders import Folder
 from cdxtally.apps.changes.archives.opening import read_archive
 from cdxtally.apps.changes.comparing.scoring import judge
@@ -99,7 +99,7 @@ def _list_archive(name: str | Folder, scratch: str) -> str | InputError:
         return error
 
 
-def _read_listing(path: str) -> Iterator[Capture]:
+def _read_listing(path: str) -> Iterator[StoredCapture]:
     with open(path, "rb") as file:
         while file.peek(1):
             yield pickle.load(file)

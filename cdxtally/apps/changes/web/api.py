@@ -21,7 +21,7 @@ _SNIPPET_LIMIT = 100_000
 _DIFF_FIELDS = ("old", "new", "change", "offset")
 
 
-class Options(NamedTuple):
+class DiffOptions(NamedTuple):
     diffmode: int = markup.AS_IS
     html: int = BODY_ONLY
     snippet: int = 200
@@ -33,7 +33,7 @@ def answer(parameters: Mapping[str, Any], allow_private: bool) -> dict[str, Any]
     source = parameters.get("source") or "url"
     if source not in ("url", "text"):
         raise UsageError("source: not known; give url or text")
-    options = Options(
+    options = DiffOptions(
         _number(parameters, "diffmode", markup.NO_TAGS),
         _number(parameters, "html", WITH_HEAD),
         _number(parameters, "snippet", _SNIPPET_LIMIT),
@@ -53,7 +53,7 @@ def answer(parameters: Mapping[str, Any], allow_private: bool) -> dict[str, Any]
 def _number(parameters: Mapping[str, Any], name: str, most: int) -> int:
     value = parameters.get(name)
     if value is None or value == "":
-        return int(Options._field_defaults[name])
+        return int(DiffOptions._field_defaults[name])
     text = str(int(value) if isinstance(value, bool) else value)
     if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) <= most):
         raise UsageError(f"{name}: not valid; give a whole number from 0 to {most}")
@@ -64,7 +64,7 @@ def from_text(html: str) -> Document:
     return Document(html, Version(html.encode(errors="replace"), media_type="text/html"))
 
 
-def result(old: Document, new: Document, source: str, options: Options) -> dict[str, Any]:
+def result(old: Document, new: Document, source: str, options: DiffOptions) -> dict[str, Any]:
     started = time.monotonic()
     old_html, new_html = _html_of(old.version), _html_of(new.version)
     old_tokens, _ = _read(old_html, options)
@@ -115,7 +115,7 @@ def _html_of(version: Version) -> str:
     return decode(version.body, version.media_type)
 
 
-def _read(html: str, options: Options) -> tuple[list[markup.Token], str]:
+def _read(html: str, options: DiffOptions) -> tuple[list[markup.Token], str]:
     tree = parse(html)
     # Not the address that it was fetched from: two copies would differ in every relative link.
     base = base_of(tree, "") or declared_url(tree)
