@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from cdxtally.captures.account import Account
@@ -66,6 +67,7 @@ class SketchSink(Sink[_Hashes]):
         return {name: sample.hashes() for name, sample in self.samples.items()}
 
     def merge(self, result: _Hashes) -> None:
+        library()  # it is slow to load, so do that while workers are busy
         for name, hashes in result.items():
             self._sample(name).add_hashes(hashes)
 
@@ -87,7 +89,8 @@ def sketch_indexes(
     indexes: Iterable[Input], options: ScanOptions, space: Workspace, account: Account
 ) -> Sketch:
     """The sketch of the counted records of some indexes."""
-    library()  # fail before the work
+    if not find_spec("datasketches"):
+        library()  # fail before the work
     scan(indexes, options, sink := SketchSink(space), account)
     samples = {
         name: bytes(sample.as_theta().serialize(compress=True))

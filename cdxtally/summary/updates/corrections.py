@@ -20,6 +20,7 @@ from cdxtally.urls import hosts, suffixes
 
 _PLAIN_SURT = re.compile(r"[a-z][a-z0-9-]*+(?:,[a-z0-9_-]++)++\)")
 _JSON = re.compile(r'(?:^|\s)\{\s*"')
+_ZONED_TIME = re.compile(r"(?:^\S+ |\"timestamp\": ?\")\d{4}-\d\d-\d\d[T ][\d:.]+ ?[-+]\d\d")
 
 
 def find_doubt(source: Input, opening: Opening, options: Options, suffix_list: str) -> str | None:
@@ -49,7 +50,9 @@ def _doubts(
             then = None if is_unix_time else now
         else:
             then = _read_as_then(line, parser)
-        if now and re.search("[\"']", now.mime):
+        if now and _ZONED_TIME.search(line):
+            yield number, "a time with a zone"
+        elif now and re.search("[\"']", now.mime):
             yield number, "a type in quotes"
         elif now != then and _counted(now, include) != _counted(then, include):
             yield number, "reading this line"
