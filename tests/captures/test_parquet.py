@@ -13,6 +13,9 @@ from cdxtally.errors import InputError
 
 TIME = datetime(2020, 1, 2, 3, 4, 5, tzinfo=UTC)
 LONG = "http://a.lu/" + "x" * 100_000
+TEXT_TYPES = [pa.string(), pa.large_string()]
+if pa.cpp_version_info.major >= 21:  # an older Arrow cannot write views to Parquet
+    TEXT_TYPES.append(pa.string_view())
 
 
 def table_of(urls, **options):
@@ -22,7 +25,7 @@ def table_of(urls, **options):
     return parquet.ParquetTable("table", file)
 
 
-@pytest.mark.parametrize("text", [pa.string(), pa.large_string(), pa.string_view()])
+@pytest.mark.parametrize("text", TEXT_TYPES)
 @pytest.mark.parametrize("time", [TIME, "20200102030405", 20200102030405])
 def test_the_columns_of_cdx_select(tmp_path, text, time):
     columns = {
