@@ -67,7 +67,8 @@ class Parser(argparse.ArgumentParser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Also takes files on both sides of an option, which argparse does only on request."""
         parsed, rest = super().parse_known_args(args, copy(namespace))
-        if not rest or self._verbs or self._intermixing:
+        takes_the_rest = any(action.nargs == argparse.REMAINDER for action in self._actions)
+        if not rest or self._verbs or takes_the_rest or self._intermixing:
             return parsed, rest
         self._intermixing = True  # older Pythons call this method again from there
         try:
