@@ -71,4 +71,4 @@ def _from_base32(text: str) -> bytes:
 def _from_base64(text: str) -> bytes:
     if not _BASE64.fullmatch(text) or len(text) % 4 == 1:
         return b""
-    return base64.urlsafe_b64decode(text + "==")
+    return base64.b64decode(text.replace("-", "+").replace("_", "/") + "==")

@@ -88,7 +88,7 @@ def digest_key(digest: str) -> str:
     bare, given = bare_digest(digest), digest.rpartition(":")[2]
     with suppress(ValueError):
         if len(bare) in (27, 43):
-            return base64.urlsafe_b64decode(given + "==").hex()
+            return base64.b64decode(given.replace("-", "+").replace("_", "/") + "==").hex()
         if not re.fullmatch("[0-9A-F]*", bare):
             return base64.b32decode(bare + "=" * (-len(bare) % 8)).hex()
     return bare.lower()
