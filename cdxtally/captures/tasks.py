@@ -91,7 +91,8 @@ def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receip
         if part.end is None:
             reader.close()
     except InputError as failure:
-        error = failure
+        # Dask would pickle the causes too, and ISA-L's errors cannot be pickled.
+        error, failure.__cause__, failure.__context__ = failure, None, None
     account.rejects_file = None
     head = reader.head if part.end and not part.start else b""
     ending = (reader.number, reader.parser.legend, head, reader.ends_open)

@@ -1,5 +1,6 @@
 """WARCs and crawl logs as the input of commands."""
 
+import copyreg
 import gzip
 import io
 import json
@@ -13,7 +14,9 @@ from cdxj_indexer.main import write_cdx_index
 import cdxtally
 from cdxtally.captures import parts, planning
 from cdxtally.captures.containers import Opening
+from cdxtally.io.compression import BadMember
 from cdxtally.io.inputs import take_stamp
+from cdxtally.warc.errors import DamagedArchive
 from tests.servers import dask_cluster
 from tests.support import real_files, run
 from tests.warc.making import LOG, OK, PACKINGS, arc, exchange, gzipped, record
@@ -216,6 +219,18 @@ def test_parts_never_take_a_stored_warc_for_records(pack, small_tasks, tmp_path)
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(cdxtally.InputError, match="cut off"):
         summarized(path, jobs=4)
+
+
+def test_a_parts_error_travels_without_its_cause(small_tasks, tmp_path, monkeypatch):
+    """Dask makes errors pickle with their causes, and ISA-L's cannot be pickled."""
+
+    def with_causes(error):
+        return Exception, (), {"causes": (error.__cause__, error.__context__)}
+
+    monkeypatch.setitem(copyreg.dispatch_table, BadMember, with_causes)
+    monkeypatch.setitem(copyreg.dispatch_table, DamagedArchive, with_causes)
+    (path := tmp_path / "a").write_bytes(crawl_with_a_crawl_inside(gzipped))
+    assert summarized(path, jobs=4) == summarized(path, jobs=1)
 
 
 def test_a_cluster_checks_its_parts_too(small_tasks, tmp_path):
