@@ -2,9 +2,10 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from fractions import Fraction
+from functools import partial
 
 from cdxtally import messages
 from cdxtally.cli import options
@@ -119,15 +120,19 @@ def list_pages(args: argparse.Namespace, labels: Sequence[str], names: Sequence[
     account = Account()
     with open_output(args.output) as out, open_workspace(args.memory, args.tmp_dir) as space:
         with scanning(args, account) as how:
-            pages = page_gaps.read_pages(names, args.aggregatehosts or "lvl2", how, space, account)
+            lines = page_gaps.read_pages(names, args.aggregatehosts or "lvl2", how, space, account)
+        as_text: Callable[..., Iterable[bytes]] = page_forms.as_seeds
+        if args.format == "csv":
+            out.write(page_forms.CSV_HEADER)
+            as_text = partial(page_forms.as_csv, labels=labels)
         if args.format == "domains":
-            out.writelines(page_forms.as_domains(page_gaps.coverage(pages), space))
+            counts = page_gaps.coverage(page_gaps.pages_in(lines.columns()))
+            out.writelines(page_forms.as_domains(counts, space))
+        elif args.per_domain:
+            gaps = page_gaps.missing(page_gaps.pages_in(lines.columns()))
+            out.writelines(as_text(page_gaps.best_of_each_domain(gaps, args.per_domain, space)))
         else:
-            gaps = page_gaps.missing(pages)
-            if args.per_domain:
-                gaps = page_gaps.best_of_each_domain(gaps, args.per_domain, space)
-            as_text = page_forms.as_csv if args.format == "csv" else page_forms.as_seeds
-            out.writelines(as_text(gaps, labels))
+            out.writelines(page_gaps.listed(lines, as_text, args.jobs))
     return conclude(account)
 
 

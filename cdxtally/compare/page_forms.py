@@ -11,10 +11,11 @@ from cdxtally.io.outputs import csv_row
 from cdxtally.native.groups import Memo
 from cdxtally.native.texts import fields, render
 
+CSV_HEADER = b"url,holders,held_by,last_capture,mime\n"
 _MOST = 10**19
 
 
-def as_seeds(stream: Iterable[PageGaps], labels: Sequence[str]) -> Iterator[bytes]:
+def as_seeds(stream: Iterable[PageGaps]) -> Iterator[bytes]:
     return (render([gaps.addresses, b"\n"]) for gaps in stream)
 
 
@@ -23,7 +24,6 @@ def as_csv(stream: Iterable[PageGaps], labels: Sequence[str]) -> Iterator[bytes]
         names = [labels[int(tags[at : at + TAG_WIDTH])] for at in range(0, len(tags), TAG_WIDTH)]
         return csv_row(["", len(names), " AND ".join(names), ""])[:-1].encode(errors="replace")
 
-    yield b"url,holders,held_by,last_capture,mime\n"
     held_by = Memo(described)
     for gaps in stream:
         start = csv_cells(gaps.addresses), held_by.texts(gaps.holders)

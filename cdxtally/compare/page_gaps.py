@@ -4,10 +4,11 @@ Each held capture becomes a line, `domain key archive revisit time type address`
 keep only the first four fields. Sorted, a URL's lines lie together, with ours first.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+from cdxtally.captures import derived
 from cdxtally.captures.account import Account
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.filters import is_robots
@@ -15,12 +16,21 @@ from cdxtally.captures.judging import DETAILS, Wants
 from cdxtally.captures.rules import COUNTED, Kind
 from cdxtally.captures.scan import ScanOptions, scan
 from cdxtally.captures.sink import SortingSink
-from cdxtally.execution.sorting import Sorter, last_of_groups, whole_groups
-from cdxtally.execution.workspace import Workspace
+from cdxtally.execution.ranges import RunSpan, key_ranges, most_spans
+from cdxtally.execution.sorting import (
+    Columns,
+    Sorter,
+    last_of_groups,
+    merge,
+    read_run,
+    run_size,
+    whole_groups,
+)
+from cdxtally.execution.workers import open_pool
+from cdxtally.execution.workspace import Spool, Workspace
 from cdxtally.native.columns import (
     Column,
     Mask,
-    both,
     chained,
     either,
     look_up,
@@ -43,6 +53,7 @@ from cdxtally.native.texts import (
     escape,
     fields,
     gathered,
+    has_any,
     join,
     starts_with,
 )
@@ -55,6 +66,7 @@ OURS_ALONE, THEIRS_ALONE, BOTH = 1, 2, 3
 _OURS = b"0" * TAG_WIDTH
 _HELD = Wants(frozenset([COUNTED, "revisit"]), unused=DETAILS)
 _CONTROLS = {byte: b"%%%02X" % byte for byte in (*range(32), 127)}
+_RANGE = 32 << 20  # of sorted lines, for one task
 _REST = 1 << 30  # fields: an address may hold spaces
 
 
@@ -75,8 +87,8 @@ class PageGaps(NamedTuple):
 
 def read_pages(
     names: Sequence[str], host_rule: str, options: ScanOptions, space: Workspace, account: Account
-) -> Iterator[PageLines]:
-    """The first name is our archive, to which no filter applies. All is read before it returns."""
+) -> Sorter:
+    """The first name is our archive, to which no filter applies."""
     sorter = Sorter(space.folder, space.memory // 4)
     for position, name in enumerate(names):
         sink = SortingSink(
@@ -84,7 +96,34 @@ def read_pages(
         )
         scan([name], options if position else options._replace(filter=None), sink, account)
         sorter.absorb(sink.sorter)
-    latest = last_of_groups(sorter.columns(), lambda lines: fields(lines, b" ", 0, 4))
+    return sorter
+
+
+def listed(
+    sorter: Sorter, as_text: Callable[[Iterable[PageGaps]], Iterable[bytes]], jobs: int
+) -> Iterator[bytes]:
+    """The text of all that is missing. Workers share the merge, each with some domains."""
+    size = sum(map(run_size, sorter.runs))
+    if jobs == 1 or size < _RANGE or len(sorter.spill()) > most_spans(4 * sorter.memory // jobs):
+        yield from as_text(missing(pages_in(sorter.columns())))
+        return
+    ranges = key_ranges(sorter.runs, max(2 * jobs, size // _RANGE), b" ")
+    with open_pool(jobs) as pool:
+        for text in pool.map(partial(_listed_range, as_text, sorter.folder), ranges):
+            yield from text.drain()
+
+
+def _listed_range(
+    as_text: Callable[[Iterable[PageGaps]], Iterable[bytes]], folder: str, spans: list[RunSpan]
+) -> Spool:
+    text = Spool(folder)
+    for piece in as_text(missing(pages_in(merge([read_run(*span) for span in spans])))):
+        text.write(piece)
+    return text
+
+
+def pages_in(stream: Columns) -> Iterator[PageLines]:
+    latest = last_of_groups(stream, lambda lines: fields(lines, b" ", 0, 4))
     groups = whole_groups(latest, _page_of)
     return (PageLines(lines, changes(_page_of(lines))) for lines in groups)
 
@@ -140,9 +179,16 @@ def best_of_each_domain(
 
 
 def _lines(host_rule: str, tag: bytes, batch: Batch) -> list[LinePart]:
-    batch = batch.take(both(batch.held(), negated(is_robots(batch))))
+    batch = batch.take(batch.held())
+    if 1 in contains(batch.url_key, [b"robots.txt"]):
+        batch = batch.take(negated(is_robots(batch)))
     # The domain comes from the key, so that one URL cannot fall under two.
-    domains = Memo(partial(_domain, host_rule)).texts(fields(batch.url_key, b"/", 0, 1))
+    sites = fields(batch.url_key, b"/", 0, 1)
+    # Only a port or an address keeps the site from being a plain host.
+    odd = either(has_any(sites, b":"), has_any(cut(sites, -1), b"0123456789"))
+    domains = derived.domains(sites, bytes(len(batch)), host_rule)
+    if 1 in odd:
+        domains = replace(domains, odd, Memo(partial(_domain, host_rule)).texts(take(sites, odd)))
     start: list[LinePart] = [domains, b" ", batch.url_key, b" " + tag]
     if tag == _OURS:
         return [*start, b" 0"]

@@ -34,10 +34,12 @@ def most_spans(memory: int) -> int:
     return min(sorting.fan_in(), max(8, memory // _OPEN_RUN_COST))
 
 
-def key_ranges(runs: Sequence[Run], count: int) -> Iterator[list[RunSpan]]:
+def key_ranges(
+    runs: Sequence[Run], count: int, separator: bytes = b"\t"
+) -> Iterator[list[RunSpan]]:
     """Up to `count` ranges of about equal size. Lines with the same first field stay together."""
     starts = [0] * len(runs)
-    for key in _dividing_keys(runs, count):
+    for key in _dividing_keys(runs, count, separator):
         ends = [_offset_of(run, key) for run in runs]
         yield list(map(_span, runs, starts, ends))
         starts = ends
@@ -50,13 +52,14 @@ def _span(run: Run, start: int, end: int) -> RunSpan:
     return RunSpan(run, start, end)
 
 
-def _dividing_keys(runs: Sequence[Run], count: int) -> list[bytes]:
+def _dividing_keys(runs: Sequence[Run], count: int, separator: bytes) -> list[bytes]:
     step = sum(map(run_size, runs)) // (count * _SAMPLES) + 1
     keys = []
     for run in runs:
         with open_run(run) as file:
             keys += [
-                _line_after(file, at).partition(b"\t")[0] for at in range(0, run_size(run), step)
+                _line_after(file, at).partition(separator)[0]
+                for at in range(0, run_size(run), step)
             ]
     keys = sorted(filter(None, keys))
     return sorted({keys[len(keys) * part // count] for part in range(1, count)}) if keys else []

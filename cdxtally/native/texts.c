@@ -1,5 +1,6 @@
 /* Kernels that test, cut and join the texts of columns. texts.py defines them. */
 #include "column.h"
+#include "marks.h"
 
 #define PART_LIMIT 64
 
@@ -87,18 +88,19 @@ static PyObject *cut(PyObject *Py_UNUSED(module), PyObject *args) {
     return (PyObject *)result;
 }
 
+/* One pass over the separators, which are numbered from 1. */
 HOT Span some_fields(Span text, char separator, size_t start, size_t count) {
-    for (; start && text.size; start--) {
-        size_t at = find_padded(text, separator);
-        text = after(text, at + (at < text.size));
+    size_t from = start ? text.size : 0, seen = 0;
+    for (size_t at = 0; count && at < text.size; at += 64) {
+        uint64_t bits = marks64(text.at + at, separator, separator, false);
+        if (text.size - at < 64) bits &= ((uint64_t)1 << (text.size - at)) - 1;
+        for (; bits; bits &= bits - 1) {
+            size_t place = at + (size_t)__builtin_ctzll(bits);
+            if (++seen == start) from = place + 1;
+            if (seen > start && seen - start == count) return span(text.at + from, text.at + place);
+        }
     }
-    if (count > text.size) return text;
-    size_t size = 0;
-    for (size_t i = 0; i < count && size < text.size; i++) {
-        size += i > 0;
-        size += find_padded(after(text, size), separator);
-    }
-    return (Span){text.at, size};
+    return (Span){text.at + from, count ? text.size - from : 0};
 }
 
 static PyObject *fields(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -5,7 +5,7 @@ from functools import cache
 
 from cdxtally.native.columns import Column, Mask, decoded, either, take
 from cdxtally.native.groups import Dictionary, dictionary_of
-from cdxtally.native.texts import ends_with, equals, last_fields
+from cdxtally.native.texts import contains, ends_with, equals, last_fields
 from cdxtally.urls import suffixes
 
 
@@ -18,7 +18,8 @@ def is_under(hosts: Column, domains: Iterable[str | bytes]) -> Mask:
 def may_be_shared(rows: Column) -> Mask:
     """Of some rows of two labels, those that are worth asking `suffixes.is_shared_row` about."""
     known = _suffix_suspects()
-    return either(known.holds(rows), known.holds(last_fields(rows, b".", 1)))
+    listed = either(known.holds(rows), known.holds(last_fields(rows, b".", 1)))
+    return either(listed, contains(rows, [b"xn--"]))
 
 
 def shared_row(rows: Column) -> str | None:
