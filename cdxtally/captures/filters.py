@@ -12,7 +12,7 @@ from cdxtally.captures.dates import within
 from cdxtally.captures.rules import Kind
 from cdxtally.names import Name
 from cdxtally.native.columns import Mask, both, either, negated
-from cdxtally.native.texts import equals, fields, ranks, starts_with
+from cdxtally.native.texts import ends_with, equals, fields, ranks, starts_with
 from cdxtally.urls import matching, patterns
 from cdxtally.urls.host_columns import is_under
 from cdxtally.urls.host_sets import HostSet, read_host_set
@@ -137,8 +137,10 @@ NO_FILTERS = Filters()
 
 def is_robots(batch: Batch) -> Mask:
     """The records of `/robots.txt`, with any query."""
-    paths = fields(fields(batch.url_key, b"?", 0, 1), b"/", 1, 2)
-    return equals(paths, [b"robots.txt"])
+    addresses = fields(batch.url_key, b"?", 0, 1)
+    if 1 not in (likely := ends_with(addresses, [b"/robots.txt"])):
+        return likely
+    return equals(fields(addresses, b"/", 1, 2), [b"robots.txt"])
 
 
 def statuses(text: str) -> list[str]:

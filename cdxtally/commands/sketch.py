@@ -21,7 +21,13 @@ from cdxtally.cli.capture_flags import (
 from cdxtally.cli.runner import Parser, run
 from cdxtally.cli.url_flags import add_tld
 from cdxtally.compare.sketch_file import read_sketch, write_sketch
-from cdxtally.compare.sketches import URL, Sketch, load, merge_sketches, sketch_indexes, union
+from cdxtally.compare.sketches import (
+    URL,
+    Sketch,
+    distinct_urls,
+    merge_sketches,
+    sketch_indexes,
+)
 from cdxtally.errors import InputError, UsageError
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.io import guard, lines
@@ -96,10 +102,10 @@ def report(sketch: Sketch) -> None:
     if not years:
         messages.warn("the sketch is empty, since no record was counted or none is within --tld")
         return
-    urls = union(load(sketch.samples[year, URL]) for year in years)
-    about = "about " if urls.is_estimation_mode() else ""
+    urls, is_exact = distinct_urls(sketch)
+    about = "" if is_exact else "about "
     span = years[0] if len(years) == 1 else f"{years[0]} to {years[-1]}"
-    messages.note(f"{about}{urls.get_estimate():,.0f} distinct URLs in {span}")
+    messages.note(f"{about}{urls:,.0f} distinct URLs in {span}")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,6 @@
 """Keeps the smallest hashes of some texts, as a theta sketch of Apache DataSketches does.
 
-The library takes one Python object at a time, so only the finished sample is handed to it.
+The library takes one Python object at a time, and is slow to load. It defines the kernels here.
 Hashes travel as 64-bit words, end to end.
 """
 
@@ -10,7 +10,6 @@ import sys
 from array import array
 from functools import cache
 from types import ModuleType
-from typing import Any
 
 from cdxtally.errors import require
 from cdxtally.native import kernel
@@ -18,7 +17,7 @@ from cdxtally.native.columns import Column
 from cdxtally.native.samples import smallest
 
 NO_LIMIT = 2**63 - 1
-_SEED = 9001  # the library's default
+_SEED, _SEED_HASH = 9001, 0x93CC  # the library's default, and how its files name it
 _WORD = 8
 # Its compact form, version 3: three words of preamble; read-only, compact and ordered.
 _PREAMBLE = struct.Struct("<BBBxxBHIxxxxQ")
@@ -45,6 +44,21 @@ def hashes_below(texts: Column, limit: int, seed: int, /) -> bytes:
     return array("Q", [value for value in sketch if value < limit]).tobytes()
 
 
+def _by_library(hashes: bytes, theta: int, seed_hash: int) -> bytes:
+    words = array("Q", hashes)
+    if sys.byteorder == "big":
+        words.byteswap()
+    preamble = _PREAMBLE.pack(3, 3, 3, 2 | 8 | 16, seed_hash, len(words), theta)
+    sketch = library().compact_theta_sketch.deserialize(preamble + words.tobytes())
+    return bytes(sketch.serialize(compress=True))
+
+
+@kernel
+def compressed_theta(hashes: bytes, theta: int, seed_hash: int, /) -> bytes:
+    """The stored form of two or more hashes in order."""
+    return _by_library(hashes, theta, seed_hash)
+
+
 class HashSample:
     """The `size` smallest hashes so far, and the next one, which tells the rate of sampling."""
 
@@ -53,6 +67,7 @@ class HashSample:
         self._count = size + 1
         self._pieces: list[bytes] = []
         self._bytes = 0
+        self._is_tidy = False  # the one piece is in order, and no longer than it may be
 
     def add(self, texts: Column) -> None:
         self.add_hashes(hashes_below(texts, self.limit, _SEED))
@@ -60,21 +75,31 @@ class HashSample:
     def add_hashes(self, hashes: bytes) -> None:
         self._pieces.append(hashes)
         self._bytes += len(hashes)
+        self._is_tidy = False
         if self._bytes > 2 * _WORD * self._count:
             self.hashes()
 
     def hashes(self) -> bytes:
+        if self._is_tidy:
+            return self._pieces[0]
         kept = smallest(b"".join(self._pieces), self._count)
+        self._is_tidy = True
         self._pieces, self._bytes = [kept], len(kept)
         if len(kept) == _WORD * self._count:
             self.limit = int.from_bytes(kept[-_WORD:], sys.byteorder) + 1
         return kept
 
-    def as_theta(self) -> Any:
-        words = array("Q", self.hashes())
-        theta = words.pop() if len(words) == self._count else NO_LIMIT
-        seed_hash = library().update_theta_sketch(5).get_seed_hash()
-        if sys.byteorder == "big":
-            words.byteswap()
-        preamble = _PREAMBLE.pack(3, 3, 3, 2 | 8 | 16, seed_hash, len(words), theta)
-        return library().compact_theta_sketch.deserialize(preamble + words.tobytes())
+    def stored(self) -> bytes:
+        hashes, theta = self._below_theta()
+        return (compressed_theta if len(hashes) > _WORD else _by_library)(hashes, theta, _SEED_HASH)
+
+    def distinct(self) -> tuple[float, bool]:
+        """How many distinct texts there were, and whether that is exact."""
+        hashes, theta = self._below_theta()
+        return len(hashes) // _WORD * (NO_LIMIT / theta), theta == NO_LIMIT
+
+    def _below_theta(self) -> tuple[bytes, int]:
+        hashes = self.hashes()
+        if len(hashes) < _WORD * self._count:
+            return hashes, NO_LIMIT
+        return hashes[:-_WORD], self.limit - 1

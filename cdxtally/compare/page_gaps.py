@@ -31,6 +31,7 @@ from cdxtally.execution.workspace import Spool, Workspace
 from cdxtally.native.columns import (
     Column,
     Mask,
+    both,
     chained,
     either,
     look_up,
@@ -179,9 +180,7 @@ def best_of_each_domain(
 
 
 def _lines(host_rule: str, tag: bytes, batch: Batch) -> list[LinePart]:
-    batch = batch.take(batch.held())
-    if 1 in contains(batch.url_key, [b"robots.txt"]):
-        batch = batch.take(negated(is_robots(batch)))
+    batch = batch.take(both(batch.held(), negated(is_robots(batch))))
     # The domain comes from the key, so that one URL cannot fall under two.
     sites = fields(batch.url_key, b"/", 0, 1)
     # Only a port or an address keeps the site from being a plain host.

@@ -34,6 +34,7 @@ class Sketch(NamedTuple):
     samples: Samples
     tlds: tuple[str, ...] = ()  # what it was limited to
     include: tuple[str, ...] = ()  # the rules that were switched off
+    urls: tuple[float, bool] | None = None  # what `distinct_urls` gives, where it is known
 
 
 _Hashes = dict[tuple[str, str], bytes]
@@ -67,7 +68,6 @@ class SketchSink(Sink[_Hashes]):
         return {name: sample.hashes() for name, sample in self.samples.items()}
 
     def merge(self, result: _Hashes) -> None:
-        library()  # it is slow to load, so do that while workers are busy
         for name, hashes in result.items():
             self._sample(name).add_hashes(hashes)
 
@@ -92,12 +92,12 @@ def sketch_indexes(
     if not find_spec("datasketches"):
         library()  # fail before the work
     scan(indexes, options, sink := SketchSink(space), account)
-    samples = {
-        name: bytes(sample.as_theta().serialize(compress=True))
-        for name, sample in sink.samples.items()
-    }
+    samples = {name: sample.stored() for name, sample in sink.samples.items()}
+    urls = HashSample(1 << LG_K)
+    for (_, kind), sample in sink.samples.items():
+        urls.add_hashes(sample.hashes() if kind == URL else b"")
     tlds = options.filter.tlds if isinstance(options.filter, Filters) else ()
-    return Sketch(_within_size(samples), tlds, tuple(sorted(options.include)))
+    return Sketch(_within_size(samples), tlds, tuple(sorted(options.include)), urls.distinct())
 
 
 def merge_sketches(sketches: Iterable[Sketch]) -> Sketch:
@@ -110,6 +110,14 @@ def merge_sketches(sketches: Iterable[Sketch]) -> Sketch:
         include.update(sketch.include)
     tlds = set[str]().union(*scopes) if all(scopes) else set()
     return Sketch(_within_size(samples), tuple(sorted(tlds)), tuple(sorted(include)))
+
+
+def distinct_urls(sketch: Sketch) -> tuple[float, bool]:
+    """In all years together, and whether that is exact."""
+    if sketch.urls:
+        return sketch.urls
+    urls = union(load(sample) for (_, kind), sample in sketch.samples.items() if kind == URL)
+    return urls.get_estimate(), not urls.is_estimation_mode()
 
 
 def load(sample: bytes) -> Any:

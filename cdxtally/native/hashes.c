@@ -50,8 +50,45 @@ static PyObject *smallest(PyObject *Py_UNUSED(module), PyObject *args) {
     return result;
 }
 
+HOT char *put_little_endian(char *out, uint64_t value, int size) {
+    for (int i = 0; i < size; i++) *out++ = (char)(value >> 8 * i);
+    return out;
+}
+
+/* The library's compressed form, version 4: the steps between hashes, each in the same number of bits. */
+static PyObject *compressed_theta(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *hashes;
+    Py_ssize_t size;
+    unsigned long long theta;
+    unsigned int seed_hash;
+    if (!PyArg_ParseTuple(args, "y#KI", &hashes, &size, &theta, &seed_hash)) return NULL;
+    size_t count = (size_t)size / 8;
+    uint64_t steps = 1, before = 0;
+    for (size_t i = 0; i < count; before = load8(hashes + 8 * i++)) steps |= load8(hashes + 8 * i) - before;
+    bool sampled = theta < INT64_MAX;
+    int bits = 64 - __builtin_clzll(steps), count_size = (71 - __builtin_clzll(count | 1)) / 8;
+    char *out;
+    PyObject *result = new_bytes(8 + 8 * sampled + (size_t)count_size + (count * (size_t)bits + 7) / 8, &out);
+    if (!result) return NULL;
+    const char preamble[] = {(char)(1 + sampled), 4, 3, (char)bits, (char)count_size, 2 | 8 | 16};
+    out = put_little_endian(put(out, (Span){preamble, 6}), seed_hash, 2);
+    out = put_little_endian(put_little_endian(out, theta, 8 * sampled), count, count_size);
+    uint64_t waiting = 0;
+    int held = 0;
+    before = 0;
+    for (size_t i = 0; i < count; before = load8(hashes + 8 * i++))
+        for (int left = bits, some; left; left -= some) { /* the highest bits first */
+            some = left < 56 ? left : 56;
+            waiting = waiting << some | ((load8(hashes + 8 * i) - before) >> (left - some) & (((uint64_t)1 << some) - 1));
+            for (held += some; held >= 8;) *out++ = (char)(waiting >> (held -= 8));
+        }
+    if (held) *out = (char)(waiting << (8 - held));
+    return result;
+}
+
 PyMethodDef hash_functions[] = {
     {"hashes_below", hashes_below, METH_VARARGS, NULL},
+    {"compressed_theta", compressed_theta, METH_VARARGS, NULL},
     {"smallest", smallest, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
