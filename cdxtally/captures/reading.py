@@ -9,13 +9,14 @@ from cdxtally.captures.batch import Batch
 from cdxtally.captures.containers import HEAD, Section
 from cdxtally.captures.formats.parser import Incomplete, LineParser, Malformed
 from cdxtally.captures.judging import Judge
+from cdxtally.captures.rules import valid_months
 from cdxtally.captures.splitting import Gatherer
 from cdxtally.errors import InputError
 from cdxtally.io import inputs, lines
 
 _BATCH_BYTES = 192 << 10
 # Blank lines and comments, which can be passed over all at once.
-_IDLE = re.compile(rb"(?:(?:[ \t\r]*+|[@#](?![^\n]*CDX)[^\n]*+)\n){2,}+")
+_IDLE = re.compile(rb"(?:(?:[ \t\r]*+|[!@#](?!incomplete|[^\n]*CDX)[^\n]*+)\n){2,}+")
 # Before its first record an input may have this many malformed lines. One that is long counts
 # more, and so does one that went through repair, so that giving up never takes long.
 _PATIENCE, _LONG_LINE, _REPAIR_COST = 20_000, 256, 80
@@ -130,7 +131,8 @@ class PartReader:
             else:
                 if record:
                     add(record, line.rstrip(b"\r"), self.number - self._batch_start)
-                    self._doubt = None
+                    if record.timestamp[:6] in valid_months():  # prose can pass for a bad date
+                        self._doubt = None
 
     def _finish(self) -> Batch:
         batch = self._gatherer.finish(self.place, self._batch_start, self.account)

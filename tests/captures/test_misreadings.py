@@ -88,6 +88,7 @@ def test_a_long_array_is_read_in_bulk_and_whole(tmp_path, between, separators, p
 )
 def test_text_that_is_no_index_is_refused_early(line):
     def endless():
+        yield b'in short {"a": 1}\n'  # which is a record, of no valid date
         for _ in range(100):
             yield line * (100_000 // len(line))
         pytest.fail("it read 10 MB")
@@ -97,7 +98,7 @@ def test_text_that_is_no_index_is_refused_early(line):
 
 
 def test_blank_lines_are_passed_over_together():
-    text = b"\n" * 200_000 + b"# a note\r\n" * 50_000 + Sample().cdx7().encode() + b"junk\n"
+    text = b"\n" * 200_000 + b"# a note\r\n!meta\n" * 25_000 + Sample().cdx7().encode() + b"junk\n"
     real = LineParser.parse
     with mock.patch.object(LineParser, "parse", autospec=True, side_effect=real) as parse:
         _, account = twins.scan([text])
