@@ -181,6 +181,8 @@ def best_of_each_domain(
 
 def _lines(host_rule: str, tag: bytes, batch: Batch) -> list[LinePart]:
     batch = batch.take(both(batch.held(), negated(is_robots(batch))))
+    if tag == _OURS:  # one line for a URL will do, and an index has its captures side by side
+        batch = batch.take(changes(batch.url_key))
     # The domain comes from the key, so that one URL cannot fall under two.
     sites = fields(batch.url_key, b"/", 0, 1)
     # Only a port or an address keeps the site from being a plain host.
