@@ -251,7 +251,7 @@ def test_mistakes_get_one_line(small, words, status, said):
 
 
 def test_without_the_extra_only_sketches_fail(small, tmp_path):
-    write(tmp_path, **{"datasketches.py": "raise ImportError('not installed')"})
+    write(tmp_path, **{"sitecustomize.py": "import sys; sys.modules['datasketches'] = None"})
     env = {"PYTHONPATH": str(tmp_path)}
     for words in ("cdx-sketch a", "overlap --by url A B"):
         assert "pip install '.[sketch]'" in run(*words.split(), cwd=small, env=env, status=1).err
@@ -261,5 +261,5 @@ def test_without_the_extra_only_sketches_fail(small, tmp_path):
 def test_a_signal_is_not_lost_while_the_library_loads(small, tmp_path):
     swallowing = "import contextlib, signal\nwith contextlib.suppress(BaseException):\n"
     write(tmp_path, **{"datasketches.py": swallowing + "    signal.raise_signal(signal.SIGTERM)"})
-    done = sketch(small, "a", env={"PYTHONPATH": str(tmp_path)}, status=143)
+    done = sketch(small, "--merge", "A", env={"PYTHONPATH": str(tmp_path)}, status=143)
     assert (done.stdout, done.err) == (b"", "")
