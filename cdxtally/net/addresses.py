@@ -30,20 +30,22 @@ def is_public(address: str) -> bool:
     return parsed.is_global and not (parsed.is_multicast or parsed.is_reserved)
 
 
-def public_addresses(host: str) -> list[str]:
-    """Resolve a name, or an address in any spelling (`2130706433`, `[::1]`).
-
-    Raises RefusedAddress unless every answer is public, and OSError if there is none. Connect
-    to what this returns: asked again, a hostile name server may give another answer.
-    """
-    name = host.strip("[]")
-    if f".{name.lower().rstrip('.')}".endswith(_LOCAL_ENDINGS):
-        raise RefusedAddress(host)
+def all_addresses(host: str) -> list[str]:
+    """Resolve a name, or an address in any spelling (`2130706433`, `[::1]`), or raise OSError."""
     try:
-        answers = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
+        answers = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
     except ValueError as error:  # an empty or overlong label
         raise socket.gaierror(socket.EAI_NONAME, "not a host name") from error
-    addresses = list(dict.fromkeys(str(answer[4][0]) for answer in answers))
-    if not all(map(is_public, addresses)):
+    return list(dict.fromkeys(str(answer[4][0]) for answer in answers))
+
+
+def public_addresses(host: str) -> list[str]:
+    """`all_addresses`, but raises RefusedAddress unless every one is public.
+
+    Connect to what this returns: asked again, a hostile name server may give another answer.
+    """
+    if f".{host.strip('[]').lower().rstrip('.')}".endswith(_LOCAL_ENDINGS):
+        raise RefusedAddress(host)
+    if not all(map(is_public, addresses := all_addresses(host))):
         raise RefusedAddress(host)
     return addresses

@@ -12,6 +12,7 @@ with UntrustedClient(args.allow_private) as client:  # for URLs that strangers c
 import os
 import threading
 from collections.abc import Callable, Container, Mapping
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import requests
@@ -33,6 +34,7 @@ from cdxtally.net.retries import (
     PassingError,
     RateLimit,
     Retries,
+    persist,
 )
 
 Result = TypeVar("Result")
@@ -110,18 +112,13 @@ class Client:
         if status not in PASSING_STATUSES:
             return HttpError(f"{start}; check the address", status, cause)
         error = PassingError(f"{start}; try again later", status, cause)
-        asked = replies.retry_after(response)
+        asked = replies.retry_after(response.headers.get("Retry-After", ""))
         error.wait = asked if asked is not None else self.busy_wait if status in (429, 503) else 0.0
         return error
 
     def persist(self, attempt: Callable[[], Result]) -> Result:
         """Call `attempt` until it raises no PassingError, or the retries are spent."""
-        retries = Retries(self.retries)
-        while True:
-            try:
-                return attempt()
-            except PassingError as error:
-                self.back_off(retries, error)
+        return persist(attempt, partial(self.back_off, Retries(self.retries)))
 
     def back_off(self, retries: Retries, error: PassingError) -> None:
         """`retries.failed`, with the other threads held back too if the server asked for it."""
@@ -212,19 +209,14 @@ class UntrustedClient:
     def close(self) -> None:
         self._adapter.close()
 
-    def hop(
-        self,
-        url: str,
-        cookies: RequestsCookieJar | None = None,
-        headers: Mapping[str, str] | None = None,
-    ) -> Response:
+    def hop(self, url: str, cookies: RequestsCookieJar | None = None) -> Response:
         """One GET, whatever its status, with the body unread. `cookies` is sent and updated."""
         session = _prepared(_SingleHop(), self._adapter, self._headers)
         session.auth = lambda request: request  # with no auth at all, requests reads netrc
         if cookies is not None:
             session.cookies = cookies
         try:
-            return session.get(url, headers=headers, timeout=self.timeout, stream=True)
+            return session.get(url, timeout=self.timeout, stream=True)
         except replies.FAILURES as error:
             raise replies.failure(url, error) from None
 

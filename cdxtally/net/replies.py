@@ -6,6 +6,7 @@ import ssl
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
@@ -47,13 +48,13 @@ def content_range(response: Response) -> ContentRange | None:
     return ContentRange(int(found[1]), int(found[2]), int(found[3]) if found[3] else None)
 
 
-def retry_after(response: Response) -> float | None:
-    """The seconds that a reply asks us to wait, given as a number or as a date."""
-    header = response.headers.get("Retry-After", "").strip()
-    if re.fullmatch(r"\d+(\.\d+)?", header, re.ASCII):
+def retry_after(header: str) -> float | None:
+    """The seconds that a Retry-After asks us to wait, given as a number or as a date."""
+    if re.fullmatch(r"\s*\d+(\.\d+)?\s*", header, re.ASCII):
         return float(header)
     with suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+        date = parsedate_to_datetime(header)  # one that names no zone is in GMT too
+        return max(0.0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())
     return None
 
 

@@ -4,9 +4,13 @@ import os
 import random
 import threading
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
 from cdxtally import messages
 from cdxtally.errors import CdxtallyError, InputError
+
+Result = TypeVar("Result")
 
 DEFAULT_RETRIES = 5
 DEFAULT_TIMEOUT = 60.0
@@ -83,3 +87,12 @@ class Retries:
         if delay >= 5:
             messages.note(f"{error.cause}; trying again in {delay:.0f} s")
         time.sleep(delay)
+
+
+def persist(attempt: Callable[[], Result], back_off: Callable[[PassingError], None]) -> Result:
+    """Call `attempt` until it raises no PassingError. `back_off` waits after each, or gives up."""
+    while True:
+        try:
+            return attempt()
+        except PassingError as error:
+            back_off(error)

@@ -3,10 +3,11 @@
 A ThreadPoolExecutor is joined at exit, so Ctrl-C would wait for the slowest server.
 """
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from threading import Thread
 from typing import ParamSpec, TypeVar
 
@@ -16,7 +17,8 @@ Result = TypeVar("Result")
 Inbox = SimpleQueue[Callable[[], None]]
 
 # Threads are used again, since starting one stalls the event loop until the system has run it.
-_idle: SimpleQueue[Inbox] = SimpleQueue()
+_idle: deque[Inbox] = deque()
+os.register_at_fork(after_in_child=_idle.clear)  # a child has none of those threads
 
 
 def start(
@@ -32,8 +34,8 @@ def start(
             future.set_exception(error)
 
     try:
-        inbox = _idle.get_nowait()
-    except Empty:
+        inbox = _idle.popleft()
+    except IndexError:
         inbox = Inbox()
         Thread(target=_serve, args=[inbox], daemon=True).start()
     inbox.put(run)
@@ -43,7 +45,7 @@ def start(
 def _serve(inbox: Inbox) -> None:
     while True:
         inbox.get()()
-        _idle.put(inbox)
+        _idle.append(inbox)
 
 
 async def call(

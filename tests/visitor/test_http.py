@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 import time
+from contextlib import nullcontext
 from itertools import pairwise
 
 import pytest
@@ -15,6 +16,7 @@ from cdxtally.apps.visitor.extract import extract
 from cdxtally.apps.visitor.handles import Resolver
 from cdxtally.apps.visitor.observer import observation_line
 from cdxtally.apps.visitor.settings import VisitSettings
+from cdxtally.errors import CdxtallyError
 from cdxtally.io.lines import LINE_LIMIT
 from cdxtally.net import addresses
 from tests.servers import wait_until
@@ -172,6 +174,7 @@ def test_the_resolvers_answers(web):
         "10.5555/no-url": [value("EMAIL", "x")],
         "10.5555/alias": [value("HS_ALIAS", "10.5555/a#b?c<d>%/../e")],
         "10.5555/moved": [value("URL", "http://old.invalid/"), value("HS_ALIAS", "10.5555/alias")],
+        "10.5555/circle": [value("HS_ALIAS", "10.5555/circle")],
         "10.5555/junk": reply("<html>"),
         "10.5555/proxy": reply("<html>Not found</html>", 404),
     }
@@ -185,6 +188,7 @@ def test_the_resolvers_answers(web):
         "10.5555/no-url": ("no-url", None, "nil-resource"),
         "10.5555/alias": ("ok", url, None),
         "10.5555/moved": ("ok", url, None),
+        "10.5555/circle": ("no-url", None, "nil-resource"),
         "10.5555/proxy": ("resolver-error", None, "nil-resource"),
         "10.5555/junk": ("resolver-error", None, "nil-resource"),
     }
@@ -204,6 +208,15 @@ def test_a_resolver_that_is_down_fails_the_run(web):
     done = run("doi-visit", *words, stdin=DOI, status=1)
     assert "check --resolver" in done.err
     assert not done.out
+
+
+@pytest.mark.parametrize("is_down", [False, True])
+def test_failures_in_a_row_end_the_run_only_if_the_resolver_is_down(web, is_down):
+    web.handles = {"10.1/failing": reply("", 400), "10.1000/1": reply("", 400) if is_down else None}
+    resolver = Resolver(VisitSettings(web.resolver))
+    with pytest.raises(CdxtallyError, match="resolver fails") if is_down else nullcontext():
+        for _ in range(120):
+            assert resolver.resolve("10.1/failing").outcome == "resolver-error"
 
 
 def test_a_wrong_path_to_the_resolver_marks_no_doi_unknown(web):

@@ -9,7 +9,7 @@ import requests
 
 from cdxtally.apps.visitor.api import create_app, file_source
 from cdxtally.apps.visitor.folder import _needs_another_visit, run_folder
-from cdxtally.apps.visitor.records import decode, new_sample
+from cdxtally.apps.visitor.records import decode, encode, new_sample
 from cdxtally.apps.visitor.settings import VisitSettings
 from tests.servers import process, serve, wait_until
 from tests.support import ROOT, free_port, run, shell
@@ -79,7 +79,7 @@ def test_a_released_folder_resumes_and_its_journal_is_parsed_once(web, tmp_path,
         return decode(text, kind)
 
     folder, parsed = shutil.copytree(STORED, tmp_path / "out"), []
-    monkeypatch.setattr("cdxtally.apps.visitor.records.decode", counting)
+    monkeypatch.setattr("cdxtally.apps.visitor.journal.decode", counting)
     monkeypatch.setattr("cdxtally.apps.visitor.folder.usable_cores", lambda: 1)
     web.register("10.5555/new", page("10.5555/new"))
     samples = [*records((STORED / "samples.jsonl").read_bytes()), new_sample("10.5555/new", "x")]
@@ -97,6 +97,32 @@ def test_failures_are_visited_again_on_request(web, tmp_path):
     assert visit(web, tmp_path)["outcome-counts"]["http"] == {"http-error": 1}
     assert visit(web, tmp_path, "--retry-failed")["outcome-counts"]["http"] == {"ok": 1}
     assert len(records((tmp_path / "observations.jsonl").read_bytes())) == 1
+
+
+def test_an_observation_is_kept_until_a_later_one_is_made(web, tmp_path):
+    web.register("10.5555/a", page())
+    visit(web, tmp_path)
+    before = (tmp_path / "observations.jsonl").read_bytes()
+    words = ["run", "--out-dir", tmp_path, *web.flags, "--chromium", "no-such-browser"]
+    run("doi-visit", *words, stdin=web.dois(), status=1)
+    assert (tmp_path / "observations.jsonl").read_bytes() == before
+
+
+def test_the_later_of_two_observations_counts(web, tmp_path):
+    """A run that is killed while it visits again leaves both."""
+    journal, lines = tmp_path / "observations.jsonl", []
+    for status in (500, 200):
+        web.register("10.5555/a", reply(page(), status))
+        lines.append(encode(web.visit_all()["10.5555/a"]))
+    journal.write_bytes(b"".join(lines))
+    assert visit(web, tmp_path)["outcome-counts"]["http"] == {"ok": 1}
+    assert journal.read_bytes() == lines[1]
+    assert len(records((tmp_path / "extractions.jsonl").read_bytes())) == 1
+
+
+def test_a_file_is_no_folder(web, tmp_path):
+    (tmp_path / "file").touch()
+    assert "not a folder" in visit(web, tmp_path / "file", dois="10.1/a", status=1)
 
 
 @pytest.mark.parametrize(

@@ -13,13 +13,13 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdxtally.apps.visitor.scale import groups, kafka
+from cdxtally.apps.visitor.scale import backlog, groups, kafka
 from cdxtally.apps.visitor.scale.config import STAGES, Services, topic_names
 from cdxtally.apps.visitor.scale.store import ObjectStore
 from cdxtally.errors import CdxtallyError, UsageError
 from tests.servers import process, s3_server, serve, wait_until
 from tests.support import free_port, run
-from tests.visitor.web import SearchServer, observation, page, reply
+from tests.visitor.web import SearchServer, in_turn, observation, page, reply
 
 PARTITIONS = 4  # of every topic on the mock cluster
 
@@ -161,6 +161,41 @@ def test_bad_messages_are_set_aside_and_repeats_change_nothing(cluster):
     with serve(server) as url, cluster.worker("index", "--url", url):
         wait_until(lambda: cluster.inspect("extraction", "index").committed == 2)
     assert [document["doi"] for document in server.documents.values()] == ["10.5555/a"]
+
+
+def observed(cluster):
+    found = map(cluster.read, cluster.paths("observation"))
+    return {one["sample-input"]["doi"]: one["http-outcome"] for one in found}
+
+
+def test_a_rate_limited_doi_is_visited_later(cluster, web):
+    refusal = reply("", 429, {"Retry-After": 1})
+    web.register("10.1/once", in_turn(refusal, reply(page())))
+    web.register("10.1/always", reply("", 429, {"Retry-After": 86400}), host=3)
+    web.register("10.1/fine", page(), host=4)
+    cluster.run("sample", "file", "--kafka", stdin=web.dois())
+    words = ["observe", "--no-browser", "--max-wait", 0.5, *web.flags]
+    with cluster.worker(*words):
+        wait_until(lambda: len(cluster.paths("observation")) == 2)
+    assert observed(cluster) == {"10.1/once": "ok", "10.1/fine": "ok"}
+    assert [hit.host for hit in web.hits].count("127.0.0.3") == 1
+
+    # The killed worker has left the other in the topic. One that is to exit settles it.
+    done = cluster.run(*words, "--kafka", "--idle-exit", 0.1)
+    assert "a last try at 1 message" in done.err and "visited 1 DOIs: 1 rate-limited" in done.err
+    assert observed(cluster)["10.1/always"] == "rate-limited"
+    assert cluster.inspect("sample", "observation").committed == 3
+
+
+def test_a_message_waits_for_each_pause_and_no_more(monkeypatch):
+    monkeypatch.setattr(backlog, "time", SimpleNamespace(monotonic=lambda: now))
+    waiting, message, tries = backlog.Backlog([10, 20]), groups.Message("t", 0, 0, b"", b""), []
+    for now in range(100):
+        if not now or waiting.take(5):
+            tries.append(now)
+            if waiting.may_wait(message):
+                waiting.put_off(message)
+    assert tries == [0, 10, 30]
 
 
 def test_a_record_of_a_later_release_stays_in_the_queue(cluster):

@@ -79,7 +79,8 @@ def parse_aggregate(text: str | bytes) -> PathCounts:
 def read_aggregate(name: str) -> PathCounts:
     """Not by lines: the one line of a large aggregate is longer than their limit."""
     text = b"".join(as_utf8(shown(name), read_chunks(name)))
-    return at_place(shown(name), lambda: parse_aggregate(text))
+    with at_place(shown(name)):
+        return parse_aggregate(text)
 
 
 def _numbers(node: Any, path: Path) -> Iterator[tuple[Path, int]]:

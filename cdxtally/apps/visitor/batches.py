@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
@@ -66,7 +65,10 @@ def extract_and_tally(
 def _extract_and_count(group: list[tuple[str, JsonRecord]]) -> tuple[list[bytes], Counter[Facts]]:
     from cdxtally.apps.visitor.extract import extract
 
-    extractions = [at_place(place, partial(extract, observation)) for place, observation in group]
+    extractions = []
+    for place, observation in group:
+        with at_place(place):
+            extractions.append(extract(observation))
     return list(map(encode, extractions)), Counter(map(facts_of, extractions))
 
 

@@ -47,11 +47,11 @@ class Fetcher:
         crawl_delay: float = 0.0,
     ) -> Value:
         """What `read`, in a thread, makes of the reply. Raises Stopped if none comes whole."""
-        answers: list[tuple[int, float | None]] = []
+        answers: list[tuple[int, str]] = []
 
         def request() -> Value:
             with self._client.hop(url, cookies) as response:
-                answers.append((response.status_code, replies.retry_after(response)))
+                answers.append((response.status_code, response.headers.get("Retry-After", "")))
                 return read(response)
 
         if not is_web_url(url):

@@ -1,12 +1,10 @@
 """Every stage on a local folder. Only visits are costly, so only they are resumed."""
 
 import fcntl
-import os
 import shutil
 import tempfile
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,25 +12,16 @@ from cdxtally import messages
 from cdxtally.apps.visitor.aggregate import render
 from cdxtally.apps.visitor.artifact import content_heuristics, domain_list
 from cdxtally.apps.visitor.batches import extract_and_tally
-from cdxtally.apps.visitor.observer import NEEDLESS, http_suffices, observation_line, open_observer
-from cdxtally.apps.visitor.outcomes import BY_ROBOTS, PASSING, Outcome
-from cdxtally.apps.visitor.records import (
-    JsonRecord,
-    at_place,
-    checked_sample,
-    convert_lines,
-    encode,
-    required,
-)
+from cdxtally.apps.visitor.journal import Journal
+from cdxtally.apps.visitor.observer import NEEDLESS, http_suffices, open_observer
+from cdxtally.apps.visitor.outcomes import BY_ROBOTS, PASSING, Outcome, is_provisional, outcomes_of
+from cdxtally.apps.visitor.records import JsonRecord, at_place, encode
 from cdxtally.apps.visitor.settings import AGGREGATE_FILE, VisitSettings
 from cdxtally.apps.visitor.tallying import PathCounts
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution.budget import usable_cores
 from cdxtally.io import guard
-from cdxtally.io.lines import read_lines
-from cdxtally.io.outputs import open_output, writing
-
-_TAIL_CHUNK = 1 << 20
+from cdxtally.io.outputs import open_output
 
 
 def run_folder(
@@ -40,12 +29,17 @@ def run_folder(
 ) -> JsonRecord:
     """Visit the DOIs that the folder has not seen, write all the results, and give the artifact."""
     wanted = {sample["doi"]: sample for sample in samples}
-    journal = folder / "observations.jsonl"
-    listed, waiting = str(folder / "samples.jsonl"), dict(wanted)
+    listed = str(folder / "samples.jsonl")
     with _locked(folder), tempfile.TemporaryFile(dir=folder) as extractions:
         guard.allow_rewriting(listed)
-        earlier = _resume(journal, wanted, waiting, settings, retry_failed)
-        tally = extract_and_tally(earlier, extractions, usable_cores())
+        journal = Journal(str(folder / "observations.jsonl"))
+        while True:
+            waiting = dict(wanted)
+            earlier = _still_valid(journal, wanted, waiting, settings, retry_failed)
+            tally = extract_and_tally(earlier, extractions, usable_cores())
+            if not journal.compact():  # only a killed run leaves a DOI in it twice
+                break
+            extractions.truncate(extractions.seek(0))
         with open_output(listed) as output:
             output.writelines(map(encode, wanted.values()))
         if visited := len(wanted) - len(waiting):
@@ -71,97 +65,57 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def _resume(
-    journal: Path,
+def _still_valid(
+    journal: Journal,
     wanted: dict[str, JsonRecord],
     waiting: dict[str, JsonRecord],
     settings: VisitSettings,
     retry_failed: bool,
 ) -> Iterator[tuple[str, JsonRecord]]:
-    """The earlier observations that still hold, with their places. This is the journal's one parse.
+    """The earlier observations that need no other visit, with their places.
 
     Their DOIs leave `waiting`, and their entries in `wanted` become the earlier samples.
     """
-    _drop_unfinished_line(journal)
-    outdated = set()
-    for number, observation in _journal_entries(journal):
-        doi, place = observation["sample-input"]["doi"], f"{journal}:{number}"
-        if doi not in wanted:
-            continue
-        is_stale = partial(_needs_another_visit, observation, settings, retry_failed)
-        if doi not in waiting or at_place(place, is_stale):
-            outdated.add(number)
-        else:
-            del waiting[doi]
-            wanted[doi] = observation["sample-input"]
-            yield place, observation
-    if outdated:
-        guard.allow_rewriting(str(journal))
-        with open_output(str(journal)) as output:
-            for number, line in read_lines(str(journal)):
-                if number not in outdated:
-                    output.write(line.encode(errors="surrogateescape") + b"\n")
-
-
-def _drop_unfinished_line(journal: Path) -> None:
-    """A run that was killed may have written part of an observation."""
-    with open(journal, "a+b") as file:
-        end = size = file.seek(0, os.SEEK_END)
-        while end:
-            start = file.seek(max(0, end - _TAIL_CHUNK))
-            whole_lines = file.read(end - start).rfind(b"\n") + 1
-            end = start + whole_lines
-            if whole_lines:
-                break
-        if end < size:
-            file.truncate(end)
-
-
-def _journal_entries(journal: Path) -> Iterator[tuple[int, JsonRecord]]:
-    def checked(observation: JsonRecord) -> JsonRecord:
-        sample = checked_sample(required(observation, "sample-input", dict))
-        return {**observation, "sample-input": sample}
-
-    for number, line in read_lines(str(journal)):
-        for observation in convert_lines(str(journal), [(number, line)], "observation", checked):
-            yield number, observation
+    for place, observation in journal.read():
+        doi = observation["sample-input"]["doi"]
+        with at_place(place):
+            if doi not in waiting or _needs_another_visit(observation, settings, retry_failed):
+                continue
+        del waiting[doi]
+        wanted[doi] = observation["sample-input"]
+        yield place, observation
 
 
 def _needs_another_visit(
     observation: JsonRecord, settings: VisitSettings, retry_failed: bool
 ) -> bool:
-    resource, http, browser = outcomes = [
-        observation.get(f"{part}-outcome") for part in ("resource", "http", "browser")
-    ]
-    if resource == Outcome.RESOLVER_ERROR or Outcome.RATE_LIMITED in (http, browser):
+    lifted: list[Outcome] = []  # what need not stop a visit now
+    if not settings.robots:
+        lifted += BY_ROBOTS
+    if settings.allow_private:
+        lifted.append(Outcome.PRIVATE_ADDRESS)
+    if retry_failed:
+        lifted += PASSING
+    if is_provisional(observation) or any(one in lifted for one in outcomes_of(observation)):
         return True
-    if not settings.robots and (http in BY_ROBOTS or browser in BY_ROBOTS):
-        return True
-    if settings.allow_private and Outcome.PRIVATE_ADDRESS in (http, browser):
-        return True
-    untried = settings.browser and browser is None and observation.get("skip") in (None, NEEDLESS)
-    if untried and not (settings.browser_fallback and _needs_no_browser(observation)):
-        return True
-    return retry_failed and any(outcome in PASSING for outcome in outcomes)
-
-
-def _needs_no_browser(observation: JsonRecord) -> bool:
-    return observation.get("skip") == NEEDLESS or http_suffices(observation)
+    skip = observation.get("skip")
+    if not settings.browser or observation.get("browser-outcome") or skip not in (None, NEEDLESS):
+        return False
+    return not (settings.browser_fallback and (skip == NEEDLESS or http_suffices(observation)))
 
 
 def _observe(
-    samples: list[JsonRecord], journal: Path, settings: VisitSettings
+    samples: list[JsonRecord], journal: Journal, settings: VisitSettings
 ) -> Generator[tuple[str, JsonRecord], None, None]:
     with (
+        journal.appending() as append,
         open_observer(settings) as observer,
-        writing(str(journal), str(journal), "a") as output,
         messages.progress(len(samples), "DOI") as advance,
     ):
         for observation in observer.observe_all(samples):
-            output.write(observation_line(observation))
-            output.flush()
+            append(observation)
             advance(1)
-            yield str(journal), observation
+            yield journal.path, observation
     messages.note(observer.tally())
 
 

@@ -11,12 +11,10 @@ from typing import Any, Self
 from playwright.async_api import CDPSession
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as Tab
-from requests import Response
 
 from cdxtally.apps.visitor.outcomes import Outcome, Stopped
 from cdxtally.apps.visitor.pacing import HostTurns
 from cdxtally.apps.visitor.robots import Robots
-from cdxtally.net import replies
 
 Paused = dict[str, Any]  # the event Fetch.requestPaused
 
@@ -94,7 +92,6 @@ class Gate:
             self._waiting_since = None
 
 
-def _retry_after(paused: Paused) -> float | None:
-    reply = Response()
-    reply.headers.update((one["name"], one["value"]) for one in paused.get("responseHeaders", []))
-    return replies.retry_after(reply)
+def _retry_after(paused: Paused) -> str:
+    headers = paused.get("responseHeaders", [])
+    return next((one["value"] for one in headers if one["name"].lower() == "retry-after"), "")

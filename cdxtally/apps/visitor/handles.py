@@ -41,10 +41,7 @@ class Resolver:
         try:
             resolution = self._follow_aliases(doi)
         except HttpError as error:
-            if not self._answered and error.status is not None:
-                self._answered = error.cause != _NO_RECORD or self._is_handle_server()
-            self._failures += 1
-            if not self._answered or self._failures >= _MOST_FAILURES:
+            if self._is_outage(error):
                 raise CdxtallyError(
                     f"{shown(self._address)}: the resolver fails ({error.cause}); "
                     "check --resolver and the network, then run again"
@@ -53,6 +50,15 @@ class Resolver:
             return Resolution(Outcome.RESOLVER_ERROR)
         self._answered, self._failures = True, 0
         return resolution
+
+    def _is_outage(self, error: HttpError) -> bool:
+        """Failures in a row may all be of one prefix, whose own handle server is down."""
+        self._failures += 1
+        if not self._answered and error.status is not None:
+            self._answered = error.cause != _NO_RECORD or self._is_handle_server()
+        if self._failures >= _MOST_FAILURES and self._is_handle_server():
+            self._failures = 0
+        return not self._answered or self._failures >= _MOST_FAILURES
 
     def _is_handle_server(self) -> bool:
         try:

@@ -18,7 +18,13 @@ from cdxtally.apps.visitor.extract import extract
 from cdxtally.apps.visitor.fetching import Fetcher
 from cdxtally.apps.visitor.handles import Resolver
 from cdxtally.apps.visitor.http_trace import HttpTracer
-from cdxtally.apps.visitor.outcomes import BY_ROBOTS, Outcome, version_for
+from cdxtally.apps.visitor.outcomes import (
+    BY_ROBOTS,
+    Outcome,
+    is_provisional,
+    outcomes_of,
+    version_for,
+)
 from cdxtally.apps.visitor.pacing import HostQueues, HostTurns
 from cdxtally.apps.visitor.records import METHODS, JsonRecord, encode, timestamp
 from cdxtally.apps.visitor.robots import Robots
@@ -65,11 +71,13 @@ class Observer:
         self._places = asyncio.Semaphore(settings.jobs)
         self._under_way: set[Future[Any]] = set()
         self._closing = Lock()  # held for good once `close` has begun
-        self.outcomes: Counter[str] = Counter()
+        self._counting = Lock()
+        self._outcomes: Counter[str] = Counter()
 
-    def observe(self, sample: JsonRecord) -> JsonRecord:
-        observation: JsonRecord = self._submit(self._visit, sample).result()
-        return observation
+    def observe(self, sample: JsonRecord, may_wait: bool = False) -> JsonRecord | None:
+        """None if the caller `may_wait`, and the visit came at a bad moment."""
+        observation = self._submit(self._visit, sample).result()
+        return None if may_wait and is_provisional(observation) else self._counted(observation)
 
     def observe_all(self, samples: Iterable[JsonRecord]) -> Iterator[JsonRecord]:
         """Observations as they are finished. Those of the samples before a bad one all come."""
@@ -100,11 +108,11 @@ class Observer:
         while (item := finished.get()) is not None:
             if isinstance(item, BaseException):
                 raise item
-            yield item
+            yield self._counted(item)
 
     def tally(self) -> str:
-        counts = ", ".join(f"{count} {name}" for name, count in self.outcomes.most_common())
-        return f"visited {self.outcomes.total()} DOIs" + (f": {counts}" if counts else "")
+        counts = ", ".join(f"{count} {name}" for name, count in self._outcomes.most_common())
+        return f"visited {self._outcomes.total()} DOIs" + (f": {counts}" if counts else "")
 
     def start(self) -> None:
         # Now, so that a broken one stops the run before it has begun.
@@ -140,7 +148,6 @@ class Observer:
                     browser = await self._trace(self._browser.trace, url)
             else:
                 await place.enter_async_context(self._places)
-            self._count(browser.outcome or http.outcome or outcome)
             observation = {
                 "version": version_for(http.outcome, browser.outcome),
                 "id": sample["id"],
@@ -187,11 +194,14 @@ class Observer:
             return NEEDLESS if await threads.call(http_suffices, so_far) else None
         return None
 
-    def _count(self, outcome: Outcome) -> None:
-        self.outcomes[outcome] += 1
+    def _counted(self, observation: JsonRecord) -> JsonRecord:
+        outcome = outcomes_of(observation)[-1]
+        with self._counting:
+            self._outcomes[outcome] += 1
         if outcome == Outcome.PRIVATE_ADDRESS:
             text = "a DOI leads to a private address, which is visited only with --allow-private"
             messages.warn(text, once="private")
+        return observation
 
     async def _close(self) -> None:
         if self._browser:

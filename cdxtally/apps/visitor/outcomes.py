@@ -1,5 +1,6 @@
 """How an attempt to reach a landing page can end."""
 
+from collections.abc import Container
 from enum import StrEnum
 
 from cdxtally.apps.visitor.records import NEWEST_VERSION, VERSION, JsonRecord, damaged, optional
@@ -52,6 +53,7 @@ PASSING = (
     Outcome.CONNECTION_ERROR,
     Outcome.BROWSER_CRASH,
 )
+_BAD_MOMENTS = frozenset([Outcome.RESOLVER_ERROR, Outcome.RATE_LIMITED])
 _NAMES = frozenset(Outcome)
 _SINCE_VERSION_2 = frozenset([Outcome.CONSENT_WALL, Outcome.RATE_LIMITED, *BY_ROBOTS])
 
@@ -66,3 +68,19 @@ def outcome_in(record: JsonRecord, field: str) -> str | None:
     if name is not None and name not in _NAMES:
         raise damaged(field)
     return name
+
+
+def outcomes_of(observation: JsonRecord) -> list[str]:
+    """Those of the resolver, the HTTP trace and the browser, as far as they were tried."""
+    given = (outcome_in(observation, f"{part}-outcome") for part in ("resource", "http", "browser"))
+    return list(filter(None, given))
+
+
+def is_provisional(observation: JsonRecord) -> bool:
+    """Whether a visit came at a bad moment, and is to be made again without being asked for."""
+    return not _BAD_MOMENTS.isdisjoint(outcomes_of(observation))
+
+
+def is_rate_limit(status: int | None, headers: Container[str]) -> bool:
+    """A 503 that names no time may as well be an outage. Names are in lower case."""
+    return status == 429 or (status == 503 and "retry-after" in headers)

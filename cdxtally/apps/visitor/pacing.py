@@ -11,6 +11,7 @@ from cdxtally import messages
 from cdxtally.apps.visitor.outcomes import BUSY_STATUSES, Outcome, Stopped
 from cdxtally.apps.visitor.settings import VisitSettings
 from cdxtally.apps.visitor.urls import domain_of
+from cdxtally.net import replies
 
 FIRST_BACKOFF = 2.0  # seconds; doubled with each refusal in a row
 
@@ -79,7 +80,7 @@ class HostTurns:
             await asyncio.sleep(wait)
         return False
 
-    def replied(self, url: str, status: int, retry_after: float | None) -> None:
+    def replied(self, url: str, status: int, retry_after: str) -> None:
         """Call this before the turn ends, so that the next in the queue knows of a refusal."""
         pace, settings = self._pace(url), self._settings
         if status not in BUSY_STATUSES:
@@ -87,7 +88,7 @@ class HostTurns:
                 pace.refusals = 0
             return
         backoff = min(FIRST_BACKOFF * 2 ** min(pace.refusals, 20), settings.max_wait)
-        wait = max(retry_after or 0.0, backoff)
+        wait = max(replies.retry_after(retry_after) or 0.0, backoff)
         pace.refusals += 1
         # One page may always be refused, so it takes all the tries of two visits to give up.
         pace.given_up = wait > settings.max_wait or pace.refusals >= 2 * (settings.retries + 1)
@@ -95,7 +96,7 @@ class HostTurns:
             wait = max(wait, settings.max_wait)
             messages.warn(
                 f"{domain_of(url)} answers {status}, and is left alone for {wait:,.0f} s; "
-                f"until then its DOIs are recorded as {Outcome.RATE_LIMITED}",
+                f"until then its DOIs are passed over as {Outcome.RATE_LIMITED}",
                 once=f"busy {domain_of(url)}",
             )
         pace.closed_until = time.monotonic() + wait

@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -49,10 +50,9 @@ def new_sample(doi: str, source: str) -> JsonRecord:
     return {"version": VERSION, "id": new_id(), "doi": doi, "source": source}
 
 
-def encode(record: JsonRecord, indent: int | None = None) -> bytes:
+def encode(record: JsonRecord) -> bytes:
     # Half a surrogate pair, which a script can put in a page, comes out as its JSON escape.
-    text = json.dumps(record, ensure_ascii=False, indent=indent)
-    return text.encode(errors="backslashreplace") + b"\n"
+    return json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
 
 
 def decode(text: str | bytes, kind: str) -> JsonRecord:
@@ -114,10 +114,11 @@ def checked_sample(record: JsonRecord) -> JsonRecord:
     }
 
 
-def at_place(place: str, work: Callable[[], Value]) -> Value:
-    """Call `work`, and put `place` in front of any complaint about a record."""
+@contextmanager
+def at_place(place: str) -> Iterator[None]:
+    """Put `place` in front of any complaint about a record."""
     try:
-        return work()
+        yield
     except (BadRecord, NewerRecord) as error:
         raise type(error)(f"{place}: {error}") from None
 
@@ -129,8 +130,9 @@ def convert_lines(
     for number, line in lines:
         try:
             yield convert(decode(line, kind))
-        except (BadRecord, NewerRecord) as error:
-            raise type(error)(f"{shown(name)}:{number}: {error}") from None
+        except InputError:
+            with at_place(f"{shown(name)}:{number}"):  # only now, as this loop is the hot one
+                raise
 
 
 def read_records(

@@ -10,7 +10,7 @@ from requests import Response
 from requests.cookies import RequestsCookieJar
 
 from cdxtally.apps.visitor.fetching import Fetcher, redirect_target
-from cdxtally.apps.visitor.outcomes import Outcome, Stopped
+from cdxtally.apps.visitor.outcomes import Outcome, Stopped, is_rate_limit
 from cdxtally.apps.visitor.pacing import HostQueues
 from cdxtally.apps.visitor.settings import VisitSettings, user_agent
 from cdxtally.apps.visitor.urls import is_web_url
@@ -81,7 +81,7 @@ class Robots:
         status = response.status_code
         if target := redirect_target(url, response):
             return target
-        if status == 429 or (status == 503 and "Retry-After" in response.headers):
+        if is_rate_limit(status, response.headers):
             raise Stopped(Outcome.RATE_LIMITED)
         if status >= 500:
             raise Stopped(Outcome.ROBOTS_ERROR)

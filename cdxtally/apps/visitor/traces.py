@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from cdxtally.apps.visitor.outcomes import BUSY_STATUSES, Outcome
+from cdxtally.apps.visitor.outcomes import BUSY_STATUSES, Outcome, is_rate_limit
 from cdxtally.apps.visitor.pages import CITE_AS, LandingPage
 from cdxtally.apps.visitor.records import JsonRecord
 from cdxtally.apps.visitor.walls import is_challenge, is_consent_wall
@@ -83,5 +83,4 @@ def page_outcome(step: Step, headers: Mapping[str, str], page: LandingPage) -> O
 
 
 def _error_outcome(status: int | None, headers: Mapping[str, str]) -> Outcome:
-    limited = status == 429 or (status == 503 and "retry-after" in headers)
-    return Outcome.RATE_LIMITED if limited else Outcome.HTTP_ERROR
+    return Outcome.RATE_LIMITED if is_rate_limit(status, headers) else Outcome.HTTP_ERROR

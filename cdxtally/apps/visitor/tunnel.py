@@ -7,7 +7,6 @@ address that it judged.
 
 import asyncio
 import ipaddress
-import socket
 from asyncio import StreamReader, StreamWriter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -15,7 +14,7 @@ from typing import NamedTuple
 
 from cdxtally.apps.visitor.outcomes import Outcome
 from cdxtally.net import threads
-from cdxtally.net.addresses import RefusedAddress, public_addresses
+from cdxtally.net.addresses import RefusedAddress, all_addresses, public_addresses
 
 # RFC 1928
 _NO_AUTHENTICATION = b"\x05\x00"
@@ -73,12 +72,12 @@ class Tunnel:
 
     async def _connect(self, host: str, port: int) -> tuple[StreamReader, StreamWriter] | None:
         try:
-            look_up = _any_addresses if self._allow_private else public_addresses
+            look_up = all_addresses if self._allow_private else public_addresses
             addresses = await threads.call(look_up, host)
         except RefusedAddress:
             self.failures[host] = Outcome.PRIVATE_ADDRESS
             return None
-        except (OSError, ValueError):
+        except OSError:
             self.failures[host] = Outcome.DNS_ERROR
             return None
         for address in addresses:
@@ -110,8 +109,3 @@ async def _read_request(reader: StreamReader, writer: StreamWriter) -> tuple[str
         (length,) = await reader.readexactly(1)
         host = (await reader.readexactly(length)).decode("latin-1")
     return host, int.from_bytes(await reader.readexactly(2))
-
-
-def _any_addresses(host: str) -> list[str]:
-    answers = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
-    return [str(answer[4][0]) for answer in answers]

@@ -23,6 +23,7 @@ from cdxtally.names import STDIN, shown
 
 DEFAULT_PORT = 8080
 _MESSAGES_PER_VISIT = 4  # taken ahead from Kafka, since many wait for the same host
+_LATER_VISITS = 6  # with --kafka, of a DOI whose visit came at a bad moment
 _RECHECK_S3 = 30.0
 
 
@@ -69,8 +70,9 @@ def observe(args: Namespace) -> None:
     if _on_kafka(args):
         from cdxtally.apps.visitor.scale.stages import Outlet, transform
 
-        def visit(sample: JsonRecord) -> bytes:
-            return observation_line(observer.observe(checked_sample(sample)))
+        def visit(sample: JsonRecord, may_wait: bool) -> bytes | None:
+            observation = observer.observe(checked_sample(sample), may_wait)
+            return observation_line(observation) if observation else None
 
         outlet = Outlet(flags.services(args), "observation")
         with open_observer(settings) as observer:
@@ -81,6 +83,7 @@ def observe(args: Namespace) -> None:
                 visit,
                 _MESSAGES_PER_VISIT * settings.jobs,
                 args.idle_exit,
+                [settings.max_wait * 2**number for number in range(_LATER_VISITS)],
             )
     else:
         reader = SampleReader(strict=args.strict, unique=False)
@@ -104,7 +107,7 @@ def extract(args: Namespace) -> None:
             flags.services(args),
             "observation",
             outlet,
-            lambda record: encode(extract(record)),
+            lambda record, _: encode(extract(record)),
             WIDTH,
             args.idle_exit,
         )

@@ -35,11 +35,14 @@ class Offsets:
     def take(self, partition: int, offset: int) -> None:
         self._taken[partition][offset] = False
 
+    def holds(self, partition: int, offset: int) -> bool:
+        return offset in self._taken[partition]
+
     def finish(self, partition: int, offset: int) -> int | None:
         """The offset to commit, if it has moved."""
-        taken = self._taken[partition]
-        if offset not in taken:
+        if not self.holds(partition, offset):
             return None
+        taken = self._taken[partition]
         taken[offset] = True
         passed = None
         while taken and taken[oldest := next(iter(taken))]:
@@ -126,6 +129,9 @@ class GroupMember:
         if self._had_error and not taken:
             self._look_for_outage()
         return taken
+
+    def holds(self, message: Message) -> bool:
+        return self._offsets.holds(message.partition, message.offset)
 
     def finish(self, message: Message) -> None:
         if self._active_at is not None:

@@ -6,7 +6,7 @@ read again; they find their result stored, and only announce it. So a message ma
 but there is one object for each id, and aggregates count objects.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
 from functools import partial
@@ -15,6 +15,7 @@ from typing import TypeVar
 from cdxtally import messages
 from cdxtally.apps.visitor.aggregate import parse_aggregate
 from cdxtally.apps.visitor.records import VERSION, BadRecord, JsonRecord, at_place, decode, encode
+from cdxtally.apps.visitor.scale.backlog import Backlog
 from cdxtally.apps.visitor.scale.config import Services, kafka_settings, topic_names
 from cdxtally.apps.visitor.scale.groups import GroupMember, Message
 from cdxtally.apps.visitor.scale.kafka import Announcer
@@ -24,6 +25,8 @@ from cdxtally.errors import CdxtallyError
 from cdxtally.net import threads
 
 Value = TypeVar("Value")
+# From a record, and whether it may still be put off, to its result, or to None to put it off.
+Work = Callable[[JsonRecord, bool], bytes | None]
 
 _POLL = 0.2
 _BATCH = 500
@@ -60,35 +63,61 @@ def transform(
     services: Services,
     source: str,
     outlet: Outlet,
-    work: Callable[[JsonRecord], bytes],
+    work: Work,
     width: int,
     idle_exit: float | None,
+    pauses: Sequence[float] = (),
 ) -> None:
-    """Run as one of the group that turns the records of `source` into those of the outlet."""
+    """Run as one of the group that turns the records of `source` into those of the outlet.
 
-    def handle(message: Message) -> None:
-        try:
-            record_id = _announced_id(message, source)
-            if outlet.store.has(path_of(outlet.stage, record_id)):
-                outlet.announce(record_id)
-            else:
-                path = path_of(source, record_id)
-                outlet.publish(record_id, _converted(outlet.store, path, source, work))
-        except BadRecord as error:
-            _set_aside(outlet.store, message, error)
+    Work that is put off is done again after each of `pauses`.
+    """
+    handle, backlog, handled = partial(_handle, source, outlet, work), Backlog(pauses), 0
+    pending: dict[Future[bool], Message] = {}
 
-    handled = 0
-    pending: dict[Future[None], Message] = {}
+    def begin(message: Message) -> None:
+        if member.holds(message):
+            pending[threads.start(handle, message, backlog.may_wait(message))] = message
+        else:  # its partition has gone to another member
+            backlog.forget(message)
+
     with _joined(services, source, outlet.stage) as member:
-        while pending or not member.is_drained(idle_exit):
-            if room := width - len(pending):
-                for message in member.take(room, 0 if pending else _POLL):
-                    pending[threads.start(handle, message)] = message
+        while True:
+            for message in backlog.take(width - len(pending)):
+                begin(message)
+            if not pending and not backlog.is_hurried and member.is_drained(idle_exit):
+                if not backlog:
+                    break
+                messages.note(f"waiting for a last try at {messages.some(len(backlog), 'message')}")
+                backlog.hurry()
+            for message in member.take(width - len(pending), 0 if pending else _POLL):
+                if message not in backlog:  # it comes again when the group is reshuffled
+                    begin(message)
             for future in wait(pending, _POLL, FIRST_COMPLETED).done:
-                future.result()
-                member.finish(pending.pop(future))
-                handled += 1
+                message = pending.pop(future)
+                if future.result():
+                    backlog.forget(message)
+                    member.finish(message)
+                    handled += 1
+                else:
+                    backlog.put_off(message)
         messages.note(f"handled {handled} messages")
+
+
+def _handle(source: str, outlet: Outlet, work: Work, message: Message, may_wait: bool) -> bool:
+    """Whether the message is done with."""
+    try:
+        record_id = _announced_id(message, source)
+        if outlet.store.has(path_of(outlet.stage, record_id)):
+            outlet.announce(record_id)
+            return True
+        path = path_of(source, record_id)
+        if not (data := _converted(outlet.store, path, source, lambda one: work(one, may_wait))):
+            return False
+        outlet.publish(record_id, data)
+    except BadRecord as error:
+        _set_aside(outlet.store, message, error)
+    return True
 
 
 def drain(
@@ -134,7 +163,8 @@ def stored_aggregate(store: ObjectStore, path: str | None) -> PathCounts:
     if not path:
         place = store.place(path_of("analysis", ""))
         raise CdxtallyError(f"{place}: there is no aggregate; run 'doi-visit aggregate --kafka'")
-    return at_place(store.place(path), lambda: parse_aggregate(store.read(path)))
+    with at_place(store.place(path)):
+        return parse_aggregate(store.read(path))
 
 
 @contextmanager
@@ -157,7 +187,8 @@ def _joined(services: Services, stage: str, group: str) -> Iterator[GroupMember]
 def _converted(
     store: ObjectStore, path: str, kind: str, convert: Callable[[JsonRecord], Value]
 ) -> Value:
-    return at_place(store.place(path), lambda: convert(decode(store.read(path), kind)))
+    with at_place(store.place(path)):
+        return convert(decode(store.read(path), kind))
 
 
 def _announced_id(message: Message, stage: str) -> str:

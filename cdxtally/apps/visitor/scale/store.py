@@ -11,7 +11,7 @@ from cdxtally.apps.visitor.records import BadRecord
 from cdxtally.apps.visitor.scale.config import Services, variable
 from cdxtally.errors import CdxtallyError, UsageError
 from cdxtally.net.http import USER_AGENT
-from cdxtally.net.retries import PassingError, Retries
+from cdxtally.net.retries import PassingError, Retries, persist
 
 WIDTH = 32  # requests at once
 
@@ -66,12 +66,7 @@ class ObjectStore:
 
     def create(self, path: str, data: bytes) -> None:
         """The first writer wins, so a record never changes under the stage that reads it."""
-        retries = Retries()
-        while True:
-            try:
-                return self._put(path, data)
-            except PassingError as error:
-                retries.failed(error)
+        persist(lambda: self._put(path, data), Retries().failed)
 
     def _put(self, path: str, data: bytes) -> None:
         with self._explained(path):
