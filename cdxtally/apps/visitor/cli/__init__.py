@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from cdxtally.apps.visitor.cli import flags, verbs
-from cdxtally.apps.visitor.cli.flags import add_services
 from cdxtally.apps.visitor.scale.config import STAGES, variable
 from cdxtally.cli.options import add_jobs, add_output, positive_int, positive_seconds, web_url
 from cdxtally.cli.runner import Parser, run
@@ -50,7 +49,7 @@ def _add_sample(parser: Parser) -> None:
             help=f"sample this {groups} only; may be repeated",
         )
         add_output(verb, "the samples")
-        add_services(verb, "send the samples to the sample topic")
+        flags.add_services(verb, "send the samples to the sample topic")
 
     verb = sample.add_verb(
         "file",
@@ -60,11 +59,14 @@ def _add_sample(parser: Parser) -> None:
     )
     flags.add_inputs(verb, "lists of DOIs")
     verb.add_argument(
-        "--source", default="file", metavar="NAME", help="the samples' source (default: file)"
+        "--source",
+        default="file",
+        metavar="NAME",
+        help="the samples' source (default: %(default)s)",
     )
     flags.add_strict(verb)
     add_output(verb, "the samples")
-    add_services(verb, "send the samples to the sample topic")
+    flags.add_services(verb, "send the samples to the sample topic")
 
 
 def _add_observe(parser: Parser) -> None:
@@ -79,7 +81,7 @@ def _add_observe(parser: Parser) -> None:
     add_output(verb, "the observations")
     flags.add_visiting(verb)
     flags.add_idle_exit(verb)
-    add_services(verb, "work on the sample topic, as one of the group 'observation'")
+    flags.add_services(verb, "work on the sample topic, as one of the group 'observation'")
 
 
 def _add_extract(parser: Parser) -> None:
@@ -93,7 +95,7 @@ def _add_extract(parser: Parser) -> None:
     add_output(verb, "the extractions")
     add_jobs(verb)
     flags.add_idle_exit(verb)
-    add_services(verb, "work on the observation topic, as one of the group 'extraction'")
+    flags.add_services(verb, "work on the observation topic, as one of the group 'extraction'")
 
 
 def _add_aggregate(parser: Parser) -> None:
@@ -112,7 +114,9 @@ def _add_aggregate(parser: Parser) -> None:
         metavar="SECONDS",
         help="with --kafka: go on, with this pause between aggregates (default: make one)",
     )
-    add_services(verb, "count the extractions in S3, and send the result to the analysis topic")
+    flags.add_services(
+        verb, "count the extractions in S3, and send the result to the analysis topic"
+    )
 
 
 def _add_artifact(parser: Parser) -> None:
@@ -131,7 +135,7 @@ def _add_artifact(parser: Parser) -> None:
         help="the content-heuristics artifact (the default), or one domain a line",
     )
     add_output(verb)
-    add_services(verb, "take the newest aggregate in S3")
+    flags.add_services(verb, "take the newest aggregate in S3")
 
 
 def _add_run(parser: Parser) -> None:
@@ -175,7 +179,7 @@ def _add_index(parser: Parser) -> None:
         help="the index, which is created if need be (default: %(default)s)",
     )
     flags.add_idle_exit(verb)
-    add_services(verb, "work on the extraction topic, as one of the group 'index'")
+    flags.add_services(verb, "work on the extraction topic, as one of the group 'index'")
 
 
 def _add_serve(parser: Parser) -> None:
@@ -191,7 +195,7 @@ def _add_serve(parser: Parser) -> None:
     )
     add_address(verb, verbs.DEFAULT_PORT)
     verb.set_defaults(port=None)
-    add_services(verb, "serve the newest aggregate in S3")
+    flags.add_services(verb, "serve the newest aggregate in S3")
 
 
 def _add_upkeep(parser: Parser) -> None:
@@ -203,12 +207,12 @@ def _add_upkeep(parser: Parser) -> None:
         type=positive_int,
         default=100,
         metavar="N",
-        help="partitions of each topic, and so the most workers of a stage (default: 100)",
+        help="partitions of each topic, and so the most workers of a stage (default: %(default)s)",
     )
     verb.add_argument(
         "--replicas", type=positive_int, metavar="N", help="copies (default: the broker's setting)"
     )
-    add_services(verb)
+    flags.add_services(verb)
 
     verb = parser.add_verb(
         "requeue",
@@ -217,7 +221,7 @@ def _add_upkeep(parser: Parser) -> None:
         verbs.requeue,
     )
     verb.add_argument("stage", choices=STAGES, help="the stage whose stored records to announce")
-    add_services(verb)
+    flags.add_services(verb)
 
 
 def build_parser() -> Parser:

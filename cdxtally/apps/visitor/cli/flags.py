@@ -104,14 +104,14 @@ def add_visiting(parser: argparse.ArgumentParser) -> None:
         type=positive_seconds,
         default=_DEFAULTS.timeout,
         metavar="SECONDS",
-        help="the time for one HTTP request, and for the browser to arrive (default: 30)",
+        help="the time for one HTTP request, and for the browser to arrive (default: %(default)g)",
     )
     visits.add_argument(
         "--max-body",
         type=byte_size,
         default=_DEFAULTS.max_body,
         metavar="SIZE",
-        help="how much of a page is read (default: 4M)",
+        help=f"how much of a page is read (default: {_DEFAULTS.max_body >> 20}M)",
     )
     _add_politeness(parser.add_argument_group("politeness"))
     _add_browser(parser.add_argument_group("browser"))
@@ -138,7 +138,7 @@ def _add_politeness(group: FlagGroup) -> None:
         type=positive_seconds,
         default=_DEFAULTS.max_wait,
         metavar="SECONDS",
-        help="pass over a host whose Retry-After or Crawl-delay is longer (default: 300)",
+        help="pass over a host whose Retry-After or Crawl-delay is longer (default: %(default)g)",
     )
     group.add_argument(
         "--ignore-robots",
@@ -174,7 +174,7 @@ def _add_browser(group: FlagGroup) -> None:
         type=seconds,
         default=_DEFAULTS.settle,
         metavar="SECONDS",
-        help="how long a page's scripts get to name a DOI or to redirect (default: 5)",
+        help="how long a page's scripts get to name a DOI or to redirect (default: %(default)g)",
     )
     group.add_argument(
         "--no-sandbox",
