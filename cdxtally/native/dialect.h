@@ -16,7 +16,8 @@ enum { REFERENCE = OTHERS, UNKNOWN };
 #define NAME_LIMIT 24
 
 typedef struct {
-    int width, column[METHOD]; /* -1: no such column */
+    int width;
+    ptrdiff_t column[METHOD];  /* -1: no such column */
     uint32_t checked;          /* a bit for each column whose shape is not "." */
     char shape[COLUMN_LIMIT];
 } Layout;
@@ -35,6 +36,7 @@ typedef struct {
     int layout_count, anchored_count, member_count;
     Layout layouts[LAYOUT_LIMIT];
     uint32_t layouts_by_width[COLUMN_LIMIT + 1]; /* a bit for each layout of that width */
+    uint32_t layouts_by_ending[256];             /* and for each whose last column may start with that byte */
     Layout anchored[LAYOUT_LIMIT]; /* for lines with spaces inside their fields */
     Member members[MEMBER_LIMIT];
     uint32_t members_by_size[NAME_LIMIT]; /* a bit for each member whose name is that long */

@@ -34,32 +34,41 @@ HOT bool has_shape(Span text, char shape) {
     }
 }
 
-/* `start` holds where each column starts, and one past the last column's end. */
-HOT Span token(const char **start, int at) { return span(start[at], start[at + 1] - 1); }
-
-HOT Span column_text(const Layout *layout, const char **start, int field) {
-    return layout->column[field] < 0 ? DASH : token(start, layout->column[field]);
+/* False only where `has_shape` is false for all texts that start with this byte. */
+HOT bool may_start_shape(char first, char shape) {
+    return shape == 'i' ? first == '<' : shape == 'd' || shape == 'n' ? is_digit(first) || first == '-' : true;
 }
 
-HOT bool fill_fields(const Layout *layout, const char **start, int count, Span *field) {
+/* `start` holds where each column starts, and one past the last column's end. */
+HOT Span token(const char **start, ptrdiff_t at) { return span(start[at], start[at + 1] - 1); }
+
+HOT Span column_text(const Layout *layout, const char **start, int field, Span missing) {
+    return __builtin_expect(layout->column[field] < 0, 0) ? missing : token(start, layout->column[field]);
+}
+
+HOT bool fits_layout(const Layout *layout, const char **start) {
     for (uint32_t unchecked = layout->checked; unchecked;) {
         int at = 31 - __builtin_clz(unchecked); /* layouts differ most at their ends */
         if (!has_shape(token(start, at), layout->shape[at])) return false;
         unchecked ^= 1u << at;
     }
-    for (int i = 0; i <= SIZE; i++) field[i] = column_text(layout, start, i);
-    if (layout->column[STATUS] < 0) field[STATUS].at = NULL;
-    if (count <= OFFSET) return true;
-    for (int i = OFFSET; i < METHOD; i++) field[i] = column_text(layout, start, i);
-    field[METHOD] = DASH;
-    field[OTHERS] = (Span){BLANK, 0};
     return true;
 }
 
+HOT void fill_fields(const Layout *layout, const char **start, int count, Span *restrict field) {
+    for (int i = 0; i <= SIZE; i++) field[i] = column_text(layout, start, i, i == STATUS ? (Span){NULL, 1} : DASH);
+    if (count <= OFFSET) return;
+    for (int i = OFFSET; i < METHOD; i++) field[i] = column_text(layout, start, i, DASH);
+    field[METHOD] = DASH;
+    field[OTHERS] = (Span){BLANK, 0};
+}
+
 HOT bool column_fields(const Dialect *dialect, const char **start, int width, Span *field) {
-    for (uint32_t some = width <= COLUMN_LIMIT ? dialect->layouts_by_width[width] : 0; some; some &= some - 1)
-        if (fill_fields(&dialect->layouts[__builtin_ctz(some)], start, dialect->field_count, field)) return true;
-    return false;
+    if (width < 1 || width > COLUMN_LIMIT) return false;
+    uint32_t some = dialect->layouts_by_width[width] & dialect->layouts_by_ending[(uint8_t)*start[width - 1]];
+    while (some && !fits_layout(&dialect->layouts[__builtin_ctz(some)], start)) some &= some - 1;
+    if (some) fill_fields(&dialect->layouts[__builtin_ctz(some)], start, dialect->field_count, field);
+    return some;
 }
 
 HOT bool is_type_and_status(Span type, Span status) {
@@ -88,7 +97,8 @@ RARE bool anchored_fields(const Dialect *dialect, const char **start, int count,
         if (spare < 0 || (spare && layout->column[FILENAME] != last)) continue;
         const char *joined[COLUMN_LIMIT + 1] = {start[0], start[date], start[date + 1]};
         for (int at = 3; at <= layout->width; at++) joined[at] = start[type + at - 3];
-        if (!fill_fields(layout, joined, FIELD_LIMIT, field)) continue; /* by the file name's first word */
+        if (!fits_layout(layout, joined)) continue; /* by the file name's first word */
+        fill_fields(layout, joined, FIELD_LIMIT, field);
         if (!spare) return true;
         field[FILENAME] = span(joined[last], start[count] - 1);
         Span ending = token(start, count - 1);
@@ -145,14 +155,25 @@ RARE bool take_record_type(Arena *arena, Span type, Span *field) {
     return true;
 }
 
-/* Fills `field` and returns the start of the next line, or NULL to decline. A status column that
- * the layout lacks has no address. The line ends with a control character at least SLACK before `end`. */
+HOT bool date_and_line(const Dialect *dialect, Arena *arena, Span line, bool may_be_iso, Span *field) {
+    bool usual = field[DATE].size >= 14 && all_digits((Span){field[DATE].at, 6});
+    field[dialect->field_count] = line;
+    return __builtin_expect(usual, 1) || plain_date(dialect, arena, &field[DATE], may_be_iso);
+}
+
+/* Fills `field` from a line of columns. A status column that the layout lacks has no address. */
+HOT bool cut_line_fields(const Dialect *dialect, Arena *arena, const char **start, int count, Span *field) {
+    return (__builtin_expect(column_fields(dialect, start, count, field), 1) || untidy_fields(dialect, start, count, field)) &&
+           date_and_line(dialect, arena, span(start[0], start[count] - 1), dialect->delimiter != ' ', field);
+}
+
+/* The same for any line. Returns the start of the next, or NULL to decline. The line ends with a
+ * control character at least SLACK before `end`. */
 HOT const char *line_fields(const Dialect *dialect, Arena *arena, const char *line, const char *end, Span *field) {
     const char *start[COLUMN_LIMIT + CUT_SLACK], **last = start, *stop = line;
-    bool spaced = dialect->delimiter == ' ';
     start[0] = line;
     /* JSON starts at a brace that opens the line or follows a space. Other braces are text. */
-    while (*stop != '{' || !spaced || (stop > line && stop[-1] != ' ')) {
+    while (*stop != '{' || dialect->delimiter != ' ' || (stop > line && stop[-1] != ' ')) {
         stop += *stop == '{';
         if (!(stop = find_cuts(stop, end, dialect->delimiter, '{', &last, start + COLUMN_LIMIT))) return NULL;
         if (*stop != '{') break;
@@ -160,18 +181,13 @@ HOT const char *line_fields(const Dialect *dialect, Arena *arena, const char *li
     int count = (int)(last - start);
     if (*stop != '{') {
         start[++count] = stop + 1;
-        if (!column_fields(dialect, start, count, field) && !untidy_fields(dialect, start, count, field)) return NULL;
-    } else {
-        if (count == 1 || count > 3 || !(stop = json_fields(dialect, arena, stop, end, field))) return NULL;
-        if (count) field[KEY] = token(start, 0), field[DATE] = token(start, 1);
-        else if (is_dash(field[KEY]) && is_dash(field[URL])) return NULL;
-        if (count == 3 && !take_record_type(arena, token(start, 2), field)) return NULL;
-        spaced = false;
+        return cut_line_fields(dialect, arena, start, count, field) ? after_line_end(stop, end) : NULL;
     }
-    bool usual = field[DATE].size >= 14 && all_digits((Span){field[DATE].at, 6});
-    if (!usual && !plain_date(dialect, arena, &field[DATE], !spaced)) return NULL;
-    field[dialect->field_count] = span(line, stop);
-    return after_line_end(stop, end);
+    if (count == 1 || count > 3 || !(stop = json_fields(dialect, arena, stop, end, field))) return NULL;
+    if (count) field[KEY] = token(start, 0), field[DATE] = token(start, 1);
+    else if (is_dash(field[KEY]) && is_dash(field[URL])) return NULL;
+    if (count == 3 && !take_record_type(arena, token(start, 2), field)) return NULL;
+    return date_and_line(dialect, arena, span(line, stop), true, field) ? after_line_end(stop, end) : NULL;
 }
 
 #endif

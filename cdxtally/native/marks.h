@@ -22,7 +22,11 @@ HOT uint64_t marks32(const char *at, char a, char b, bool controls) {
 #endif
 
 HOT uint64_t marks64(const char *at, char a, char b, bool controls) {
-#if defined(__AVX2__)
+#if defined(__AVX512VBMI2__)
+    __m512i text = _mm512_loadu_si512(at);
+    return _mm512_cmpeq_epi8_mask(text, _mm512_set1_epi8(a)) | _mm512_cmpeq_epi8_mask(text, _mm512_set1_epi8(b)) |
+           (controls ? _mm512_cmplt_epu8_mask(text, _mm512_set1_epi8(32)) : 0);
+#elif defined(__AVX2__)
     return marks32(at, a, b, controls) | marks32(at + 32, a, b, controls) << 32;
 #else
     return bits_of_four(marks16(at, a, b, controls), marks16(at + 16, a, b, controls),
@@ -59,26 +63,67 @@ HOT const char *next_mark(const char *at, const char *end, char a, char b) {
     }
 }
 
+/* Appends the position after each marked byte, and perhaps up to eight useless ones. They are written
+ * some at a time, needed or not: testing each would cost more in wrong guesses. */
+HOT const char **put_positions(const char **last, const char *at, uint64_t bits) {
+    const char **write = last + 1;
+    last += __builtin_popcountll(bits);
+#if defined(__AVX512VBMI2__)
+    const __m512i places = _mm512_set_epi64(0x403F3E3D3C3B3A39, 0x3837363534333231, 0x302F2E2D2C2B2A29, 0x2827262524232221,
+                                            0x201F1E1D1C1B1A19, 0x1817161514131211, 0x100F0E0D0C0B0A09, 0x0807060504030201);
+    __m512i found = _mm512_maskz_compress_epi8(bits, places), base = _mm512_set1_epi64((int64_t)at);
+    do {
+        _mm512_storeu_si512(write, _mm512_add_epi64(base, _mm512_cvtepu8_epi64(_mm512_castsi512_si128(found))));
+        found = _mm512_alignr_epi64(found, found, 1);
+    } while (__builtin_expect((write += 8) <= last, 0));
+#else
+    do
+        for (int i = 0; i < 8; i++, bits &= bits - 1) *write++ = (const char *)((uintptr_t)at + 1 + lowest(bits));
+    while (__builtin_expect(bits != 0, 0));
+#endif
+    return last;
+}
+
 #define CUT_SLACK 72 /* `find_cuts` may write this many positions beyond its limit */
 
 /* Appends to `*last` the position after each `cut`, up to the first `stop` or control character,
  * which it returns. NULL if there is none, or if the cuts pass `limit`. */
 HOT const char *find_cuts(const char *at, const char *end, char cut, char stop,
                                     const char ***last, const char **limit) {
-    for (const char **out = *last; out < limit; at += 64) {
+    for (; *last < limit; at += 64) {
         uint64_t cuts = marks(64, at, end, cut, cut, false);
         uint64_t stops = marks(64, at, end, stop, stop, true) & ~cuts;
-        cuts &= (stops - 1) & ~stops;
-        const char **write = out;
-        *last = out += __builtin_popcountll(cuts);
-        do /* some at a time, needed or not: testing each would cost more in wrong guesses */
-            for (int i = 0; i < 6; i++, cuts &= cuts - 1)
-                *++write = (const char *)((uintptr_t)at + 1 + lowest(cuts));
-        while (cuts);
+        *last = put_positions(*last, at, cuts & (stops - 1) & ~stops);
         if (stops) return at + __builtin_ctzll(stops);
         if (end - at <= 64) break;
     }
     return NULL;
+}
+
+#define WINDOW_CUTS 512
+
+/* The columns of some dozens of lines. A line's last position is the start of the next line. */
+typedef struct {
+    const char *start[WINDOW_CUTS + CUT_SLACK];
+    uint32_t ends[WINDOW_CUTS + CUT_SLACK]; /* each line's last place in `start` */
+} Window;
+
+/* Cuts lines up to the first that has an `odd` or control character, and returns their number. A
+ * loop over blocks, unlike one over lines, has no end to guess and no step that waits for the last. */
+HOT size_t cut_window(Window *window, const char *at, const char *end, char cut, char odd) {
+    const char **last = window->start;
+    uint32_t *line_end = window->ends;
+    *last = at;
+    for (uint64_t odds = 0; !odds && end - at >= 64 && last < window->start + WINDOW_CUTS; at += 64) {
+        uint64_t newlines = marks64(at, '\n', '\n', false), cuts = marks64(at, cut, cut, false) | newlines;
+        if (__builtin_expect((odds = marks64(at, odd, odd, true) & ~cuts) != 0, 0)) newlines &= (odds - 1) & ~odds;
+        do {
+            *line_end = (uint32_t)(last - window->start) + (uint32_t)__builtin_popcountll(cuts & (newlines ^ (newlines - 1)));
+            line_end += newlines != 0;
+        } while (__builtin_expect((newlines &= newlines - 1) != 0, 0));
+        last = put_positions(last, at, cuts);
+    }
+    return (size_t)(line_end - window->ends);
 }
 
 /* The start of the next line, if a line ends at `at`. */

@@ -6,6 +6,11 @@
 #else
 #define HAS_AVX2 false
 #endif
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 8
+#define HAS_AVX512 (__builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vl") && !getenv("NO512"))
+#else
+#define HAS_AVX512 false
+#endif
 
 /* A line is split in place, so the last row needs room for all the fields. */
 static size_t spans_for(const Splitter *self, size_t rows) {
@@ -47,6 +52,7 @@ static bool is_idle(Splitter *self) {
 }
 
 static const char *split_some(Splitter *self, const char *line, const char *stop) {
+    if (HAS_AVX512) return split_lines_avx512(self, line, stop);
     return HAS_AVX2 ? split_lines_avx2(self, line, stop) : split_lines(self, line, stop);
 }
 
@@ -146,7 +152,12 @@ static PyObject *configure(Splitter *self, PyObject *args) {
         !read_layouts(anchored, dialect.anchored, &dialect.anchored_count))
         return NULL;
     dialect.keeps_others = keeps_others;
-    for (int i = 0; i < dialect.layout_count; i++) dialect.layouts_by_width[dialect.layouts[i].width] |= 1u << i;
+    for (int i = 0; i < dialect.layout_count; i++) {
+        const Layout *layout = &dialect.layouts[i];
+        dialect.layouts_by_width[layout->width] |= 1u << i;
+        for (int byte = 0; byte < 256 && layout->width; byte++)
+            dialect.layouts_by_ending[byte] |= (uint32_t)may_start_shape((char)byte, layout->shape[layout->width - 1]) << i;
+    }
     for (Py_ssize_t i = 0; i < PyList_Size(members); i++) {
         const char *name;
         Py_ssize_t size;

@@ -15,7 +15,7 @@ enum { KINDS, MONTHS, NUMBERS, LIST_COUNT };
 
 /* In front of a table: one place for each key, and so one load for a known one. */
 typedef struct {
-    uint64_t key[6], answer;
+    uint64_t key[5], answer;
 } RecentKind;
 
 typedef struct {
@@ -46,9 +46,11 @@ bool splitter_grow(Splitter *self);
 /* The answer under `key`, for which Python is asked if it is new. A text with no address is None. */
 uint64_t splitter_answer(Splitter *self, Table *memo, Span key, const Span *texts);
 
-HOT Span words(const uint64_t *first, size_t count) {
-    return (Span){(const char *)first, count * sizeof *first};
-}
+/* The first `size` of eight readable bytes. */
+HOT uint64_t padded_word(const char *at, size_t size) { return word_of((Span){at, size}, at + 8); }
+
+/* Never 0, which an empty place holds. */
+HOT uint64_t status_word(Span status) { return status.at ? padded_word(status.at, status.size) | (uint64_t)1 << 63 : UINT64_MAX; }
 
 /* As much of a URL as can tell its scheme: through the first colon. Where a dot or a slash comes
  * first, that alone, so that each host of an index without schemes is no new kind. */
@@ -69,30 +71,39 @@ HOT Span url_start(Span key, Span url) {
     return (Span){url.at + last, 1};
 }
 
-HOT uint64_t find_kind(Splitter *self, const Span *field) {
-    Span start = url_start(field[KEY], field[URL]), mime = field[MIME], status = field[STATUS];
+RARE uint64_t ask_kind(Splitter *self, Span start, const Span *field) {
+    Span mime = field[MIME], status = field[STATUS];
     if (!start.at || mime.size > TEXT_LIMIT || status.size > 7) return NO_ANSWER;
-    uint64_t key[6]; /* padded with zeros, which no field holds, and never all zeros */
-    key[0] = status.at ? word_of(status, status.at + SLACK) | (uint64_t)1 << 63 : UINT64_MAX;
-    put_words(key + 1, 2, start, start.at + SLACK);
-    put_words(key + 3, 3, (Span){mime.at, mime.size < 24 ? mime.size : 24}, mime.at + SLACK);
-    uint64_t hash = (key[0] ^ key[1] << 19 ^ key[4] >> 1) * 0x9E3779B97F4A7C15u + (key[3] ^ key[5] << 7) * 0xC2B2AE3D27D4EB4Fu;
+    uint64_t head[3] = {status_word(status)};
+    put_words(head + 1, 2, start, start.at + SLACK);
+    char whole[sizeof head + TEXT_LIMIT];
+    Span texts[3] = {start, mime, status}, key = span(whole, put(put(whole, (Span){(char *)head, sizeof head}), mime));
+    return splitter_answer(self, &self->kinds, key, texts);
+}
+
+HOT uint64_t find_kind(Splitter *self, const Span *field) {
+    Span url = field[URL], mime = field[MIME], status = field[STATUS];
+    uint64_t key[5], first = padded_word(url.at, 8); /* zeros pad the key, and no field holds one */
+    bool secure = first == padded_word("https://", 8), usual = secure | ((first << 8 >> 8) == padded_word("http://", 7));
+    Span start = __builtin_expect(usual && url.size > 7, 1) ? (Span){url.at, 5 + secure} : url_start(field[KEY], url);
+    if (__builtin_expect(!start.at || start.size > 8 || mime.size > 24 || status.size > 7, 0)) return ask_kind(self, start, field);
+    key[0] = status_word(status);
+    key[1] = padded_word(start.at, start.size);
+    put_words(key + 2, 3, mime, mime.at + SLACK);
+    uint64_t hash = (key[0] ^ key[1] << 19 ^ key[3] >> 1) * 0x9E3779B97F4A7C15u + (key[2] ^ key[4] << 7) * 0xC2B2AE3D27D4EB4Fu;
     RecentKind *recent = &self->recent_kinds[hash >> (64 - RECENT_BITS)];
-    uint64_t differs = mime.size > 24;
-    for (int i = 0; i < 6; i++) differs |= key[i] ^ recent->key[i];
+    uint64_t differs = 0;
+    for (int i = 0; i < 5; i++) differs |= key[i] ^ recent->key[i];
     if (__builtin_expect(!differs, 1)) return recent->answer;
-    char whole[24 + TEXT_LIMIT];
-    Span texts[3] = {start, mime, status}, joined = span(whole, put(put(whole, words(key, 3)), mime));
-    uint64_t answer = splitter_answer(self, &self->kinds, joined, texts);
-    if (answer != NO_ANSWER && mime.size <= 24) memcpy(recent->key, key, sizeof key), recent->answer = answer;
+    uint64_t answer = ask_kind(self, start, field);
+    if (answer != NO_ANSWER) *recent = (RecentKind){{key[0], key[1], key[2], key[3], key[4]}, answer};
     return answer;
 }
 
 HOT uint64_t find_month(Splitter *self, Span date) {
-    uint64_t key = word_of((Span){date.at, 6}, date.at + SLACK);
-    /* The low halves of the digits, packed so that the months of some decades do not collide. */
-    size_t place = ((key >> 16 & 15) * 10 + (key >> 24 & 15)) * 13 + (key >> 32 & 15) * 10 + (key >> 40 & 15);
-    RecentMonth *recent = &self->recent_months[place % (1 << RECENT_BITS)];
+    uint64_t key = padded_word(date.at, 6), digits = key >> 16 & 0x0F0F0F0F, pairs = (digits * 10 + (digits >> 8)) & 0x00FF00FF;
+    /* Thirteen places for each year, so that the months of some decades do not collide. */
+    RecentMonth *recent = &self->recent_months[(pairs * 13 + (pairs >> 16)) % (1 << RECENT_BITS)];
     if (__builtin_expect(recent->key == key, 1)) return recent->answer;
     Span month = {date.at, 6};
     uint64_t answer = splitter_answer(self, &self->months, month, &month);
@@ -100,30 +111,55 @@ HOT uint64_t find_month(Splitter *self, Span date) {
     return answer;
 }
 
-/* Takes lines up to `stop`, and returns the start of the first that it declines. */
-HOT const char *split_lines(Splitter *self, const char *line, const char *stop) {
-    size_t width = (size_t)self->dialect.field_count + 1;
-    for (const char *next; line < stop; line = next) {
-        if (self->count == self->room && !splitter_grow(self)) break;
-        size_t row = self->count;
-        Span *field = self->fields->spans + row * width;
-        uint64_t kind, month;
-        if (!self->may_start[(unsigned char)*line] ||
-            !(next = line_fields(&self->dialect, &self->fields->arena, line, stop + SLACK, field)) ||
-            (kind = find_kind(self, field)) == NO_ANSWER || (month = find_month(self, field[DATE])) == NO_ANSWER)
-            break;
-        if (!field[STATUS].at) field[STATUS] = DASH;
-        size_t outcome = kind & month & (OUTCOME_LIMIT - 1);
-        self->lists[KINDS][row] = (uint32_t)(kind >> OUTCOME_BITS);
-        self->lists[MONTHS][row] = (uint32_t)(month >> OUTCOME_BITS);
-        self->lists[NUMBERS][row] = ++self->lines;
-        self->outcomes[outcome]++;
-        self->count = row + !outcome; /* with no branch, which could not be predicted */
+HOT Span *next_row(Splitter *self) { return self->fields->spans + self->count * ((size_t)self->dialect.field_count + 1); }
+
+/* Keeps the next row, whose fields are filled in, or books it as passed over. */
+HOT bool take_row(Splitter *self, Span *field) {
+    uint64_t kind, month;
+    if ((kind = find_kind(self, field)) == NO_ANSWER || (month = find_month(self, field[DATE])) == NO_ANSWER) return false;
+    if (!field[STATUS].at) field[STATUS] = DASH;
+    size_t row = self->count, outcome = kind & month & (OUTCOME_LIMIT - 1);
+    self->lists[KINDS][row] = (uint32_t)(kind >> OUTCOME_BITS);
+    self->lists[MONTHS][row] = (uint32_t)(month >> OUTCOME_BITS);
+    self->lists[NUMBERS][row] = ++self->lines;
+    self->outcomes[outcome]++;
+    self->count = row + !outcome; /* with no branch, which could not be predicted */
+    return true;
+}
+
+HOT bool may_take(Splitter *self, const char *line) {
+    return self->may_start[(unsigned char)*line] && (self->count < self->room || splitter_grow(self));
+}
+
+/* Takes plain lines of columns, a window at a time, and returns the start of the first other line. */
+static __attribute__((noinline, unused)) const char *split_plain_lines(Splitter *self, const char *line, const char *stop) {
+    Window window;
+    for (size_t count; (count = cut_window(&window, line, stop, self->dialect.delimiter, '{'));) {
+        for (uint32_t i = 0, first = 0; i < count; line = window.start[first = window.ends[i++]]) {
+            int width = (int)(window.ends[i] - first);
+            if (width > COLUMN_LIMIT || !may_take(self, line)) return line;
+            Span *field = next_row(self);
+            if (!cut_line_fields(&self->dialect, &self->fields->arena, window.start + first, width, field) ||
+                !take_row(self, field))
+                return line;
+        }
     }
     return line;
 }
 
-/* splitter_avx2.c has the same loop, built for processors with wider vectors. */
+/* Takes lines up to `stop`, and returns the start of the first that it declines. */
+HOT const char *split_lines(Splitter *self, const char *line, const char *stop) {
+    while (line < stop && !self->failed && may_take(self, line)) {
+        Span *field = next_row(self);
+        const char *next = line_fields(&self->dialect, &self->fields->arena, line, stop + SLACK, field);
+        if (!next || !take_row(self, field)) break;
+        line = next[-2] == '}' || next[-2] == '\r' ? next : split_plain_lines(self, next, stop);
+    }
+    return line;
+}
+
+/* The same loop, built for processors with wider vectors, each in a file of its own. */
+const char *split_lines_avx512(Splitter *self, const char *line, const char *stop);
 const char *split_lines_avx2(Splitter *self, const char *line, const char *stop);
 
 #endif
