@@ -9,6 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from cdxtally.captures import parts
+from cdxtally.captures.containers import Opening
+from cdxtally.io.inputs import take_stamp
+
 ROOT = Path(__file__).resolve().parent.parent
 SCRIPTS = sysconfig.get_path("scripts")
 
@@ -58,3 +62,9 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def even_parts(path, count):
+    stamp = take_stamp(str(path))
+    offsets = [stamp.size * number // count for number in range(1, count)]
+    return parts.split(str(path), stamp, offsets, Opening())

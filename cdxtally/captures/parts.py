@@ -1,7 +1,7 @@
 """Cuts a big index, log or WARC into parts that workers can read on their own."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
@@ -83,15 +83,15 @@ def next_start(part: Part, read: Iterable[Section]) -> int | None:
     return part.end
 
 
-def split(name: str, stamp: inputs.Stamp, count: int, opening: Opening) -> list[Part]:
-    """Up to `count` parts of a regular file: plain, or compressed in many members."""
+def split(name: str, stamp: inputs.Stamp, offsets: Sequence[int], opening: Opening) -> list[Part]:
+    """A regular file, plain or compressed in many members, cut soon after each of the offsets."""
     uncut, size = [Part(name)], stamp.size
-    if count < 2 or opening.encoding or opening.gzip is not None:
+    if not offsets or opening.encoding or opening.gzip is not None:
         return uncut
     with inputs.open_seekable(name, stamp) as file:
         if sniffing.sniff(name, iter(partial(file.read, _TEXT_WINDOW), b""))[0]:
             return (
-                _split_archive(name, file, stamp, count)
+                _split_archive(name, file, stamp, offsets)
                 if opening.format in (None, WARC)
                 else uncut
             )
@@ -106,8 +106,8 @@ def split(name: str, stamp: inputs.Stamp, count: int, opening: Opening) -> list[
             return uncut
         find = _member_end if gzipped else _line_end
         cuts: set[int] = set()
-        for number in range(1, count):
-            if (cut := find(file, size * number // count)) and cut < size:
+        for offset in offsets:
+            if (cut := find(file, offset)) and cut < size:
                 cuts.add(cut)
             elif not cuts:
                 return uncut
@@ -121,10 +121,12 @@ def split(name: str, stamp: inputs.Stamp, count: int, opening: Opening) -> list[
     ]
 
 
-def _split_archive(name: str, file: BinaryIO, stamp: inputs.Stamp, count: int) -> list[Part]:
+def _split_archive(
+    name: str, file: BinaryIO, stamp: inputs.Stamp, offsets: Sequence[int]
+) -> list[Part]:
     from cdxtally.warc.cuts import find_cuts
 
-    if not (cuts := find_cuts(name, file, stamp.size, count)):
+    if not (cuts := find_cuts(name, file, offsets)):
         return [Part(name)]
     edges = pairwise([0, *cuts, stamp.size])
     return [Part(name, at, end, stamp=stamp, form=WARC) for at, end in edges]

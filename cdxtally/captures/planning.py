@@ -1,4 +1,4 @@
-"""Cuts the reading of many indexes into tasks of about equal size."""
+"""Cuts the reading of many indexes into tasks that keep every worker busy to the end."""
 
 import os
 from collections.abc import Sequence
@@ -47,24 +47,33 @@ def plan(
 ) -> list[tuple[Part, ...]]:
     """For each task, one part of a big file or a bundle of whole ones."""
     weights = list(map(weight, names))
-    # More tasks than workers, so that none waits long for the last.
-    target = min(largest, max(SMALLEST_TASK, sum(weights) // (2 * width)))
+    total = left = sum(weights)
+
+    def target(left: int) -> int:
+        """Tasks shrink toward the end, so that no worker waits long for the last."""
+        share = max(left * 4 // (5 * width), total // (16 * width)) if width > 1 else largest
+        return min(largest, max(SMALLEST_TASK, share))
+
     tasks: list[tuple[Part, ...]] = []
     bundle: list[Part] = []
-    load = 0
+    room = 0
     for name, work in zip(names, weights, strict=True):
         pieces = [Part(name)]
-        if cuts and width > 1 and work > target and (stamp := inputs.take_stamp(name)):
+        if cuts and width > 1 and work > target(left) and (stamp := inputs.take_stamp(name)):
+            offsets, done = [], 0
+            while work - done > 1.5 * (step := target(left - done)):
+                offsets.append((done := done + step) * stamp.size // work)
             with suppress(InputError):
-                pieces = parts.split(name, stamp, round(work / target), opening)
-        if bundle and (len(pieces) > 1 or load + work > target // 2):
+                pieces = parts.split(name, stamp, offsets, opening)
+        if bundle and (len(pieces) > 1 or work > room):
             tasks.append(tuple(bundle))
-            bundle, load = [], 0
+            bundle = []
         if len(pieces) > 1:
             tasks += [(piece,) for piece in pieces]
         else:
+            room = (room if bundle else target(left) // 2) - work
             bundle += pieces
-            load += work
+        left -= work
     return [*tasks, tuple(bundle)] if bundle else tasks
 
 

@@ -1,7 +1,6 @@
 """The flags of every command that reads captures."""
 
 import argparse
-import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -88,6 +87,8 @@ def scanning(args: argparse.Namespace, account: Account) -> Iterator[ScanOptions
 
 def write_stats(account: Account, path: str | None) -> None:
     if path:
+        import json
+
         with open_text_output(path) as out:
             print(json.dumps(account.as_dict() | {"failed_inputs": account.failed}), file=out)
 

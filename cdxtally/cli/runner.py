@@ -7,7 +7,6 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from copy import copy
 from typing import Any, NoReturn
 
 from cdxtally import __version__, messages, native
@@ -31,7 +30,7 @@ class Parser(argparse.ArgumentParser):
             prog=prog,
             description=description,
             epilog="example:\n" + "\n".join(f"  {line}" for line in example.splitlines()),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=_formatter,
             allow_abbrev=False,
             **options,
         )
@@ -66,7 +65,9 @@ class Parser(argparse.ArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Also takes files on both sides of an option, which argparse does only on request."""
-        parsed, rest = super().parse_known_args(args, copy(namespace))
+        parsed, rest = super().parse_known_args(
+            args, namespace and argparse.Namespace(**vars(namespace))
+        )
         takes_the_rest = any(action.nargs == argparse.REMAINDER for action in self._actions)
         if not rest or self._verbs or takes_the_rest or self._intermixing:
             return parsed, rest
@@ -75,6 +76,16 @@ class Parser(argparse.ArgumentParser):
             return self.parse_known_intermixed_args(args, namespace)
         finally:
             self._intermixing = False
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    """Each flag makes one, and argparse would import shutil to learn the width, which is slow."""
+    width = 80
+    with suppress(OSError):
+        width = os.get_terminal_size(1).columns or width
+    with suppress(KeyError, ValueError):
+        width = max(0, int(os.environ["COLUMNS"])) or width
+    return argparse.RawDescriptionHelpFormatter(prog, width=width - 2)
 
 
 def run(

@@ -5,7 +5,6 @@ import argparse
 from cdxtally.cli import capture_flags, options
 from cdxtally.cli.filter_flags import filters_from
 from cdxtally.commands import summary_flags as flags
-from cdxtally.summary import describing
 from cdxtally.summary.tally import Options, Tally
 
 
@@ -45,6 +44,8 @@ def write_stats(tally: Tally, path: str | None) -> None:
 def describe(tally: Tally, name: str | None, summary: str) -> None:
     """--describe, once the summary is in its place."""
     if name is not None:
+        from cdxtally.summary import describing
+
         how, account = tally.options, tally.account.as_dict()
         known = describing.of_counting(
             name, how.host_rule, how.monthly, how.include, account, len(tally.failed)

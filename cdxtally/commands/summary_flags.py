@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from cdxtally import messages
 from cdxtally.cli import options
@@ -13,11 +14,12 @@ from cdxtally.io import guard, inputs
 from cdxtally.names import STDIN
 from cdxtally.native.columns import Column
 from cdxtally.summary.description import ENDING, description_path, without_descriptions
-from cdxtally.summary.merging import open_merged
 from cdxtally.summary.parsing import Periods
-from cdxtally.summary.reading import Source
 from cdxtally.urls.hosts import HOST_RULES
 from mime_counter import KEYS
+
+if TYPE_CHECKING:  # the summarisers start sooner without the readers
+    from cdxtally.summary.reading import Source
 
 
 def add_counting(parser: argparse.ArgumentParser) -> None:
@@ -81,17 +83,21 @@ def add_summary_files(parser: argparse.ArgumentParser, what: str = "summary file
 
 def summary_sources(
     args: argparse.Namespace, periods: Periods, keys: Sequence[str] = KEYS
-) -> list[Source]:
+) -> list["Source"]:
     """The files of `add_summary_files`, under --aggregatehosts."""
+    from cdxtally.summary.reading import Source
+
     names = without_descriptions(args.files or [STDIN])
     return [Source(name, periods, keys, host_rule=args.aggregatehosts) for name in names]
 
 
 @contextmanager
 def merged_cells(
-    sources: Sequence[Source], args: argparse.Namespace, assume_sorted: bool = False
+    sources: Sequence["Source"], args: argparse.Namespace, assume_sorted: bool = False
 ) -> Iterator[Iterator[Column]]:
     """`open_merged` under a command's --memory and --tmp-dir, with its progress bar."""
+    from cdxtally.summary.merging import open_merged
+
     total = inputs.total_size(source.name for source in sources)
     with (
         messages.progress(total) as advance,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from cdxtally.errors import CdxtallyError, explain
 from cdxtally.io.outputs import writing
@@ -18,6 +18,10 @@ def scratch_folder(parent: str | None = None) -> Iterator[str]:
     try:
         yield folder
     finally:
+        with suppress(OSError):  # most hold only files, and shutil is slow to import
+            for name in os.listdir(folder):
+                os.unlink(os.path.join(folder, name))
+            os.rmdir(folder)
         if os.path.isdir(folder):
             import shutil
 

@@ -231,38 +231,38 @@ PyObject *parse_totals(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 #define LABEL_ROOM 16
-#define DIGIT_ROOM 24
 
 typedef struct {
-    char text[LABEL_ROOM];
+    char text[LABEL_ROOM]; /* with the comma before it */
     size_t size;
 } Label;
 
-/* Writes `"n_html": 1, ...}}` and a newline. Every copy has a fixed size and may write past the
- * text's end, since numbers of uneven length would make a loop's end hard to predict. */
-static char *put_counters(char *out, Span counters, const Label *labels, int count, bool compact) {
-    char padded[COUNTER_LIMIT * NUMBER_ROOM + 64], *opened = out;
-    const char *start[COUNTER_LIMIT + 2 + CUT_SLACK], **last = start;
-    if (counters.size >= COUNTER_LIMIT * NUMBER_ROOM) return NULL;
-    memset(put_padded(padded, counters), 0, 64);
-    const char *stop = find_cuts(padded, padded + counters.size + 64, ' ', 0, &last, start + count + 1);
-    if (!stop || last - start != count) return NULL;
-    last[1] = stop + 1;
+/* Writes `"n_html": 1, ...}}` and a newline, with ` {` in place of the first comma.
+ * Every copy has a fixed size and may write past the text's end, since numbers of uneven length
+ * would make a loop's end hard to predict. */
+HOT char *put_counters(char *out, Span counters, const Label *labels, int count, bool compact) {
+    const char *start[COUNTER_LIMIT + 2 + CUT_SLACK], **last = start, *end = counters.at + counters.size;
+    for (const char *at = counters.at; at < end && last <= start + count; at += 64)
+        last = put_positions(last, at, marks64(at, ' ', ' ', false) & (end - at < 64 ? ((uint64_t)1 << (end - at)) - 1 : UINT64_MAX));
+    if (last - start != count) return NULL;
+    last[1] = end + 1;
+    char *opened = out;
     for (int i = 0; i < count; i++) {
-        size_t digits = (size_t)(start[i + 2] - start[i + 1] - 1);
-        if (digits > DIGIT_ROOM) return NULL;
+        Span digits = span(start[i + 1], start[i + 2] - 1);
+        char *value = out + labels[i].size;
         memcpy(out, labels[i].text, LABEL_ROOM);
-        memcpy(out + labels[i].size, start[i + 1], DIGIT_ROOM);
-        char *next = PUT(out + labels[i].size + digits, ", ");
-        out = (compact & (*start[i + 1] == '0')) ? out : next;
+        if (__builtin_expect(digits.size <= 16, 1)) memcpy(value, digits.at, 16);
+        else put(value, digits);
+        out = (compact & (*digits.at == '0')) ? out : value + digits.size;
     }
-    return PUT(out == opened ? out : out - 2, "}}\n");
+    PUT(opened, " {");
+    return PUT(out == opened ? out + 2 : out, "}}\n");
 }
 
 static PyObject *summary_text(const Column *cells, const Label *labels, int count, bool compact) {
-    size_t room = LABEL_ROOM + DIGIT_ROOM;
+    size_t room = 2 * LABEL_ROOM;
     for (size_t i = 0; i < cells->count; i++)
-        room += text_at(cells, i).size + (size_t)(count + 1) * (LABEL_ROOM + 2);
+        room += text_at(cells, i).size + (size_t)(count + 1) * LABEL_ROOM;
     char *text = malloc(room), *out = text;
     if (!text) return PyErr_NoMemory();
     Span host = {0};
@@ -271,8 +271,8 @@ static PyObject *summary_text(const Column *cells, const Label *labels, int coun
         Cell cell = cell_at(cells, i);
         if (i && equal_padded(cell.host, host)) out = PUT(out - 2, ", \""); /* reopen the row */
         else out = PUT(put(out, host = cell.host), " {\"");
-        out = PUT(put(out, cell.period), "\": {");
-        out = put_counters(out, cell.counters, labels, count, compact);
+        out = PUT(put(out, cell.period), "\":");
+        out = compact ? put_counters(out, cell.counters, labels, count, true) : put_counters(out, cell.counters, labels, count, false);
     }
     Py_END_ALLOW_THREADS
     PyObject *result = out ? PyBytes_FromStringAndSize(text, out - text) : NULL;
@@ -289,7 +289,7 @@ PyObject *format_summary(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&Op", to_column, &cells, &names, &compact)) return NULL;
     bool fits = read_names(names, texts, &count);
     for (int i = 0; fits && i < count; i++)
-        if ((fits = (labels[i].size = texts[i].size) <= LABEL_ROOM)) put(labels[i].text, texts[i]);
+        if ((fits = (labels[i].size = texts[i].size + 2) <= LABEL_ROOM)) put(PUT(labels[i].text, ", "), texts[i]);
     PyObject *text = fits ? summary_text(cells, labels, count, compact) : NULL;
     column_drop(cells);
     return or_declined(text, true);

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from typing import BinaryIO, NamedTuple, Self
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self
 
 from cdxtally.captures import reading
 from cdxtally.captures.account import Account
@@ -20,10 +20,12 @@ from cdxtally.names import Name, shown
 from cdxtally.native.columns import Column
 from cdxtally.summary import cells
 from cdxtally.summary.counting import CellSink
-from cdxtally.summary.rows import Row, as_rows
 from cdxtally.summary.summary_file import write_cells
 from cdxtally.urls import suffixes
 from cdxtally.urls.hosts import HOST_RULES
+
+if TYPE_CHECKING:
+    from cdxtally.summary.rows import Row
 
 
 class Options(NamedTuple):
@@ -114,8 +116,10 @@ class Tally:
         self.close_inputs()
         return cells.folded(self.sorter.columns())
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator["Row"]:
         """The summary so far, by host."""
+        from cdxtally.summary.rows import as_rows
+
         return as_rows(self.cells())
 
     def write(self, out: BinaryIO, compact: bool = False) -> None:

@@ -81,7 +81,7 @@ def splitter() -> "TLDExtract":
 
 def is_shared_row(row: str) -> bool:
     """Whether a row of two labels, such as `co.uk`, is a suffix that many owners share."""
-    rules = _short_rules_in_punycode() if "xn--" in row else short_rules()
+    rules = _short_rules_in_punycode() if "xn--" in row else _short_rules()
     if row in rules:
         return True
     return "*" + row[row.find(".") :] in rules and "!" + row not in rules
@@ -102,8 +102,8 @@ def _matcher() -> Any:
 
 
 @cache
-def short_rules() -> frozenset[str]:
-    """Every run asks, so this takes a fraction of the time that the full matcher needs to load."""
+def _short_rules() -> frozenset[str]:
+    """This takes a fraction of the time that the full matcher needs to load."""
     with open(list_path(), encoding="utf-8") as file:
         rules = re.findall(r"\n([^\s./]++\.[^\s.]++)(?=\s)", file.read())
     return frozenset(rules)
@@ -112,7 +112,7 @@ def short_rules() -> frozenset[str]:
 @cache
 def _short_rules_in_punycode() -> frozenset[str]:
     """Encoding them takes a sixth of a short run, and few runs meet such a row."""
-    return frozenset(map(_punycode, short_rules()))
+    return frozenset(map(_punycode, _short_rules()))
 
 
 def rule_endings() -> set[str]:

@@ -43,15 +43,15 @@ def _are_a_pair(first: WarcRecord, second: WarcRecord) -> bool:
     return second.type == "request" and is_request_of(second, first)
 
 
-def find_cuts(name: str, file: BinaryIO, size: int, count: int) -> list[int]:
-    """Up to `count - 1` offsets, in order. A file that is compressed as a whole has none."""
+def find_cuts(name: str, file: BinaryIO, offsets: Iterable[int]) -> list[int]:
+    """A place soon after each offset, in order. A file that is compressed as a whole has none."""
     file.seek(0)
     sample = file.read(_WINDOWS[0])
     if _is_packed_whole(sample):
         return []
     dictionary = read_dictionary(name, file)
     cuts: set[int] = set()
-    for offset in (size * number // count for number in range(1, count)):
+    for offset in offsets:
         for length in _WINDOWS:
             file.seek(offset)
             if cut := _cut_in(name, sample, file.read(length), offset, dictionary):

@@ -9,11 +9,9 @@ import subprocess
 import pytest
 
 from cdxtally import Options, Tally, summarize
-from cdxtally.captures import parts, planning
-from cdxtally.captures.containers import Opening
-from cdxtally.io.inputs import take_stamp
+from cdxtally.captures import planning
 from tests.samples import LEGEND, Sample, expected, parsed, some_samples, summarized
-from tests.support import environment, run, shell
+from tests.support import environment, even_parts, run, shell
 
 SAMPLES = some_samples(3000, domains=400)
 
@@ -51,7 +49,7 @@ def test_workers_and_memory_change_nothing(tmp_path, small_parts, gzipped):
     lines, index = changing_legends(), tmp_path / "index"
     blocks = ["".join(lines[at : at + 30]).encode() for at in range(0, len(lines), 30)]
     index.write_bytes(b"".join(map(gzip.compress, blocks) if gzipped else blocks))
-    assert len(parts.split(str(index), take_stamp(str(index)), 6, Opening())) == 6
+    assert len(even_parts(index, 6)) == 6
     results = set()
     for jobs, memory in [(1, 1 << 28), (1, 1), (2, 50_000), (5, 1 << 28)]:
         options = Options(jobs=jobs, memory=memory, rejects=str(tmp_path / "rejects"))

@@ -15,10 +15,9 @@ import cdxtally
 from cdxtally.captures import parts, planning
 from cdxtally.captures.containers import Opening
 from cdxtally.io.compression import BadMember
-from cdxtally.io.inputs import take_stamp
 from cdxtally.warc.errors import DamagedArchive
 from tests.servers import dask_cluster
-from tests.support import real_files, run
+from tests.support import even_parts, real_files, run
 from tests.warc.making import LOG, OK, PACKINGS, arc, exchange, gzipped, record
 
 WARC = gzipped(record(url=f"https://warc.lu/{number}") for number in range(3))
@@ -208,7 +207,7 @@ def summarized(path, **options):
 @pytest.mark.parametrize("pack", PACKINGS.values(), ids=PACKINGS)
 def test_parts_never_take_a_stored_warc_for_records(pack, small_tasks, tmp_path):
     (path := tmp_path / "a").write_bytes(crawl_with_a_crawl_inside(pack))
-    cuts = {part.start for part in parts.split(str(path), take_stamp(str(path)), 8, Opening())}
+    cuts = {part.start for part in even_parts(path, 8)}
     assert len(cuts) > 2
     if pack is not PACKINGS["zstd"]:
         inner = {capture.offset for capture in cdxtally.read_captures(path)}
@@ -247,7 +246,7 @@ def test_parts_keep_requests_with_their_answers(request_first, tmp_path):
     def lines(some):
         return [b"".join(parts.sections(part, Opening())[0].chunks) for part in some]
 
-    pieces = lines(parts.split(str(path), take_stamp(str(path)), 20, Opening()))
+    pieces = lines(even_parts(path, 20))
     assert len(pieces) > 10
     assert b"".join(pieces).count(b"__wb_method=post") == b"".join(pieces).count(b"\n") == 50
 
@@ -259,5 +258,5 @@ def test_parts_keep_requests_with_their_answers(request_first, tmp_path):
 )
 def test_logs_and_arcs_are_cut_too(data, small_tasks, tmp_path):
     (path := tmp_path / "a").write_bytes(data)
-    assert len(parts.split(str(path), take_stamp(str(path)), 4, Opening())) == 4
+    assert len(even_parts(path, 4)) == 4
     assert summarized(path, jobs=2) == summarized(path, jobs=1)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cdxtally.captures.formats.cdxj import DECODER, NESTING_LIMIT, too_deep
+from cdxtally.captures.formats.cdxj import NESTING_LIMIT, decoder, too_deep
 from cdxtally.captures.formats.tables import legend_for
 from cdxtally.errors import InputError
 from cdxtally.io.lines import LINE_LIMIT
@@ -99,7 +99,7 @@ class _Items:
     def _item(self) -> tuple[Any, str]:
         while True:
             try:
-                item, end = DECODER.raw_decode(self._text, self._at)
+                item, end = decoder().raw_decode(self._text, self._at)
             except RecursionError:
                 break
             except json.JSONDecodeError as error:

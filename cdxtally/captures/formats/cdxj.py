@@ -1,13 +1,15 @@
 """The JSON of CDXJ lines and of server replies, as captures."""
 
-import json
 import re
-from json.scanner import make_scanner
+from functools import cache
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cdxtally.captures.capture import Record
 from cdxtally.captures.dates import from_iso
+
+if TYPE_CHECKING:
+    from json import JSONDecoder
 
 NESTING_LIMIT = 500
 
@@ -28,14 +30,19 @@ MEMBERS = {
 }
 REFERENCE = "ref"  # OpenWayback's file and offset in one
 
-# Numbers stay text, as in a column.
-DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
-_scan = make_scanner(DECODER)  # type: ignore[arg-type]
 _BODY = tuple(MEMBERS.values())[2:]
 _usual_members = itemgetter(*(names[0] for names in _BODY[:7]))
 _KNOWN = frozenset(name for names in MEMBERS.values() for name in names) | {REFERENCE}
 _SPACE = re.compile(r"\s*")
 _WARC_FILE = re.compile(r"warcfile:(.*)#([0-9]+)")
+
+
+@cache
+def decoder() -> "JSONDecoder":
+    """Numbers stay text, as in a column. Made late, since C takes most JSON."""
+    from json import JSONDecoder
+
+    return JSONDecoder(parse_int=str, parse_float=str)
 
 
 def too_deep(text: str) -> bool:
@@ -55,8 +62,8 @@ def parse_object(line: str, start: int) -> dict[str, Any] | None:
         return None
     members: dict[str, Any]
     try:
-        members, end = _scan(line, start)
-    except (ValueError, StopIteration, RecursionError):
+        members, end = decoder().raw_decode(line, start)
+    except (ValueError, RecursionError):
         return None
     return members if end == len(line) or line[end:].isspace() else None
 
@@ -89,8 +96,8 @@ def other_members(line: str, start: int) -> str:
     """`Record.others`, from an object that `parse_object` has taken."""
     others, at = [], start
     while line[at] != "}" and line[first := _past_space(line, at + 1)] != "}":
-        name, at = _scan(line, first)
-        _, at = _scan(line, _past_space(line, _past_space(line, at) + 1))
+        name, at = decoder().raw_decode(line, first)
+        _, at = decoder().raw_decode(line, _past_space(line, _past_space(line, at) + 1))
         if name not in _KNOWN:
             others.append(f", {line[first:at]}")
         at = _past_space(line, at)
