@@ -14,6 +14,7 @@ from cdxtally.io.lines import LINE_LIMIT
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _ROW_START = re.compile(r',[ ]*(?:\r?\n)?[ ]*\["')
 _CONTROL = re.compile(r"[\x00-\x1f]")
+_NOT_CONTROL = bytes(range(0x20, 0x100))
 
 
 def as_lines(place: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -91,7 +92,10 @@ class _Items:
                 rows, count = "\n".join(map("\t".join, map(list.copy, table))), len(table)
             except (ValueError, TypeError, RecursionError):
                 return ""
-        if rows.count("\n") != count - 1 or rows.count("\t") != count * (width - 1):
+            if set(map(len, table)) != {width}:
+                return ""
+        controls = rows.encode(errors="surrogatepass").translate(None, _NOT_CONTROL)
+        if controls + b"\n" != (b"\t" * (width - 1) + b"\n") * count:
             return ""
         self._advance(end)
         return "\n" + rows
