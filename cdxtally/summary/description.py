@@ -83,7 +83,7 @@ def read_description(summary: str) -> Description | None:
     if not (path := next(filter(os.path.isfile, paths), None)):
         return None
     try:
-        description, size, sha256 = _load(path)
+        description, size, sha256 = load(path)
         if size != os.path.getsize(summary) or sha256 != _sha256(summary):
             raise InputError(f"{summary} has changed since; describe it again, or delete this file")
     except InputError as error:
@@ -92,7 +92,8 @@ def read_description(summary: str) -> Description | None:
     return description
 
 
-def _load(path: str) -> tuple[Description, int, str]:
+def load(path: str) -> tuple[Description, int, str]:
+    """What a description says, and the size and hash of the summary that it says it of."""
     import json
 
     try:

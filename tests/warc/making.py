@@ -5,6 +5,7 @@ import gzip
 import hashlib
 from itertools import count
 
+from cdxtally.captures.formats import warc
 from cdxtally.io.compression import _zstd
 
 URL = "https://shop.lu/p"
@@ -82,6 +83,11 @@ def zstd_packed(records, packed_dictionary=False):
         frames += [zstd.compress(half, options=options, zstd_dict=dictionary) for half in halves]
         frames.append(b"\x50\x2a\x4d\x18\2\0\0\0hi")
     return b"".join(frames)
+
+
+def indexed(chunks):
+    """The index lines of a file's stored bytes."""
+    return b"".join(warc.as_lines(warc.read_records("x", chunks, None), "x"))
 
 
 PACKINGS = {"plain": b"".join, "gzip": gzipped, "zstd": zstd_packed}

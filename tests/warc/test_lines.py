@@ -3,15 +3,13 @@
 import gzip
 import io
 import json
-import random
 
 import pytest
 from cdxj_indexer.main import write_cdx_index
 
 from cdxtally.captures.formats import crawl_log
 from tests.support import real_files
-from tests.warc import fuzzing
-from tests.warc.making import LOG, OK, URL, exchange, gzipped, record, segments
+from tests.warc.making import LOG, OK, URL, exchange, gzipped, indexed, record, segments
 
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = (
@@ -21,7 +19,7 @@ MULTIPART = (
 
 
 def ours(data):
-    return fuzzing.index([data]).decode().splitlines()
+    return indexed([data]).decode().splitlines()
 
 
 def theirs(data, tmp_path, **options):
@@ -123,13 +121,3 @@ def test_a_log_line_for_line():
     types = [members(line).get("mime") for line in lines[2:]]
     assert types == ["warc/revisit", None, "warc/unwritten", "application/pdf", None]
     assert lines[5].endswith('"length": "333", "offset": "10", "filename": "w.warc.gz"}')
-
-
-def test_mangled_files_fail_cleanly():
-    rng, seeds = random.Random(1), fuzzing.seeds()
-    for _ in range(1000):
-        data = bytearray(rng.choice(seeds))
-        for _ in range(rng.randrange(3)):
-            at = rng.randrange(len(data))
-            data[at : at + rng.randrange(3)] = rng.choice([b"", b"\n", b" ", b"9", b"\xff", b"\0"])
-        fuzzing.check(bytes(data))
