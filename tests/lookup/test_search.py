@@ -199,9 +199,13 @@ def test_odd_urls_are_found_and_listed_as_written(tmp_path):
     }
     text = LEGEND + "".join(line(url) for listed in cases.values() for url in listed)
     text += line("<http://wget.lu/>") + 'lu,json)/ 2020 {"url": "http://json.lu/\\n\\t\\ud800"}\n'
+    text += "lu,junk)/a 20200101000000 not/a/url text/html 200 - - - 9 0 a.gz\n"
+    text += "lu,plain)/a 20200101000000 www.plain.lu/A text/html 200 - - - 9 0 a.gz\n"
     text += line("http://bytes.lu/\udce9") + " CDX N b\nlu,key,a)/b 20200101000000\n"
     build(tmp_path, text.encode(errors="surrogateescape"))
     cases |= {
+        "junk": ["http://junk.lu/a"],
+        "plain": ["www.plain.lu/A"],
         "wget": ["http://wget.lu/"],
         "json": ["http://json.lu/%0A%09%ED%A0%80"],
         "bytes": ["http://bytes.lu/%E9"],

@@ -92,7 +92,7 @@ class RowMaker:
         if url[:1] == "<":
             url = url[1:].removesuffix(">")
         start, rest = urls.split_url(url)
-        if url in MISSING or not self._site(start):
+        if url in MISSING or not self._site(start) or _is_no_url(url, start, key):
             start, rest = urls.split_url(url := _url_of_key(urls.printable(key)) or url)
         site = self._site(start) or self._no_site
         path = urls.path_key(rest)
@@ -124,6 +124,11 @@ def row_maker(suffix_rules: str) -> RowMaker:
 
 def _notes(request_key: str, source: str) -> str:
     return f"\x1f{request_key}\x1f{source}" if request_key or source else ""
+
+
+def _is_no_url(url: str, start: str, key: str) -> bool:
+    """With no scheme, its first word is a host only if the key agrees."""
+    return "//" not in start and capture_host(key, url) != capture_host("-", url)
 
 
 def _url_of_key(key: str) -> str:
