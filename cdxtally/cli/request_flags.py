@@ -4,7 +4,21 @@ import argparse
 
 from cdxtally.cli import options
 from cdxtally.net.retries import DEFAULT_RETRIES, DEFAULT_TIMEOUT
-from cdxtally.sources.services import CREDENTIALS, Patience
+from cdxtally.sources.services import COMMONCRAWL_API, CREDENTIALS, Patience
+
+
+def add_api(parser: options.FlagGroup, what: str, default: str) -> None:
+    parser.add_argument(
+        "--api",
+        type=options.server_url,
+        default=default,
+        metavar="URL",
+        help=f"the server, or whole address, of {what} (default: %(default)s)",
+    )
+
+
+def add_crawls_api(parser: options.FlagGroup) -> None:
+    add_api(parser, "the list of crawls, which says which is the latest", COMMONCRAWL_API)
 
 
 def add_patience(parser: argparse.ArgumentParser, timeout: float = DEFAULT_TIMEOUT) -> None:

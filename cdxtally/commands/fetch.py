@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from cdxtally import messages
 from cdxtally.cli import options
-from cdxtally.cli.request_flags import add_patience, patience_from
+from cdxtally.cli.request_flags import add_api, add_crawls_api, add_patience, patience_from
 from cdxtally.cli.runner import Parser, run
 from cdxtally.cli.url_flags import add_match
 from cdxtally.errors import UsageError
@@ -91,7 +91,7 @@ def _add_commoncrawl(parser: Parser) -> None:
         metavar="URL",
         help="where the files are: an http(s) or s3:// URL (default: %(default)s)",
     )
-    _add_api(verb, "the list of crawls", services.COMMONCRAWL_API)
+    add_crawls_api(verb)
     options.add_connections(verb, CONNECTIONS, "downloads")
     _add_shared(verb, "the lines")
 
@@ -120,18 +120,8 @@ def _add_ia_metadata(parser: Parser) -> None:
         help="the figures to take; only urls come with sizes (default: %(default)s)",
     )
     verb.add_argument("--compact", action="store_true", help="omit the fields that are 0")
-    _add_api(verb, "the metadata service", services.WAYBACK_API)
+    add_api(verb, "the metadata service", services.WAYBACK_API)
     _add_shared(verb, "the summary")
-
-
-def _add_api(verb: Parser, what: str, default: str) -> None:
-    verb.add_argument(
-        "--api",
-        type=options.server_url,
-        default=default,
-        metavar="URL",
-        help=f"the server, or whole address, of {what} (default: %(default)s)",
-    )
 
 
 def _add_shared(verb: Parser, what: str) -> None:

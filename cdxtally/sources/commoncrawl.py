@@ -84,10 +84,8 @@ def fetch(
     if missing:
         messages.note(f"fetching {size / 1e6:,.1f} MB of index blocks")
     jobs = min(jobs, len(missing))
-    if patience.delay:  # each worker keeps its own pace
-        patience = patience._replace(delay=patience.delay * jobs)
     with open_pool(jobs) as pool:
-        bodies = pool.map(partial(_download, patience), missing)
+        bodies = pool.map(partial(_download, patience.shared_by(jobs)), missing)
         for number, part in enumerate(ranges):
             yield from pages.page(number, partial(_lines, part, bodies, wanted))
 

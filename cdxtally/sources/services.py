@@ -33,7 +33,11 @@ class Patience(NamedTuple):
     retries: int = DEFAULT_RETRIES
     timeout: float = DEFAULT_TIMEOUT
 
-    def client(self, url: str) -> "Client":
+    def shared_by(self, workers: int) -> "Patience":
+        """For each of some processes, so that together they keep the delay."""
+        return self._replace(delay=self.delay and self.delay * workers)
+
+    def client(self, url: str, credentials: str = CREDENTIALS) -> "Client":
         from cdxtally.net.http import Client
 
         host = f".{urlsplit(url).hostname}"
@@ -44,7 +48,7 @@ class Patience(NamedTuple):
             retries=self.retries,
             timeout=self.timeout,
             busy_wait=busy_wait,
-            credentials=CREDENTIALS,
+            credentials=credentials,
         )
 
 

@@ -15,7 +15,6 @@ from cdxtally.net.retries import HttpError
 from cdxtally.sources.services import COMMONCRAWL_DATA, Patience
 
 DEFAULT_CRAWL = "CC-MAIN-2025-13"
-_BUSY_WAIT = 1.0  # Common Crawl asks for a second's pause after a 503
 _INDEX_PATH = re.compile(
     r"(?i).+\.(parquet|wacz|(cdxj?|jsonl?)(\.(gz|zst|bz2|xz))?)|(.*/)?cdx-\d+\.gz"
 )
@@ -29,16 +28,11 @@ class Access(NamedTuple):
 
     @contextmanager
     def open_table(self, url: str) -> Iterator[BinaryIO]:
-        from cdxtally.net import http, remote
+        from cdxtally.net import remote
 
-        delay, retries, timeout = self.patience
-        with http.Client(
-            interval=delay or 0,
-            retries=retries,
-            timeout=timeout,
-            busy_wait=_BUSY_WAIT,
-            credentials=self.credentials or remote.CREDENTIALS,
-        ) as client:
+        # A service's own pace is for its queries, and not for the ranges of a file.
+        patience = self.patience._replace(delay=self.patience.delay or 0.0)
+        with patience.client(url, self.credentials or remote.CREDENTIALS) as client:
             # With no buffer of ours, which would fetch the start of the next column too.
             yield cast(BinaryIO, remote.RangeFile(url, *remote.range_reader(url, client)))
 

@@ -7,16 +7,12 @@ from fractions import Fraction
 
 from cdxtally.apps.corpus import crawls
 from cdxtally.apps.corpus.cli.verbs import DOWNLOADS, extract, normalize, terms
-from cdxtally.apps.corpus.options import (
-    MEASURES,
-    OCCURRENCES,
-    URL_PARTS,
-)
+from cdxtally.apps.corpus.options import DEFAULT_PARTS, MEASURES, OCCURRENCES, URL_PARTS
 from cdxtally.apps.corpus.selection import SUBSETS, SUCCESSES
 from cdxtally.cli import options
 from cdxtally.cli.capture_flags import add_include, add_index_arguments, add_input_format
 from cdxtally.cli.options import FlagGroup, positive_int
-from cdxtally.cli.request_flags import add_patience
+from cdxtally.cli.request_flags import add_crawls_api, add_patience
 from cdxtally.cli.runner import Parser, run
 from cdxtally.names import STDIN
 from cdxtally.sources import services
@@ -104,13 +100,7 @@ def _add_crawl_arguments(verb: Parser) -> None:
         help="what the listed paths start from: an http(s) or s3:// URL, or a folder "
         f"(default: {services.COMMONCRAWL_DATA})",
     )
-    crawl.add_argument(
-        "--api",
-        type=options.server_url,
-        default=services.COMMONCRAWL_API,
-        metavar="URL",
-        help="the server that knows which crawl is the latest (default: %(default)s)",
-    )
+    add_crawls_api(crawl)
     add_patience(verb)
 
 
@@ -157,7 +147,7 @@ def _add_terms(parser: Parser) -> None:
         action="extend",
         metavar="LIST",
         help=f"the parts of a URL that give terms, of {', '.join(URL_PARTS)} "
-        "(default: domain,path,query)",
+        f"(default: {','.join(part for part in URL_PARTS if part in DEFAULT_PARTS)})",
     )
     for flag, text in (
         ("--show-words", "write each stem as its commonest word: university, not universiti"),

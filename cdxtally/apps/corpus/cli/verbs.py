@@ -39,10 +39,8 @@ def extract(args: argparse.Namespace) -> None:
     names = _crawl_files(args) if is_crawl else _given_files(args)
     names = crawls.in_subset(names, selection)[: args.limit_files]
     args.jobs = args.jobs or (DOWNLOADS if any(map(is_url, names)) else default_jobs(args.memory))
-    # Each worker keeps its own pace.
-    delay = args.delay and args.delay * min(args.jobs, len(names))
     credentials = services.CREDENTIALS if is_crawl else None
-    access = crawls.Access(patience_from(args)._replace(delay=delay), credentials)
+    access = crawls.Access(patience_from(args).shared_by(min(args.jobs, len(names))), credentials)
     write_values(_job(args), names, selection, args.unique, access, args.input_format)
 
 
