@@ -66,7 +66,7 @@ def stage_outcome(data, keep, totals):
     periods = Periods(keep)
     parser = TotalsParser("x", periods, data) if totals else SummaryParser("x", periods)
     try:
-        with mock.patch.object(messages, "say"):
+        with mock.patch.object(messages, "say", lambda text: None):
             found = [parser.parse(block) for block in lines.line_blocks([data])]
     except InputError as error:
         return str(error)
