@@ -48,7 +48,7 @@ JOBS = {
     "cdx-qa": Job("cdx-qa --format csv INPUT", INDEX),
     "cdx-fetch": Job("cdx-fetch ia-metadata tld:lu --reply INPUT", METADATA),
     "cdx-gaps": Job("cdx-gaps a=TOTALS b=INPUT", "bnl.lu\n"),
-    "cdx-sketch": Job("cdx-sketch INPUT -o -", INDEX, "sketch"),
+    "cdx-sketch": Job("cdx-sketch INPUT -o -", INDEX),
     "cdx-report": Job("cdx-report a=INPUT -o -", SUMMARY, "report"),
     "cdx-export": Job("cdx-export --format parquet a=INPUT", SUMMARY, "parquet"),
     "cdx-corpus": Job("cdx-corpus normalize INPUT", "www.bnl.lu\n", "corpus"),
@@ -58,6 +58,7 @@ JOBS = {
 }
 NEED_AN_EXTRA = [
     *(job for job in JOBS.values() if job.extra),
+    Job(f"cdx-sketch --merge {ROOT}/tests/stored/v1.sketch -o -", "", "sketch"),
     Job("cdx-stats --format html INPUT", INDEX, "report"),
     Job("cdx-qa --format html INPUT", INDEX, "report"),
     Job("cdx-lookup serve STORE --port 0", "", "lookup"),

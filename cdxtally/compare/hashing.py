@@ -1,6 +1,7 @@
 """Keeps the smallest hashes of some texts, as a theta sketch of Apache DataSketches does.
 
-The library takes one Python object at a time, and is slow to load. It defines the kernels here.
+The library takes one Python object at a time, and is slow to load. It defines the kernels here,
+so with the C built a sketch is made without it.
 Hashes travel as 64-bit words, end to end.
 """
 
@@ -11,7 +12,7 @@ from array import array
 from functools import cache
 from types import ModuleType
 
-from cdxtally.errors import require
+from cdxtally.errors import CdxtallyError, require
 from cdxtally.native import kernel
 from cdxtally.native.columns import Column
 from cdxtally.native.samples import smallest
@@ -21,6 +22,9 @@ _SEED, _SEED_HASH = 9001, 0x93CC  # the library's default, and how its files nam
 _WORD = 8
 # Its compact form, version 3: three words of preamble; read-only, compact and ordered.
 _PREAMBLE = struct.Struct("<BBBxxBHIxxxxQ")
+_FLAGS, _EMPTY = 2 | 8 | 16, 4
+# With one hash or none, it has only the first word, and is never compressed.
+_SHORT_PREAMBLE = struct.Struct("<BBBxxBH")
 
 
 @cache
@@ -31,6 +35,13 @@ def library() -> ModuleType:
     )
     try:
         return require("datasketches", "sketch")
+    except CdxtallyError as error:
+        if sys.version_info < (3, 14):
+            raise
+        raise CdxtallyError(
+            f"{error} (it has no wheel for this Python, so that needs CMake and a C++ compiler; "
+            "or else use Python 3.13)"
+        ) from error
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
@@ -44,19 +55,17 @@ def hashes_below(texts: Column, limit: int, seed: int, /) -> bytes:
     return array("Q", [value for value in sketch if value < limit]).tobytes()
 
 
-def _by_library(hashes: bytes, theta: int, seed_hash: int) -> bytes:
-    words = array("Q", hashes)
-    if sys.byteorder == "big":
-        words.byteswap()
-    preamble = _PREAMBLE.pack(3, 3, 3, 2 | 8 | 16, seed_hash, len(words), theta)
-    sketch = library().compact_theta_sketch.deserialize(preamble + words.tobytes())
-    return bytes(sketch.serialize(compress=True))
-
-
 @kernel
 def compressed_theta(hashes: bytes, theta: int, seed_hash: int, /) -> bytes:
     """The stored form of two or more hashes in order."""
-    return _by_library(hashes, theta, seed_hash)
+    preamble = _PREAMBLE.pack(3, 3, 3, _FLAGS, seed_hash, len(hashes) // _WORD, theta)
+    sketch = library().compact_theta_sketch.deserialize(preamble + _little_endian(hashes))
+    return bytes(sketch.serialize(compress=True))
+
+
+def _little_endian(hashes: bytes) -> bytes:
+    words = memoryview(hashes).cast("Q")
+    return struct.pack(f"<{len(words)}Q", *words)
 
 
 class HashSample:
@@ -91,7 +100,14 @@ class HashSample:
 
     def stored(self) -> bytes:
         hashes, theta = self._below_theta()
-        return (compressed_theta if len(hashes) > _WORD else _by_library)(hashes, theta, _SEED_HASH)
+        if len(hashes) > _WORD:
+            return compressed_theta(hashes, theta, _SEED_HASH)
+        flags = _FLAGS if hashes else _FLAGS | _EMPTY
+        return _SHORT_PREAMBLE.pack(1, 3, 3, flags, _SEED_HASH) + _little_endian(hashes)
+
+    def thinned(self, size: int) -> "HashSample":
+        (smaller := HashSample(size)).add_hashes(self.hashes())
+        return smaller
 
     def distinct(self) -> tuple[float, bool]:
         """How many distinct texts there were, and whether that is exact."""

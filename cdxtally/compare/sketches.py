@@ -1,10 +1,10 @@
 """Sketches: for each year, a sample of the hashes of an archive's URL keys and digests."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from cdxtally import native
 from cdxtally.captures.account import Account
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.containers import Input
@@ -89,15 +89,16 @@ def sketch_indexes(
     indexes: Iterable[Input], options: ScanOptions, space: Workspace, account: Account
 ) -> Sketch:
     """The sketch of the counted records of some indexes."""
-    if not find_spec("datasketches"):
-        library()  # fail before the work
+    if not native.load():
+        library()  # the twins need it, so fail before the work
     scan(indexes, options, sink := SketchSink(space), account)
-    samples = {name: sample.stored() for name, sample in sink.samples.items()}
+    thinned = {name: sink.samples[name].thinned(1 << k) for name, k in _crowded(sink.samples)}
+    samples = {name: sample.stored() for name, sample in (sink.samples | thinned).items()}
     urls = HashSample(1 << LG_K)
     for (_, kind), sample in sink.samples.items():
         urls.add_hashes(sample.hashes() if kind == URL else b"")
     tlds = options.filter.tlds if isinstance(options.filter, Filters) else ()
-    return Sketch(_within_size(samples), tlds, tuple(sorted(options.include)), urls.distinct())
+    return Sketch(samples, tlds, tuple(sorted(options.include)), urls.distinct())
 
 
 def merge_sketches(sketches: Iterable[Sketch]) -> Sketch:
@@ -109,7 +110,8 @@ def merge_sketches(sketches: Iterable[Sketch]) -> Sketch:
         scopes.append(set(sketch.tlds))
         include.update(sketch.include)
     tlds = set[str]().union(*scopes) if all(scopes) else set()
-    return Sketch(_within_size(samples), tuple(sorted(tlds)), tuple(sorted(include)))
+    samples |= {name: _stored([load(samples[name])], lg_k) for name, lg_k in _crowded(samples)}
+    return Sketch(samples, tuple(sorted(tlds)), tuple(sorted(include)))
 
 
 def distinct_urls(sketch: Sketch) -> tuple[float, bool]:
@@ -141,11 +143,10 @@ def _add_samples(samples: Samples, more: Samples) -> None:
         samples[name] = _stored([load(samples[name]), load(sample)]) if name in samples else sample
 
 
-def _within_size(samples: Samples) -> Samples:
-    """A year stays under 4 MB: with many algorithms, each keeps fewer hashes."""
+def _crowded(samples: Collection[tuple[str, str]]) -> Iterator[tuple[tuple[str, str], int]]:
+    """The samples to thin out, with their LG_K. So a year of many algorithms stays under 4 MB."""
     for year in {year for year, _ in samples}:
         names = [name for name in samples if name[0] == year and name[1] not in (URL, NO_DIGEST)]
         if len(names) > _FULL_SIZE_ALGORITHMS:
             lg_k = LG_K - ((len(names) - 1) // _FULL_SIZE_ALGORITHMS).bit_length()
-            samples.update({name: _stored([load(samples[name])], lg_k) for name in names})
-    return samples
+            yield from ((name, lg_k) for name in names)

@@ -188,7 +188,7 @@ def test_a_sample_of_hashes_is_the_librarys_sketch():
             sample.add(words[at : min(count, at + 100)] * 2)
         return sample.stored()
 
-    for count in (1, 2, 9, 255, 262, 270, len(words)):
+    for count in (0, 1, 2, 9, 255, 262, 270, len(words)):
         theirs = library().update_theta_sketch(8)
         for word in words[:count]:
             theirs.update(word.decode())

@@ -4,9 +4,15 @@ import gzip
 import hashlib
 import json
 import random
+import sys
+from types import SimpleNamespace
 
 import pytest
 
+from cdxtally import Account, CdxtallyError
+from cdxtally.captures.scan import ScanOptions
+from cdxtally.compare import hashing, sketches
+from cdxtally.execution.workspace import open_workspace
 from tests.compare.making import brute_force, exactly, line, overlap, sha1, write
 from tests.samples import LEGEND
 from tests.servers import dask_cluster, file_server
@@ -250,12 +256,25 @@ def test_mistakes_get_one_line(small, words, status, said):
     assert (done.stdout, done.err.count("\n")) == (b"", 1)
 
 
-def test_without_the_extra_only_sketches_fail(small, tmp_path):
+def test_without_the_extra_a_sketch_is_made_but_not_read(small, tmp_path):
     write(tmp_path, **{"sitecustomize.py": "import sys; sys.modules['datasketches'] = None"})
     env = {"PYTHONPATH": str(tmp_path)}
-    for words in ("cdx-sketch a", "overlap --by url A B"):
+    sizes = {"md5": 32, "sha1": 40, "sha256": 64, "sha512": 128}
+    many = [line(1, digest=f"{name}:{'a' * size}") for name, size in sizes.items()]
+    for index in (small / "a").read_text(), "".join(many):
+        made = sketch(small, stdin=index, env=env).stdout
+        assert made == sketch(small, "--merge", stdin=made).stdout
+        assert made == sketch(small, stdin=index, env={"CDXTALLY_PURE": "1"}).stdout
+    for words in ("cdx-sketch --merge A", "overlap --by url A B"):
         assert "pip install '.[sketch]'" in run(*words.split(), cwd=small, env=env, status=1).err
     assert overlap(small, "--by", "url", "b", env=env) == {"b": {"2020": exactly(2)}}
+
+
+def test_a_python_without_a_wheel_is_told_what_to_do(monkeypatch):
+    monkeypatch.setitem(sys.modules, "datasketches", None)
+    monkeypatch.setattr(hashing, "sys", SimpleNamespace(version_info=(3, 14)))
+    with pytest.raises(CdxtallyError, match=r"\[sketch\].*compiler; or else use Python 3\.13"):
+        hashing.library.__wrapped__()
 
 
 def test_a_signal_is_not_lost_while_the_library_loads(small, tmp_path):
@@ -263,3 +282,22 @@ def test_a_signal_is_not_lost_while_the_library_loads(small, tmp_path):
     write(tmp_path, **{"datasketches.py": swallowing + "    signal.raise_signal(signal.SIGTERM)"})
     done = sketch(small, "--merge", "A", env={"PYTHONPATH": str(tmp_path)}, status=143)
     assert (done.stdout, done.err) == (b"", "")
+
+
+def test_a_year_of_many_algorithms_is_thinned_as_a_merge_thins_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(sketches, "LG_K", 8)
+    names = ["md5", "sha1", "sha256", "sha512"]
+    pages = [(name, b"%d" % page) for name in names for page in range(600)]
+    index = [line(1, digest=f"{name}:{hashlib.new(name, p).hexdigest()}") for name, p in pages]
+    write(tmp_path, index=index)
+
+    def made():
+        with open_workspace() as space:
+            sources = [str(tmp_path / "index")]
+            return sketches.sketch_indexes(sources, ScanOptions(jobs=1), space, Account())
+
+    thinned = made()
+    with monkeypatch.context() as patch:
+        patch.setattr(sketches, "_FULL_SIZE_ALGORITHMS", 4)
+        whole = made()
+    assert thinned.samples == sketches.merge_sketches([whole]).samples != whole.samples
