@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import shutil
+import subprocess
 from itertools import chain, cycle
 from types import SimpleNamespace
 
@@ -12,7 +14,7 @@ import pytest
 
 from tests.corpus.crawl import CRAWL, SCHEMA, host_of, make_urls, write_crawl, write_table
 from tests.servers import Files, file_server, process, s3_server, serve, wait_until
-from tests.support import real_files, run, shell
+from tests.support import environment, real_files, run, shell
 
 CDX = """\
  CDX N b a m s k r M S V g
@@ -350,6 +352,7 @@ def test_real_indexes_give_the_rows_of_their_summary():
         (["cut.parquet", "--base-url", "."], 2, "either index files"),
         (["--base-url", ".", "--index-url", "cut.parquet"], 1, "names no index files"),
         (["subset=robotstxt/a.parquet"], 1, "no file is in the subset warc"),
+        (["--index-url", "paths", "--crawl", CRAWL, "--base-url", "."], 2, "either --crawl or"),
         (["--tld", "l u"], 2, "not an ending"),
         (["--base-url", ".", "--crawl", "../x"], 2, "not a crawl's id"),
     ],
@@ -357,6 +360,39 @@ def test_real_indexes_give_the_rows_of_their_summary():
 def test_errors(tmp_path, words, status, message):
     (tmp_path / "cut.parquet").write_bytes(b"PAR1 and no more")
     assert message in run("cdx-corpus", "domains", *words, cwd=tmp_path, status=status).err
+
+
+def test_a_terminal_is_not_waited_for():
+    ours, theirs = os.openpty()
+    with open(ours), open(theirs) as terminal:
+        words = ["cdx-corpus", "urls"]
+        done = subprocess.run(words, stdin=terminal, capture_output=True, env=environment())
+    assert (done.returncode, b"name some index files" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("status", "message"), [(404, "no such listing"), (400, "answered 400")])
+def test_a_listing_that_is_not_served(tmp_path, status, message):
+    with file_server(tmp_path, [status]) as server:
+        assert message in run("cdx-corpus", "urls", *from_server(server), status=1).err
+
+
+def test_many_small_files_and_more_hosts_than_are_remembered(tmp_path):
+    hosts = [f"h{number}.lu" for number in range(30_000)]
+    lines = [f"lu,h)/ 20200101000000 http://{host}/ text/html 200 A 1\n" for host in hosts]
+    assert listed("domains", "--memory", "1M", stdin="".join(lines * 2)) == sorted(hosts)
+    for number in range(100):
+        (tmp_path / f"{number}.cdx").write_text(lines[number // 2])
+    assert listed("domains", tmp_path, "--unique", "--memory", "1M", "-j", 1) == sorted(hosts[:50])
+
+
+def test_a_line_end_inside_a_url_is_escaped():
+    line = 'lu,a)/ 20200101000000 {"url": "http://a.lu/x\\r\\ny", "status": "200"}\n'
+    assert listed("urls", stdin=line) == ["http://a.lu/x%0D%0Ay"]
+
+
+def test_a_table_from_cdx_select_gives_what_its_index_gives(tmp_path):
+    run("cdx-select", "-o", tmp_path / "a.parquet", stdin=CDX)
+    assert listed("domains", tmp_path / "a.parquet") == listed("domains", stdin=CDX)
 
 
 def test_a_crawl_in_an_s3_bucket(crawl):

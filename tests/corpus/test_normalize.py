@@ -107,6 +107,9 @@ def test_the_output_feeds_overlap_and_cdx_gaps(tmp_path):
         ("some prose\nand more\n", [], "no line is a host or a URL"),
         ("a.lu\n!incomplete disk full\n", [], "<stdin>:2: its producer failed (disk full)"),
         ('lu,a)/ 20200101000000 {"url": "http://a.lu/"}\n', [], "pipe it through cdx-corpus urls"),
+        ("WARC/1.0\r\nWARC-Type: warcinfo\r\n", [], "a WARC file; pipe it"),
+        (b"PK\x03\x04 and so on\n", [], "a ZIP file"),
+        ("a.lu\nhttp:a.lu\n", ["--strict"], "<stdin>:2: no_host"),
         (gzip.compress(b"a.lu\n" * 99, mtime=0)[:-9], [], "cut off"),
     ],
 )

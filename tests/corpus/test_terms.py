@@ -153,6 +153,16 @@ def test_a_sample_does_not_pass_over_a_failed_producer():
     assert "<stdin>:4: its producer failed (disk full)" in done.err
 
 
+def test_urls_that_differ_by_a_uuid_are_different():
+    text = "".join(f"a.lu/fig/{letter * 8}-aaaa-bbbb-cccc-{letter * 12}\n" for letter in "ab")
+    assert terms("--rank-by", "urls", "--drop-tracking", stdin=text).out == HEADER + "fig,2,a.lu\n"
+
+
+def test_with_nothing_to_resume_the_run_starts_at_the_beginning(tmp_path):
+    done = terms("--resume", "--tmp-dir", tmp_path, stdin=FRUIT)
+    assert done.out.startswith(HEADER + "fig,5,") and "nothing to resume" in done.err
+
+
 def test_no_input_gives_the_header():
     assert terms(stdin="").out == HEADER
 
@@ -271,6 +281,8 @@ def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path):
         ("in out -o other", 2, "either OUT or --output"),
         ("in --resume --rejects bad", 2, "leave out --resume"),
         ("in --stopwords missing", 1, "missing: No such file"),
+        ("in --stopwords /bin/sh", 1, "give a file of words"),
+        ("--stopwords -", 2, "cannot both be standard input"),
         ("in missing/out", 1, "cannot write here"),
         ("in --strict", 1, "in:4: malformed"),
     ],

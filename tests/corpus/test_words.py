@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cdxtally.apps.corpus import columns, postings
 from cdxtally.apps.corpus.chunks import Chunk
 from cdxtally.apps.corpus.lists import ListReading
-from cdxtally.apps.corpus.options import Counting
+from cdxtally.apps.corpus.options import URL_PARTS, Counting
 from cdxtally.apps.corpus.words import load_vocabulary
 from cdxtally.execution.ranges import key_ranges, merge_spans
 from cdxtally.execution.sorting import pack_run
@@ -70,11 +70,15 @@ def test_splitting_by_case(path, terms):
         ("wine?fbclid=IwAR-abcdef_ghijkl&gclid=Cjwkcaj", "wine"),
         ("wine;jsessionid=ABCDEFGH.server?PHPSESSID=abcdef&inside=beer", "beer inside wine"),
         ("wine-a1f9c3e7b2/dQw4w9WgXcQ?x=%22aB3dE7fG9h%22", "wine"),
+        ("wine#utm_medium=email", "wine"),
+        ("go?to=%2Fwine%3Futm_source%3Dnewsletter%26gclid%3Dabc%26topic%3Dbeer", "beer topic wine"),
+        ("wine-acf146ad-E29B-face-a716-befe9bfe6111/cafe", "cafe wine"),
         ("HowToBeAGoodDad/euro2024/h1n1vaccine", "euro2024 h1n1vaccine howtobeagooddad"),
     ],
 )
 def test_dropping_tracking_tokens(tail, terms):
-    assert terms_of(f"http://a.lu/{tail}", UNSTEMMED._replace(drops_tokens=True)) == terms
+    vocabulary, parts = UNSTEMMED._replace(drops_tokens=True), URL_PARTS
+    assert terms_of(f"http://a.lu/{tail}", vocabulary, parts=parts) == terms
 
 
 @pytest.mark.parametrize(
@@ -97,6 +101,11 @@ def test_languages():
     url = "http://a.lu/les-maisons-pour-the-chevaux"
     assert terms_of(url, load_vocabulary("fr", 3, [])) == "cheval maison the"
     assert terms_of(url, load_vocabulary("none", 5, [])) == "chevaux maisons"
+
+
+def test_a_language_without_a_stop_list_is_named(capsys):
+    assert terms_of("http://a.lu/the/talot", load_vocabulary("finnish", 3, [])) == "talo the"
+    assert "no stop list ships for finnish" in capsys.readouterr().err
 
 
 def test_own_stop_words_drop_every_form(tmp_path):

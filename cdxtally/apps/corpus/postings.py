@@ -131,7 +131,7 @@ def _occurrences(
     texts: Texts, vocabulary: Vocabulary
 ) -> tuple[CountedTerms, NumberArray, NumberArray]:
     """The terms, and for each occurrence its place among them and that of its URL in `texts`."""
-    words = pc.split_pattern(texts, b" ")
+    words = vocabulary.split(texts)
     urls, words = pc.list_parent_indices(words), words.flatten()
     # Much of a URL is short or a number. Those go before they cost a place in a hash table.
     is_long = pc.greater_equal(pc.binary_length(words), min(vocabulary.min_length, 3))

@@ -18,12 +18,15 @@ _PARTS = {
     "path": re.compile(rb"^[^?#\n]+", re.MULTILINE),
 }
 # Campaign tags, click ids, and session ids.
-_TRACKING = re.compile(
-    rb"([?&;])(?i:(?:(?:utm|pk|mtm|piwik|matomo|hsa|vero|oly)_\w+|[a-z]{1,6}clk?id|"
+_NAMES = (
+    rb"(?:(?:utm|pk|mtm|piwik|matomo|hsa|vero|oly)_\w+|[a-z]{1,6}clk?id|"
     rb"[gw]braid|gclsrc|gad_\w+|srsltid|igshi?d?|mc_[ce]id|mkt_tok|_ga|_gl|_hs(?:enc|mi)|"
     rb"__hs\w+|_openstat|wt\.\w+|wt_\w+|xtor|s_cid|cmpid|trk|spm|ref_src|"
-    rb"\w{0,12}sess(?:ion)?_?id\w*|sid|cfid|cftoken|oscsid|zenid)=[^&;?#\n]*(?:&(?:amp;)?|;)?)+"
+    rb"\w{0,12}sess(?:ion)?_?id\w*|sid|cfid|cftoken|oscsid|zenid)"
 )
+_TRACKING = re.compile(rb"([?&;#])(?i:" + _NAMES + rb"=[^&;?#\n]*(?:&(?:amp;)?|;)?)+")
+# The same in a URL that is itself a parameter's value.
+_ESCAPED_TRACKING = re.compile(rb"%(?i:(?:3F|26)" + _NAMES + rb"%3D(?:(?!%26)[^&;#\n])*)")
 _DANGLING = re.compile(rb"[?&;](?<![?&;].)[?&;]*(?=[?#]|$)", re.MULTILINE)
 _KEPT = re.compile(rb"([^ \n]*) (.*)\n")
 
@@ -36,7 +39,7 @@ def chosen_parts(tails: bytes, parts: Container[str]) -> bytes:
 
 
 def without_tracking(tails: bytes) -> bytes:
-    return _DANGLING.sub(b"", _TRACKING.sub(rb"\1", tails))
+    return _DANGLING.sub(b"", _TRACKING.sub(rb"\1", _ESCAPED_TRACKING.sub(b"", tails)))
 
 
 def as_keys(lines: Lines, parts: Container[str], drops_tracking: bool) -> set[bytes]:

@@ -49,6 +49,8 @@ _HUMPS = (r"(\p{Ll})(\p{Lu})", r"([\p{Lu}\p{Nd}])(\p{Lu}\p{Ll}{2})")
 # Random text changes between digits, capitals and small letters at about every other character.
 _SWITCHES = ("[0-9][A-Za-z]", "[A-Za-z][0-9]", "[a-z][A-Z]")
 _READABLE = "[a-z]{7}"  # as in `h1n1vaccine`
+# Its groups are too short to be told from words one by one. Its hyphens are spaces by now.
+_UUID = "(?i)[0-9a-f]{8}( [0-9a-f]{4}){3} [0-9a-f]{12}"
 _SHORTEST_TOKEN, _TOKEN_SWITCHES = 8, 0.3  # for each character
 
 
@@ -71,6 +73,12 @@ class Vocabulary(NamedTuple):
     def word_bytes(self) -> bytes:
         """The table by which text is to be cut into words."""
         return CASED_BYTES if self.splits_case or self.drops_tokens else WORD_BYTES
+
+    def split(self, texts: Texts) -> Any:
+        """A list of words for each text that `word_bytes` has translated."""
+        if self.drops_tokens:
+            texts = pc.replace_substring_regex(texts, _UUID, b" ")
+        return pc.split_pattern(texts, b" ")
 
     def terms(self, words: Texts) -> CountedTerms:
         """The terms of words. A word may give none, or like `red%20wine` several."""
