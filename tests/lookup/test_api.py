@@ -45,6 +45,7 @@ def site(tmp_path_factory):
     warc = Warc(folder / "warcs/one.warc.gz")
     for url in HUSKIES:
         warc.response(url, f"<p>é {url}".encode())
+    warc.response("http://long.org/", bytes(3 << 20))
     store = folder / "store"
     with file_server(folder) as files:
         build(store, warc.index, crawl="2013_20", prefix=f"{files.url}/warcs")
@@ -170,6 +171,8 @@ def test_html_embeds_pages_or_says_why_not(api):
     assert (len(answer["locations"]), answer["truncated"]) == (100, True)
     [place] = answer["locations"]["http://big.org/0"]
     assert place["html"] is None and "--warc-prefix" in place["error"]
+    [[place]] = api("/query_prefix", url="http://long.org/", html="")["locations"].values()
+    assert place["html"] is None and "fetch it by its location" in place["error"]
 
 
 def test_the_limit_is_never_silent(api):

@@ -35,7 +35,8 @@ def test_the_same_captures_add_nothing_however_they_come(store, index, tmp_path)
     before = contents(store)
     (copy := tmp_path / "copy.gz").write_bytes(gzip.compress(index.read_bytes()))
     assert "skipped" in build(store, copy).err
-    assert "0 captures added; crawl a has 20" in build(store, index_of(URLS[::-1] * 2)).err
+    said = build(store, index_of(URLS[::-1] * 2)).err
+    assert "holds each only once: 40" in said and "0 captures added; crawl a has 20" in said
     assert contents(store) == before
 
 
@@ -214,6 +215,13 @@ def test_a_store_that_cannot_be_read_is_refused(store, pattern, change, cause):
     [path] = store.glob(pattern)
     path.write_bytes(change(path.read_bytes())) if change else path.unlink()
     assert cause in run("cdx-lookup", "query", store, "example", status=1).err
+
+
+def test_likely_slips_are_named(store, index):
+    assert "no space at its ends" in build(store, index, crawl="a ", status=2).err
+    assert "nothing is there yet" in build(store, index, prefix=store.parent / "warks").err
+    assert "no crawl 'b'" in run("cdx-lookup", "query", store, "example", "--crawl", "b").err
+    run("cdx-lookup", "query", store, "example", "other", "--cursor", "x", status=2)
 
 
 def test_a_batch_of_queries(store, index):

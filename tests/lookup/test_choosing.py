@@ -76,6 +76,14 @@ def store(tmp_path_factory):
     redirect(f"{URL}away", "http://elsewhere.org/")
     redirect(f"{URL}ping", "/pong")
     redirect(f"{URL}pong", "/ping")
+    redirect(f"{URL}junk", "http://[")
+    for number in range(25):
+        redirect(f"{URL}step{number}", f"/step{number + 1}")
+    warc.response(f"{URL}rest", b"the page", EARLY, file="gone.warc.gz")
+    IMPOSTORS["truncated"](warc, f"{URL}rest")
+    warc.response(f"{URL}same", b"outdated", EARLY)
+    warc.response(f"{URL}same", b"the page", LATE, file="gone.warc.gz")
+    warc.revisit(f"{URL}same", None, LATER, Profile="x/server-not-modified")
     for date in (EARLY, LATE):
         warc.response(f"{URL}a%20b%202019", date.encode(), date)
     build(folder / "store", warc.index, prefix=folder)
@@ -141,10 +149,28 @@ def test_follow(got):
     assert urls == [f"{URL}first", "https://example.com/first", "https://example.com/goal"]
 
 
-@pytest.mark.parametrize(("name", "cause"), [("away", "has no capture"), ("ping", "in a loop")])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("away", "has no capture"), ("ping", "in a loop"), ("step0", "over 20 times")],
+)
 def test_a_redirect_that_leads_nowhere(got, name, cause):
     out, err = got(URL + name, "--follow", status=1)
     assert out == b"" and cause in err
+
+
+def test_a_redirect_to_junk_is_still_a_capture(got):
+    out, err = got(f"{URL}junk")
+    assert out == b"moved" and "to http://[" in err
+
+
+def test_a_truncated_capture_serves_if_the_whole_one_cannot_be_read(got):
+    out, err = got(f"{URL}rest")
+    assert out == b"the" and "is truncated" in err
+
+
+def test_an_older_version_does_not_stand_in_for_an_original_without_a_digest(got):
+    out, err = got(f"{URL}same", status=1)
+    assert out == b"" and "gone.warc.gz" in err
 
 
 def test_a_batch_takes_spaces_in_urls_and_dates(store):

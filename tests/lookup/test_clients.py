@@ -11,7 +11,8 @@ import pytest
 import requests
 
 from cdxtally.apps.lookup.listing import read_token, write_token
-from tests.lookup.archive import Warc, build, index_of, line, served
+from cdxtally.apps.lookup.server import create_app
+from tests.lookup.archive import Warc, build, index_of, line, read_warc, served
 from tests.servers import file_server, process, serve
 from tests.support import chromium, free_port, missing
 
@@ -19,6 +20,7 @@ PAGE = "http://example.com/page?b=2&a=%20"
 DATES = ["20190101000000", "20200101000000", "20210101000000"]
 BODIES = [b"<p>first", b"<p>second", b"<p>first"]  # the third is a revisit
 SCRIPT = b"<title>safe</title><script>document.title = 'ran'</script>"
+RANGE = "Content-Range: bytes 2-3/4"
 ODD = 'http://example.com/"><b>odd'
 
 
@@ -45,6 +47,7 @@ def site(tmp_path_factory):
         warc.response(
             "http://example.com/script", SCRIPT + f"<img src={live}/leak>".encode(), http=hostile
         )
+        warc.response("http://example.com/part.html", b"ge", status=206, http=f"{RANGE}\r\n")
         warc.response(ODD, b"odd")
         warc.response("http://example.com/lost", b"", file="lost.warc.gz")
         build(folder / "store", warc.index, prefix=folder)
@@ -155,6 +158,44 @@ def test_a_memento(site):
     site.api.get(f"/20201399id_/{PAGE}", 400)
 
 
+def test_a_range_is_marked_as_one(site):
+    reply = site.api.get(f"/{DATES[1]}id_/example.com/part.html", 206)
+    assert f"Content-Range: {reply.headers['Content-Range']}" == RANGE
+    assert "only a range" in reply.headers["X-Archive-Warning"]
+    saved = site.api.get("/download", capture=tokens(site, "example.com/part.html")[0])
+    assert saved.headers["Content-Disposition"].endswith(
+        f"partial-{DATES[1]}-example.com-part.html"
+    )
+
+
+def test_a_capture_that_cannot_be_read_is_still_listed(site):
+    reply = site.api.get("/timegate/example.com/lost", 302)
+    assert reply.headers["Location"] == f"{site.url}/{DATES[1]}id_/http://example.com/lost"
+    site.api("/download", 424, capture=tokens(site, "example.com/lost")[0])
+
+
+def test_under_a_wsgi_server_that_keeps_no_request_line(site):
+    client = create_app(str(site.folder / "store")).test_client()
+    bare = {"REQUEST_URI": "", "RAW_URI": ""}
+    assert client.get(f"/{DATES[0]}id_/{PAGE}", environ_overrides=bare).data == BODIES[0]
+
+
+def tokens(site, url):
+    """What names each capture in the links of the search page."""
+    page = site.api.get("/", headers={"Accept": "text/html"}, url=url).text
+    return list(dict.fromkeys(re.findall(r"capture=([\w-]+)", page)))
+
+
+def test_a_revisit_is_downloaded_with_its_original(site):
+    saved = site.api.get("/download", capture=tokens(site, PAGE)[2], record="").content
+    assert read_warc(saved) == [("response", PAGE, BODIES[0]), ("revisit", PAGE, b"")]
+
+
+def test_a_bad_search_is_explained_on_the_page(site):
+    page = site.api.get("/", 400, {"Accept": "text/html"}, url="/path").text
+    assert "<form" in page and "names no domain" in page
+
+
 def test_the_root_is_a_page_only_for_browsers(site):
     assert site.api("/") == site.api("/openapi.json")
     page = site.api.get("/", headers={"Accept": "text/html,*/*;q=0.8"})
@@ -162,8 +203,7 @@ def test_the_root_is_a_page_only_for_browsers(site):
 
 
 def test_a_download_must_be_of_a_stored_capture(site):
-    page = site.api.get("/", headers={"Accept": "text/html"}, url=PAGE).text
-    entry = read_token(re.search(r"capture=([\w-]+)", page)[1], "capture")
+    entry = read_token(tokens(site, PAGE)[0], "capture")
     assert site.api.get("/download", capture=write_token(entry)).content == BODIES[0]
     for change in ({"offset": "1"}, {"crawl": "none"}, {"filename": "b.gz"}):
         site.api(

@@ -66,6 +66,10 @@ def test_payloads_from_disk_and_over_http(site, name):
             assert done.stdout == BODIES[name][0] and "warning" not in done.err
 
 
+def test_a_prefix_may_be_a_file_url(site):
+    assert get(site.store, URL, "--warc-prefix", site.folder.as_uri()).stdout == b"2016"
+
+
 def test_a_length_may_reach_past_the_end_of_the_file(site):
     with file_server(site.folder) as files:
         assert get(site.store, f"{URL}last", "--warc-prefix", files.url).stdout == b"the end"
@@ -138,6 +142,8 @@ def test_surprises_are_reported(site):
         ([URL, "--at", "2021-02-30"], 2, "not in the calendar"),
         ([URL, "--record", "--decode"], 2, "--decode"),
         ([URL, "--warc-prefix", "gopher://x/"], 2, "--warc-prefix"),
+        ([URL, "--warc-prefix", "http://127.0.0.1:1/?key=1"], 2, "no ? or #"),
+        ([URL, "--warc-prefix", __file__], 2, "give the folder that holds it"),
     ],
 )
 def test_failures_print_no_data(site, words, status, cause):
@@ -303,7 +309,11 @@ def test_records_are_read_inside_a_wacz_package(tmp_path):
             wacz.write(warc.path, f"archive/{warc.path.name}")
             wacz.writestr(f"indexes/{warc.path.name[0]}.cdx", warc.index + "junk\n")
     assert "!indexes/b.cdx:3: malformed" in build(tmp_path / "store", package, prefix=package).err
-    assert get(tmp_path / "store", f"{URL}b").stdout == b"second"
+    build(tmp_path / "apart", second.index, prefix=package)  # from an index outside the package
+    for store in (tmp_path / "store", tmp_path / "apart"):
+        assert get(store, f"{URL}b").stdout == b"second"
+        [(_, place)] = query(store, f"{URL}b", "--full")["data"][f"{URL}b"]
+        assert place["filename"] == f"{package}!archive/b.warc.gz"
     with file_server(tmp_path) as files:
         done = get(tmp_path / "store", f"{URL}a", "--warc-prefix", f"{files.url}/site.wacz")
     assert done.stdout == b"first"

@@ -1,6 +1,5 @@
 """The answers of the metadata API, for `jsontext`. The server and `query` both give these."""
 
-import base64
 from collections.abc import Callable, Iterator
 from itertools import groupby, islice, starmap
 from operator import attrgetter
@@ -70,9 +69,9 @@ def query_prefix(
         return _location(snapshot, hit) | numbers | (embed(hit) if embed else {})
 
     def hint(snapshot: Snapshot, text: str) -> str | None:
-        return hints.for_prefix(snapshot, snapshot.crawls_named(question.crawl), text, exact)
+        return hints.for_prefix(snapshot, names, text, exact)
 
-    _require_crawl(snapshot, question.crawl)
+    names = search.crawls_asked(snapshot, question.crawl)
     target = search.find_target(snapshot, question.text)
     results = _results(snapshot, question, search.by_prefix(target, exact), hint)
     return {
@@ -86,7 +85,7 @@ def query_prefix(
 
 
 def query_tld(snapshot: Snapshot, question: DomainQuestion) -> Answer:
-    _require_crawl(snapshot, question.crawl)
+    search.crawls_asked(snapshot, question.crawl)
     target = search.find_target(snapshot, question.text)
     results = _results(snapshot, question, search.by_host_text(target), hints.for_domain)
     return {
@@ -100,11 +99,6 @@ def query_tld(snapshot: Snapshot, question: DomainQuestion) -> Answer:
 
 def error(status: int, message: str) -> Answer:
     return {"status": status, "message": message, "version": __version__}
-
-
-def _require_crawl(snapshot: Snapshot, name: str) -> None:
-    if name and not snapshot.crawls_named(name):
-        raise BadQuery(snapshot.no_such_crawl(name))
 
 
 def _results(
@@ -139,14 +133,12 @@ def _results(
 
 def _write_cursor(position: Position) -> str:
     """A cursor names the next result, so it outlasts builds and restarts."""
-    text = position.row + TAB + position.crawl.encode()
-    return base64.urlsafe_b64encode(text).decode().rstrip("=")
+    return search.as_token(position.row + TAB + position.crawl.encode())
 
 
 def _read_cursor(cursor: str, selection: RowPrefixes) -> Position:
     try:
-        text = base64.b64decode(cursor + "=" * (-len(cursor) % 4), b"-_", validate=True)
-        row, _, crawl = text.rpartition(TAB)
+        row, _, crawl = search.from_token(cursor).rpartition(TAB)
         parse_row(row, "")
         if row.startswith(f"{selection.label}\t{selection.suffix}".encode()):
             return Position(row, crawl.decode())

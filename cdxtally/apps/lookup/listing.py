@@ -1,6 +1,5 @@
 """Captures in the order of a CDX file: by SURT key, and then by time."""
 
-import base64
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -148,14 +147,12 @@ def _page_starts(
 
 def write_token(entry: KeyEntry) -> str:
     """A name for a capture. It outlasts builds and restarts."""
-    text = "\t".join([entry.key, *entry.hit])
-    return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
+    return search.as_token("\t".join([entry.key, *entry.hit]).encode())
 
 
 def read_token(token: str, parameter: str) -> KeyEntry:
     try:
-        text = base64.b64decode(token + "=" * (-len(token) % 4), b"-_", validate=True)
-        key, *fields = text.decode().split("\t")
+        key, *fields = search.from_token(token).decode().split("\t")
         return KeyEntry(key, Hit(*fields))
     except (ValueError, TypeError):
         raise BadQuery(f"this {parameter} is not one of ours; copy it whole") from None

@@ -1,5 +1,6 @@
 """Finds the rows that a query selects, and reads no others."""
 
+import base64
 import heapq
 from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
@@ -44,6 +45,23 @@ class Position(NamedTuple):
 
 
 START = Position(b"", "")
+
+
+def crawls_asked(snapshot: Snapshot, name: str) -> list[str]:
+    """All crawls if no name is given. One that is misspelt must not pass for an empty one."""
+    if not (crawls := snapshot.crawls_named(name)) and name:
+        raise BadQuery(snapshot.no_such_crawl(name))
+    return crawls
+
+
+def as_token(data: bytes) -> str:
+    """For a URL's query, where it needs no escapes."""
+    return base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+
+def from_token(token: str) -> bytes:
+    """Raises ValueError for any other text."""
+    return base64.b64decode(token + "=" * (-len(token) % 4), b"-_", validate=True)
 
 
 def parse_target(text: str, domains: Domains) -> Target:

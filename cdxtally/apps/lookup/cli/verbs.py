@@ -36,6 +36,8 @@ def build(args: Namespace) -> None:
         messages.note(f"files skipped, as the crawl holds them already: {outcome.skipped:,}")
     if outcome.account.read or not outcome.skipped:
         messages.note(outcome.account.tally())
+    if (repeats := outcome.account.counted - outcome.added) > 0:
+        messages.note(f"captures left out, as the crawl holds each only once: {repeats:,}")
     messages.note(f"{outcome.added:,} captures added; crawl {args.crawl} has {outcome.total:,}")
 
 

@@ -6,14 +6,13 @@ from functools import partial
 
 from flask import Response, request
 
-from cdxtally import messages
 from cdxtally.apps.lookup import answers
 from cdxtally.apps.lookup.answers import Answer, DomainQuestion
 from cdxtally.apps.lookup.pages.fetching import RecordFetcher
 from cdxtally.apps.lookup.search import BadQuery
 from cdxtally.apps.lookup.storage.rows import Hit
 from cdxtally.apps.lookup.storage.store import Snapshot, Store
-from cdxtally.apps.lookup.web import openapi, replies
+from cdxtally.apps.lookup.web import cdx_query, openapi, replies
 from cdxtally.captures.capture import whole_number
 from cdxtally.errors import InputError
 from cdxtally.io.charsets import decode_html
@@ -31,12 +30,7 @@ def routes(store: Store, client: Client) -> dict[str, Callable[[], Response]]:
 
 def _answer(store: Store, ask: Callable[[Snapshot], Answer]) -> Response:
     started = time.perf_counter()
-    for name, values in request.args.lists():
-        # A misspelt `crawl` must not pass for all crawls.
-        if name not in openapi.PARAMETERS:
-            raise BadQuery(f"unknown parameter {messages.excerpt(name)}; see /openapi.json")
-        if len(set(values)) > 1:
-            raise BadQuery(f"'{name}' has several values; give one")
+    cdx_query.check_names(request.args.to_dict(flat=False), openapi.PARAMETERS)
     answer = ask(store.snapshot())
     if "verbose" in request.args:
         # `skipped` counts captures that were read and did not match, which a search never does.

@@ -1,7 +1,7 @@
 """A CDX server's parameters, checked."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from cdxtally.apps.lookup import dates, listing
@@ -67,7 +67,7 @@ class CdxQuery(NamedTuple):
 
 
 def parse_query(given: dict[str, list[str]], wayback: bool) -> CdxQuery:
-    _check_names(given)
+    check_names(given, [*PARAMETERS, *_IGNORED])
     args = {name: values[0] for name, values in given.items()}
     if not args.get("url", "").strip():
         raise BadQuery("the parameter 'url' is missing; add url=example.com/*")
@@ -103,10 +103,10 @@ def parse_query(given: dict[str, list[str]], wayback: bool) -> CdxQuery:
     return query
 
 
-def _check_names(given: dict[str, list[str]]) -> None:
+def check_names(given: dict[str, list[str]], known: Container[str]) -> None:
     """A misspelt `from` must not pass for all dates."""
     for name, values in given.items():
-        if name not in PARAMETERS and name not in _IGNORED:
+        if name not in known:
             raise BadQuery(f"unknown parameter {excerpt(name)}; see /openapi.json")
         if len(values) > _MOST_REPEATS:
             raise BadQuery(f"'{name}' is given {len(values)} times; the most is {_MOST_REPEATS}")

@@ -8,7 +8,7 @@ from flask import Response, request
 
 from cdxtally.apps.lookup import dates, listing
 from cdxtally.apps.lookup.listing import KeyEntry
-from cdxtally.apps.lookup.search import BadQuery
+from cdxtally.apps.lookup.search import BadQuery, crawls_asked
 from cdxtally.apps.lookup.storage.store import Snapshot, Store
 from cdxtally.apps.lookup.web import cdx_results, replies
 from cdxtally.apps.lookup.web.cdx_fields import FIELDS, field_number, values_of
@@ -32,9 +32,7 @@ def answer(store: Store, seconds: float, wayback: bool) -> Response:
 
 
 def _answer(snapshot: Snapshot, query: CdxQuery, seconds: float, wayback: bool) -> Response:
-    crawls = snapshot.crawls_named(query.crawl)
-    if query.crawl and not crawls:
-        raise BadQuery(snapshot.no_such_crawl(query.crawl))
+    crawls = crawls_asked(snapshot, query.crawl)
     names = query.fields or list(_WAYBACK_FIELDS if wayback else _PYWB_FIELDS)
     numbers = [field_number(name) for name in names]
     match = listing.parse_match(snapshot, query.url, query.match_type)
@@ -65,10 +63,11 @@ def _answer(snapshot: Snapshot, query: CdxQuery, seconds: float, wayback: bool) 
         return following and listing.write_token(following)
 
     if query.output == "cdxj":
-        return replies.streamed(_cdxj(shown, query), "text/x-cdxj")
+        return replies.streamed(_then_key(_cdxj(shown, query), resume_key), "text/x-cdxj")
     rows = (_row(_as_wayback_has_it(entry) if wayback else entry, numbers) for entry in shown)
     if query.output == "text":
-        return replies.streamed(_text(rows, resume_key), _TEXT)
+        lines = (f"{' '.join(map(_word, row))}\n" for row in rows)
+        return replies.streamed(_then_key(lines, resume_key), _TEXT)
     if wayback:
         return replies.streamed(_array(names, rows, resume_key), "application/json")
     lines = (f"{json.dumps(_members(entry, query))}\n" for entry in shown)
@@ -103,9 +102,8 @@ def _cdxj(entries: Iterable[KeyEntry], query: CdxQuery) -> Iterator[str]:
         yield f"{' '.join([*map(_word, start), json.dumps(members)])}\n"
 
 
-def _text(rows: Iterable[list[str]], resume_key: Callable[[], str | None]) -> Iterator[str]:
-    for row in rows:
-        yield f"{' '.join(map(_word, row))}\n"
+def _then_key(lines: Iterable[str], resume_key: Callable[[], str | None]) -> Iterator[str]:
+    yield from lines
     if key := resume_key():
         yield f"\n{key}\n"
 
