@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from cdxtally import messages
 from tests.visitor.web import open_web
 
 
@@ -11,6 +12,7 @@ def own_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("VISITOR_", "GLOBAL_KAFKA_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+    messages.configure("doi-visit", quiet=False)  # some warnings come once in a process
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from cdxtally.apps.visitor.extract import extract
 from cdxtally.apps.visitor.records import encode
 from cdxtally.apps.visitor.tallying import PathCounts, facts_of, tally_of
 from tests.support import ROOT, run
-from tests.visitor.web import jsonl, observation, page, records
+from tests.visitor.web import aggregate_of, jsonl, observation, page, records
 
 LINK, SSO, PRESS, APP = (f"https://{name}.test/" for name in ("link", "sso", "press", "app"))
 TWICE = page("10.1/a", "10.1/A")
@@ -19,10 +19,6 @@ EXTRACTIONS = [
     extract(observation("10.2/d", [LINK, page()], [LINK, APP, page("10.2/z")], "datacite-api")),
     extract(observation("10.2/unknown")),
 ]
-
-
-def aggregate_of(extractions):
-    return render(tally_of({facts_of(one): 1} for one in extractions))
 
 
 def domain(crossref=0, datacite=0, claims=None):

@@ -1,11 +1,13 @@
 """Visits in a real Chromium."""
 
+import asyncio
 import json
 import os
 import signal
 import subprocess
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -13,14 +15,17 @@ from cdxtally.apps.visitor.extract import extract
 from cdxtally.apps.visitor.observer import open_observer
 from cdxtally.apps.visitor.records import new_sample
 from cdxtally.apps.visitor.settings import VisitSettings
+from cdxtally.apps.visitor.tunnel import Tunnel, TunnelEnds
 from cdxtally.net import addresses
-from tests.servers import wait_until
+from tests.servers import process, wait_until
 from tests.support import chromium, environment, free_port, run
 from tests.visitor.web import (
     HTML,
     adding_tag,
     endless,
     in_browser,
+    in_turn,
+    only_our_hosts_resolve,
     page,
     records,
     redirect,
@@ -147,6 +152,43 @@ def test_pages_that_never_finish_time_out(web):
     assert [one["browser-outcome"] for one in seen.values()] == ["timeout", "timeout"]
 
 
+def test_hosts_that_the_browser_cannot_reach(web, monkeypatch):
+    chromium()
+    only_our_hosts_resolve(monkeypatch)
+    web.handles = {"10.1/dns-error": "http://gone.invalid/", "10.1/bad-url": "http://127.0.0.999/"}
+    for doi, seen in web.visit_all(browser=True, robots=False, timeout=100).items():
+        assert seen["browser-outcome"] == doi.removeprefix("10.1/")
+
+
+def test_a_browser_that_hangs_is_not_taken_for_a_silent_server(web, monkeypatch):
+    async def hang(_):
+        raise TimeoutError
+
+    chromium()
+    monkeypatch.setattr("playwright.async_api.BrowserContext.close", hang)
+    web.register("10.1/a", in_browser(lambda request: request.stall()))
+    [seen] = web.visit_all(browser=True, timeout=0.5, settle=0).values()
+    assert seen["browser-outcome"] == "browser-crash"
+
+
+@pytest.mark.parametrize(
+    ("source", "command", "connects"), [(1, 1, True), (1, 2, False), (2, 1, False)]
+)
+def test_the_tunnel_only_connects_and_only_for_the_browser(web, source, command, connects):
+    async def ask():
+        async with Tunnel(TunnelEnds(), True, 1 << 20).listening() as proxy:
+            place = "127.0.0.1", urlsplit(proxy).port
+            reader, writer = await asyncio.open_connection(*place, local_addr=(own, 0))
+            with closing(writer), suppress(ConnectionError):
+                writer.write(bytes([5, 1, 0, 5, command, 0, 1, 127, 0, 0, 2]) + port.to_bytes(2))
+                writer.write(b"GET /a HTTP/1.0\r\n\r\n")
+                return await reader.read()
+        return b""
+
+    own, port = f"127.0.0.{source}", urlsplit(web.add("/a", "reached")).port
+    assert asyncio.run(ask()).endswith(b"reached") == bool(web.hits) == connects
+
+
 def test_a_page_cannot_reach_private_addresses(web, monkeypatch):
     chromium()
     monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.2")
@@ -196,7 +238,7 @@ def test_a_signal_leaves_no_browser_and_no_files(web, traced_chromium, tmp_path_
     assert not list(scratch.iterdir())
 
 
-def test_a_running_browser_is_used_and_left_running(web, tmp_path):
+def test_a_running_browser_is_used_awaited_after_a_restart_and_left_running(web, tmp_path):
     port = free_port()
     words = [
         chromium(),
@@ -206,20 +248,30 @@ def test_a_running_browser_is_used_and_left_running(web, tmp_path):
         "--disable-background-networking",
         "--no-proxy-server",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        f"--user-data-dir={tmp_path}",
         f"--remote-debugging-port={port}",
         *["--no-sandbox"] * (os.geteuid() == 0),
         "about:blank",
     ]
-    web.register("10.1/added", adding_tag("10.1/added"))
-    with subprocess.Popen(words, stderr=subprocess.PIPE) as browser:
-        try:
-            next(line for line in browser.stderr if b"DevTools listening" in line)
-            env = {"VISITOR_CHROME_HOST": "127.0.0.1", "VISITOR_CHROME_PORT": str(port)}
-            seen = web.observe(*QUICK, env=env)
-            assert browser.poll() is None
-        finally:
-            browser.terminate()
+
+    def start():
+        profile = f"--user-data-dir={tmp_path / str(len(browsers))}"
+        browsers.append(stack.enter_context(process(*words, profile, port=port)))
+        stack.callback(browsers[-1].wait)
+        stack.callback(browsers[-1].terminate)  # so that it removes its files
+
+    def restart(_):
+        browsers[0].terminate()
+        browsers[0].wait()
+        start()
+
+    web.register("10.1/added", in_browser(in_turn(restart, reply(adding_tag("10.1/added")))))
+    env, browsers = {"VISITOR_CHROME_HOST": "127.0.0.1", "VISITOR_CHROME_PORT": str(port)}, []
+    assert "no browser answers" in run("doi-visit", "observe", *web.flags, env=env, status=1).err
+    with ExitStack() as stack:
+        start()
+        seen = web.observe(*QUICK, env=env)
+        assert seen["10.1/added"]["browser-outcome"] == "ok"
+        assert [browser.poll() is None for browser in browsers] == [False, True]
     assert extract(seen["10.1/added"])["best"]["doi-roundtrip"] == "browser"
 
 

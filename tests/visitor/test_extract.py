@@ -205,6 +205,9 @@ def test_workers_keep_the_order():
         ('{"doi": "10.5555/a"}', "give the output of 'doi-visit observe'"),
         ('{"sample-input": {"doi": "x"}}', "'x' is not a DOI"),
         ('{"sample-input": {"doi": "10.5555/a"}, "http-trace": [1]}', "'http-trace'"),
+        ('{"sample-input": []}', "'sample-input'"),
+        ('{"sample-input": {"doi": "10.5555/a"}, "resource-url": 1}', "'resource-url'"),
+        ('{"sample-input": {"doi": "10.5555/a"}, "http-outcome": "fine"}', "'http-outcome'"),
         ('{"sample-input": {}, "version": 3}', "upgrade cdxtally"),
     ],
 )

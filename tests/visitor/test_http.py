@@ -3,7 +3,6 @@
 import gzip
 import json
 import signal
-import socket
 import subprocess
 import threading
 import time
@@ -21,7 +20,17 @@ from cdxtally.io.lines import LINE_LIMIT
 from cdxtally.net import addresses
 from tests.servers import wait_until
 from tests.support import environment, real_files, run
-from tests.visitor.web import HTML, endless, observation, page, records, redirect, reply, value
+from tests.visitor.web import (
+    HTML,
+    endless,
+    observation,
+    only_our_hosts_resolve,
+    page,
+    records,
+    redirect,
+    reply,
+    value,
+)
 
 DOI = "10.5555/a"
 
@@ -59,6 +68,10 @@ def test_every_kind_of_redirect(web):
 def test_refreshes_that_are_no_redirects(web, head):
     seen = visit(web, page(DOI, head=head))
     assert (seen["http-outcome"], len(seen["http-trace"])) == ("ok", 1)
+
+
+def test_a_location_that_is_not_utf8_keeps_its_bytes(web):
+    assert visit(web, redirect("/caf\xe9"))["http-url"] == web.url("/caf%E9")
 
 
 def test_cookies_last_for_one_visit(web):
@@ -107,16 +120,12 @@ def test_outcomes(web, content, outcome, status):
 
 
 def test_hosts_that_cannot_be_reached(web, monkeypatch):
-    def look_up(host, *args, **options):
-        if not host.startswith("127."):
-            raise socket.gaierror(socket.EAI_NONAME, "unknown")
-        return real_look_up(host, *args, **options)
-
-    real_look_up = socket.getaddrinfo
-    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    only_our_hosts_resolve(monkeypatch)
+    web.add("/robots.txt", "User-agent: *\nDisallow: /closed")
     web.handles = {
         "10.1/connection-error": web.closed_port(),
         "10.1/tls-error": web.url("/").replace("http:", "https:"),
+        "10.1/bad-url": web.url("/\ud800"),
         "10.1/dns-error": "http://gone.invalid/",
     }
     for doi, seen in web.visit_all().items():
@@ -150,6 +159,11 @@ def test_an_observation_always_fits_a_line():
     line = observation_line(observation(DOI, ["http://a.test/", page(DOI) + "\x01" * (4 << 20)]))
     assert len(line) <= LINE_LIMIT
     assert extract(json.loads(line))["http"]["outcome"] == "too-large"
+
+
+def test_an_observation_with_no_page_to_cut_is_written_whole():
+    given = observation(DOI, ["http://a.test/", ""], source="x" * LINE_LIMIT)
+    assert json.loads(observation_line(given)) == given
 
 
 @pytest.mark.parametrize(
@@ -201,6 +215,11 @@ def test_real_handle_replies(web):
     resolver = Resolver(VisitSettings(web.resolver))
     assert resolver.resolve("10.1/found").url.endswith("/re3data-science-europe/")
     assert resolver.resolve("10.1/not") == ("doi-not-found", None)
+
+
+def test_a_first_reply_that_is_junk_does_not_condemn_the_resolver(web):
+    web.handles[DOI] = reply("<html>")
+    assert web.visit_all()[DOI]["resource-outcome"] == "resolver-error"
 
 
 def test_a_resolver_that_is_down_fails_the_run(web):
@@ -270,6 +289,11 @@ def test_the_contact_address_is_sent(web):
     web.register(DOI, page())
     web.observe("--no-browser", "--mailto", "me@example.org")
     assert "mailto:me@example.org" in web.hits[0].headers["User-Agent"]
+
+
+def test_rejected_lines_are_counted(web):
+    done = run("doi-visit", "observe", "--no-browser", *web.flags, stdin=DOI + "\njunk" * 7)
+    assert "7 lines were rejected" in done.err
 
 
 def test_visits_before_a_damaged_sample_are_not_lost(web):

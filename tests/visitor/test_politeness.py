@@ -1,12 +1,15 @@
 """robots.txt, Crawl-delay and busy hosts. Pauses are checked from below only."""
 
+import asyncio
 import json
+import time
 from itertools import pairwise
 
 import pytest
 
 from cdxtally.apps.visitor import pacing, robots
 from cdxtally.apps.visitor.extract import extract
+from cdxtally.apps.visitor.settings import VisitSettings
 from tests.servers import wait_until
 from tests.support import chromium, run
 from tests.visitor.web import (
@@ -115,6 +118,7 @@ def test_a_long_retry_after_is_left_to_the_next_run(web, tmp_path):
         (reply("User-agent: *\nDisallow: /", 403), "ok"),
         (reply(page(body="Welcome")), "ok"),
         (redirect("/robots.txt"), "ok"),
+        (redirect("mailto:a@example.org"), "ok"),
         (redirect("/moved.txt"), "robots-disallowed"),
         (reply("", 500), "robots-error"),
         (busy(), "rate-limited"),
@@ -148,6 +152,27 @@ def test_robots_txt_is_read_again_when_it_is_old(web, monkeypatch):
     web.register("10.1/a", page())
     web.register("10.1/b", page())
     assert sorted(outcomes(web.visit_all()).values()) == ["ok", "robots-disallowed"]
+
+
+def test_only_so_much_of_robots_txt_is_kept(web, monkeypatch):
+    monkeypatch.setattr(robots, "_MOST_KEPT", 0)
+    web.register("10.1/a", page())
+    web.register("10.1/b", page())
+    assert set(outcomes(web.visit_all()).values()) == {"ok"} and len(web.robots_hits) == 2
+
+
+def test_a_host_is_remembered_while_it_is_closed_and_no_longer():
+    async def refused_and_rested():
+        turns = pacing.HostTurns(VisitSettings(max_wait=0.01))
+        start = time.monotonic()
+        turns.replied("http://a.test/", 429, "0.3")
+        while not await turns.rested("http://a.test/"):
+            await asyncio.sleep(0.01)
+        assert time.monotonic() - start >= 0.3
+        while turns._paces:
+            await asyncio.sleep(0.01)
+
+    asyncio.run(asyncio.wait_for(refused_and_rested(), 120))
 
 
 def test_robots_txt_can_be_ignored(web):

@@ -92,11 +92,12 @@ def test_a_released_folder_resumes_and_its_journal_is_parsed_once(web, tmp_path,
 
 def test_failures_are_visited_again_on_request(web, tmp_path):
     web.register("10.5555/a", reply("", 500))
+    web.register("10.5555/b", page())
     visit(web, tmp_path)
     web.register("10.5555/a", page())
-    assert visit(web, tmp_path)["outcome-counts"]["http"] == {"http-error": 1}
-    assert visit(web, tmp_path, "--retry-failed")["outcome-counts"]["http"] == {"ok": 1}
-    assert len(records((tmp_path / "observations.jsonl").read_bytes())) == 1
+    assert visit(web, tmp_path)["outcome-counts"]["http"] == {"http-error": 1, "ok": 1}
+    assert visit(web, tmp_path, "--retry-failed")["outcome-counts"]["http"] == {"ok": 2}
+    assert len(records((tmp_path / "observations.jsonl").read_bytes())) == 2
 
 
 def test_an_observation_is_kept_until_a_later_one_is_made(web, tmp_path):
@@ -214,6 +215,7 @@ def test_loading_a_real_opensearch(opensearch):
         ["extract", "--idle-exit", "1"],
         ["observe", "--delay", "nan"],
         ["observe", "--resolver", "127.0.0.1"],
+        ["observe", "--mailto", "nobody", "--resolver", "http://127.0.0.1:1"],
         ["sample"],
         ["serve"],
         ["index"],
@@ -221,3 +223,18 @@ def test_loading_a_real_opensearch(opensearch):
 )
 def test_wrong_usage(words):
     assert run("doi-visit", *words, status=2).err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "variables", "status", "message"),
+    [
+        ("serve nowhere", {"VISITOR_PORT": "http"}, 2, "VISITOR_PORT: 'http' is not a port"),
+        ("topics", {"VISITOR_SAMPLE_TOPIC": "visitor-analysis"}, 2, "give each its own"),
+        ("topics --kafka-config -", {}, 1, ":1: this is no setting"),
+        ("artifact --kafka", {}, 2, "VISITOR_S3_BUCKET_NAME"),
+    ],
+)
+def test_wrong_settings(words, variables, status, message):
+    env = {"GLOBAL_KAFKA_BOOTSTRAP_SERVERS": "127.0.0.1:1", **variables}
+    done = run("doi-visit", *words.split(), stdin="secret\n", env=env, status=status)
+    assert message in done.err and "secret" not in done.err

@@ -120,6 +120,16 @@ def test_one_failing_member_is_left_out_but_not_all():
     sample(Api({1: 9, 2: 9}, statuses={2: 400, 3: 400}), "crossref", status=1)
 
 
+def test_an_outage_ends_the_round():
+    api = Api(dict.fromkeys(range(8), 9), statuses=dict.fromkeys(range(6, 99), 400))
+    assert len(sample(api, "crossref", status=1).shares) == 1
+    assert len(api.requests) == 4 + 1 + 5  # the members, one success, and the failures
+
+
+def test_a_registry_with_no_dois_fails():
+    assert "nobody with DOIs" in sample(Api({1: 0}), "crossref", status=1).err
+
+
 def test_another_service_is_named_as_such():
     assert "check --api" in sample(lambda request: request.reply("[]"), "datacite", status=1).err
 

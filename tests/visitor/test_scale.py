@@ -9,10 +9,11 @@ from types import SimpleNamespace
 
 import pytest
 import requests
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cdxtally.apps.visitor.extract import extract
 from cdxtally.apps.visitor.scale import backlog, groups, kafka
 from cdxtally.apps.visitor.scale.config import STAGES, Services, topic_names
 from cdxtally.apps.visitor.scale.store import ObjectStore
@@ -157,9 +158,12 @@ def test_bad_messages_are_set_aside_and_repeats_change_nothing(cluster):
     assert cluster.paths("extraction") == ["visitor/extraction/good"]
     assert cluster.inspect("observation", "extraction").committed == 8
 
-    server = SearchServer()
-    with serve(server) as url, cluster.worker("index", "--url", url):
-        wait_until(lambda: cluster.inspect("extraction", "index").committed == 2)
+    cluster.producer.produce("extraction", b"junk")
+    cluster.producer.flush()
+    with serve(server := SearchServer()) as url:
+        done = cluster.run("index", "--kafka", "--url", url, "--idle-exit", 0.1)
+    assert "set aside" in done.err and "handled 3 messages" in done.err
+    assert cluster.inspect("extraction", "index").committed == 3
     assert [document["doi"] for document in server.documents.values()] == ["10.5555/a"]
 
 
@@ -206,6 +210,19 @@ def test_a_record_of_a_later_release_stays_in_the_queue(cluster):
     assert cluster.inspect("observation", "extraction").committed == 0
 
 
+def test_an_aggregate_is_published_whenever_it_has_changed(cluster, tmp_path):
+    def counts():
+        return [cluster.read(path)["samples"] for path in cluster.paths("analysis")]
+
+    assert "there is no aggregate" in cluster.run("artifact", "--kafka", status=1).err
+    output = tmp_path / "aggregate.json"
+    with cluster.worker("aggregate", "--every", 0.05, "-o", output):
+        wait_until(output.exists)
+        cluster.store("visitor/extraction/a", json.dumps(extract(observation("10.1/a"))))
+        wait_until(lambda: json.loads(output.read_text())["samples"] == 1)
+    assert counts() == [0, 1]
+
+
 def test_a_wrong_bucket_is_one_line(cluster):
     done = cluster.run("extract", "--kafka", "--bucket", "no-such-bucket", status=1)
     assert "VISITOR_S3_BUCKET_NAME" in done.err
@@ -220,12 +237,12 @@ def test_topics_are_to_keep_their_messages(monkeypatch, capsys):
 
     def answered(result):
         done = Future()
-        done.set_result(result)
+        (done.set_exception if isinstance(result, Exception) else done.set_result)(result)
         return done
 
     def create_topics(topics, **_):
         created.extend((topic.topic, topic.num_partitions, topic.config) for topic in topics)
-        return {topic.topic: answered(None) for topic in topics}
+        return {topic.topic: answered(refusals.get(topic.topic)) for topic in topics}
 
     def describe_configs(resources, **_):
         return {
@@ -233,6 +250,10 @@ def test_topics_are_to_keep_their_messages(monkeypatch, capsys):
             for one in resources
         }
 
+    refusals = {
+        "raced": KafkaException(KafkaError(KafkaError.TOPIC_ALREADY_EXISTS)),
+        "forbidden": KafkaException(KafkaError(KafkaError.TOPIC_AUTHORIZATION_FAILED)),
+    }
     created, kept = [], {"week": "604800000", "ever": "-1"}
     listing = SimpleNamespace(topics=dict.fromkeys(kept, SimpleNamespace(partitions=range(100))))
     admin = SimpleNamespace(
@@ -245,6 +266,10 @@ def test_topics_are_to_keep_their_messages(monkeypatch, capsys):
     assert created == [("new", 100, {"retention.ms": "-1", "retention.bytes": "-1"})]
     (warning,) = (line for line in capsys.readouterr().err.splitlines() if "warning" in line)
     assert "week deletes messages" in warning
+
+    with pytest.raises(CdxtallyError, match="authorization failed"):
+        kafka.create_topics({"bootstrap.servers": "brokers"}, refusals, 100, None)
+    assert capsys.readouterr().err.endswith(": raced exists already\n")
 
 
 def test_expired_messages_are_reported_once(cluster):
@@ -275,6 +300,75 @@ def test_an_outage_is_no_empty_queue(cluster, monkeypatch, capsys):
             member.is_drained(0.1)
 
 
+@pytest.fixture
+def scripted_member(monkeypatch):
+    """The mock cluster cannot be told to fail, so this client's answers can be replaced."""
+
+    class Scripted(Consumer):
+        def __init__(self, settings):
+            super().__init__({**settings, "test.mock.num.brokers": 1})
+            self.report = settings["error_cb"]
+            clients.append(self)
+
+        def subscribe(self, *_, **__):
+            pass
+
+    clients = []
+    monkeypatch.setattr(groups, "Consumer", Scripted)
+    with closing(groups.GroupMember({"bootstrap.servers": ""}, "t", "g", pytest.fail)) as member:
+        yield member, clients[0]
+
+
+def event(code, offset=0):
+    error = KafkaError(code)
+    return SimpleNamespace(partition=lambda: 0, offset=lambda: offset, error=lambda: error)
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [event(KafkaError.TOPIC_AUTHORIZATION_FAILED)],
+        # Whether the offsets in between have expired is not known.
+        [event(KafkaError._PARTITION_EOF), event(KafkaError._PARTITION_EOF, 5)],
+    ],
+)
+def test_only_a_lasting_error_ends_a_worker(scripted_member, capsys, events):
+    member, client = scripted_member
+    left = iter([event(KafkaError.NOT_COORDINATOR), None, *events])
+    client.poll = lambda _: next(left)
+    client.get_watermark_offsets = lambda *_, **__: None
+    assert member.take(1, 0) == [] and "Not coordinator" in capsys.readouterr().err
+    with pytest.raises(CdxtallyError, match="Kafka failed"):
+        member.take(1, 0)
+
+
+def test_the_end_of_an_outage_is_reported(scripted_member, capsys):
+    def down(*_, **__):
+        raise KafkaException(KafkaError(KafkaError._TRANSPORT))
+
+    member, client = scripted_member
+    client.report(KafkaError(KafkaError._TRANSPORT))
+    for client.list_topics, said in ((down, "does not answer"), (lambda *_, **__: None, "again")):
+        assert member.take(1, 0) == [] and said in capsys.readouterr().err
+
+
+def test_a_message_that_kafka_has_not_taken_is_an_error(cluster):
+    announcer = kafka.Announcer(
+        {"bootstrap.servers": cluster.address, "message.timeout.ms": "300"}, "sample"
+    )
+    del cluster.producer  # and with it the brokers
+    with pytest.raises(CdxtallyError, match="timed out"):
+        announcer.announce("a", "visitor/sample/a")
+
+
+def test_a_missing_topic_is_noticed_before_any_work(monkeypatch):
+    topic = SimpleNamespace(error=KafkaError(KafkaError.UNKNOWN_TOPIC_OR_PART))
+    client = SimpleNamespace(list_topics=lambda name, **_: SimpleNamespace(topics={name: topic}))
+    monkeypatch.setattr(kafka, "Producer", lambda _: client)
+    with pytest.raises(CdxtallyError, match=r"Unknown topic.*'doi-visit topics' has run"):
+        kafka.Announcer({"bootstrap.servers": "brokers"}, "sample")
+
+
 @pytest.mark.parametrize("statuses", [[409, 409, 200], [409, 412]])
 def test_a_write_that_meets_another_is_tried_again(s3, monkeypatch, statuses):
     def respond(request):
@@ -292,6 +386,28 @@ def test_a_write_that_meets_another_is_tried_again(s3, monkeypatch, statuses):
     with serve(respond) as url:
         ObjectStore(Services(bucket="bucket", s3_endpoint=url)).create("visitor/sample/a", b"{}")
     assert not left
+
+
+@pytest.mark.parametrize(
+    ("method", "status", "message"),
+    [("HEAD", 403, "check VISITOR_S3_KEY"), ("PUT", 412, "answered 412"), ("PUT", 501, "501")],
+)
+def test_a_refusal_of_the_store_is_no_success(s3, monkeypatch, method, status, message):
+    def respond(request):
+        usual = 404 if request.command == "HEAD" else 200
+        request.reply("<ListBucketResult/>", status if request.command == method else usual)
+
+    for name, setting in s3.env.items():
+        monkeypatch.setenv(name, setting)
+    with serve(respond) as url, pytest.raises(CdxtallyError, match=message):
+        store = ObjectStore(Services(bucket="bucket", s3_endpoint=url))
+        store.has("visitor/sample/a")
+        store.create("visitor/sample/a", b"{}")
+
+
+def test_an_endpoint_that_is_no_url_is_one_line(cluster):
+    done = cluster.run("artifact", "--kafka", "--s3-endpoint", "127.0.0.1", status=1)
+    assert "check the VISITOR_S3 settings" in done.err and done.err.count("\n") == 1
 
 
 def test_both_spellings_of_the_sample_topic(monkeypatch):
@@ -314,3 +430,6 @@ def test_an_offset_never_passes_unfinished_work(order):
         committed = offsets.finish(0, offset) or committed
         assert unfinished == set() or committed <= min(unfinished)
     assert committed == 10
+    offsets.take(0, 10)
+    offsets.forget(0)  # the partition has gone to another member
+    assert offsets.finish(0, 10) is None

@@ -7,11 +7,10 @@ from cdxtally.apps.visitor.artifact import content_heuristics
 from cdxtally.apps.visitor.extract import extract
 from cdxtally.apps.visitor.pages import LandingPage
 from cdxtally.apps.visitor.records import encode
-from cdxtally.apps.visitor.tallying import facts_of, tally_of
 from cdxtally.apps.visitor.traces import cite_as_links
 from cdxtally.apps.visitor.walls import is_consent_wall
 from tests.support import ROOT, real_files, run
-from tests.visitor.web import observation, page, records, reply
+from tests.visitor.web import aggregate_of, observation, page, records, reply
 
 DOI, URL, OTHER = "10.5555/a", "https://press.test/a", "https://press.test/b"
 TAGGED, PLAIN = page(DOI), page(body="An abstract.")
@@ -27,10 +26,6 @@ def visit(http, browser=None):
         status, body, url = [*(end or (None, None)), URL][:3]
         seen[f"{method}-trace"] = [{"url": url, "status": status, "body": body}] if end else []
     return extract(seen)
-
-
-def aggregate_of(*extractions):
-    return render(tally_of({facts_of(one): 1} for one in extractions))
 
 
 @pytest.mark.parametrize(
@@ -65,7 +60,7 @@ def test_verdicts(http, browser, best, inconclusive, broken):
 
 def test_inconclusive_visits_stay_out_of_the_rates():
     limited, denied = visit((429, PLAIN)), visit((401, PLAIN))
-    aggregate = aggregate_of(limited, denied, denied)
+    aggregate = aggregate_of([limited, denied, denied])
     reasons = {"access-denied": 2, "rate-limited": 1}
     assert aggregate["inconclusive"] == {"press.test": {"total": 3, "reason-counts": reasons}}
     assert render(parse_aggregate(encode(aggregate))) == aggregate
@@ -73,14 +68,14 @@ def test_inconclusive_visits_stay_out_of_the_rates():
     assert artifact["inconclusive-domains"] == artifact["all-domains"] == ["press.test"]
     assert not any(artifact["roundtrip-domains"].values())
 
-    artifact = content_heuristics(aggregate_of(limited, denied, visit((200, TAGGED))))
+    artifact = content_heuristics(aggregate_of([limited, denied, visit((200, TAGGED))]))
     assert artifact["roundtrip-domains"]["full"] == ["press.test"]
     assert artifact["methods"]["press.test"]["10.5555"]["samples"] == 1
     assert artifact["inconclusive-domains"] == []
 
 
 def test_an_error_page_with_the_right_tag_is_broken():
-    aggregate = aggregate_of(visit((404, TAGGED)))
+    aggregate = aggregate_of([visit((404, TAGGED))])
     assert aggregate["broken"]["press.test"]["reason-counts"] == {"claims-a-doi": 1}
     artifact = content_heuristics(aggregate)
     assert artifact["broken-domains"] == artifact["roundtrip-domains"]["zero"] == ["press.test"]
@@ -97,7 +92,7 @@ def test_released_records_are_judged_anew():
     old = first_with("extractions.jsonl", 404)
     assert old["best"]["doi-roundtrip"] == "http"
     for extraction in (old, extract(first_with("observations.jsonl", 404))):
-        artifact = content_heuristics(aggregate_of(extraction))
+        artifact = content_heuristics(aggregate_of([extraction]))
         assert artifact["broken-domains"] == artifact["roundtrip-domains"]["zero"] == ["press.test"]
 
 
@@ -125,6 +120,7 @@ def test_stored_files_of_version_2_still_open():
         (URL, f"<h1>Cookie banners</h1><p>{'An abstract. ' * 300}{BANNER}", False),
         (URL, f"<h1>Cookie banners</h1><p>doi:{DOI}{BANNER}", False),
         (URL, page(DOI, body=BANNER), False),
+        (URL, "<title>A cookie recipe</title><frameset><frame src=a></frameset>", False),
         (URL, "<h1>A cookie recipe</h1><p>Flour and butter.", False),
     ],
 )

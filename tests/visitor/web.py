@@ -1,6 +1,7 @@
 """A small web on loopback: a resolver, and publishers on addresses of their own."""
 
 import json
+import re
 import socket
 import threading
 import time
@@ -8,9 +9,11 @@ from contextlib import ExitStack, contextmanager
 from http.server import ThreadingHTTPServer
 from typing import NamedTuple
 
+from cdxtally.apps.visitor.aggregate import render
 from cdxtally.apps.visitor.observer import open_observer
 from cdxtally.apps.visitor.records import new_sample
 from cdxtally.apps.visitor.settings import VisitSettings
+from cdxtally.apps.visitor.tallying import facts_of, tally_of
 from tests.servers import Request, serve
 from tests.support import missing, run
 
@@ -153,6 +156,16 @@ def open_web():
         yield Web(stack)
 
 
+def only_our_hosts_resolve(monkeypatch):
+    def look_up(host, *args, **options):
+        if not re.fullmatch(r"127\.0\.0\.\d", host):
+            raise socket.gaierror(socket.EAI_NONAME, "unknown")
+        return real_look_up(host, *args, **options)
+
+    real_look_up = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+
+
 def value(kind, content):
     return {"index": 1, "type": kind, "data": {"format": "string", "value": content}}
 
@@ -179,6 +192,10 @@ def observation(doi, http=(), browser=(), source="crossref-api", status=200):
         "http-trace": trace(http),
         "browser-trace": trace(browser),
     }
+
+
+def aggregate_of(extractions):
+    return render(tally_of({facts_of(one): 1} for one in extractions))
 
 
 class SearchServer:

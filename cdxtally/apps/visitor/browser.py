@@ -34,7 +34,8 @@ _FLAGS = (
     "--disable-gpu",
 )
 _LONGEST_TMPDIR = 30  # Chromium puts a socket there, whose path has a limit of 107 bytes
-_TRIES = 2  # a crash also hits the visits in the other tabs
+# Before each try. A crash also hits the other tabs, and a browser takes a moment to shut down.
+_PAUSES = (0, 1)
 _PATIENCE = 60.0  # seconds for the browser to open or close a profile
 _LEAST_BYTE_LIMIT = 32 << 20  # over HTTP/2 a whole site shares one connection
 _RECONNECT_WAITS = (1, 2, 4, 8, 15)  # while someone else restarts a remote browser
@@ -71,7 +72,8 @@ class BrowserTracer:
 
     async def trace(self, url: str) -> Trace:
         async with self._tabs:
-            for _ in range(_TRIES):
+            for pause in _PAUSES:
+                await asyncio.sleep(pause)
                 trace = await self._visit(await self._running(), url)
                 if trace.outcome != Outcome.BROWSER_CRASH:
                     break
@@ -143,8 +145,8 @@ class BrowserTracer:
             except Exception:  # all that Playwright raises once its own driver is dead
                 if self._browser is browser:
                     self._browser = None  # dead or stuck: the next visit starts another
-                if trace.outcome == Outcome.TIMEOUT:
-                    trace.outcome = Outcome.BROWSER_CRASH  # the silence was not the server's
+                if trace.outcome in (Outcome.TIMEOUT, Outcome.CONNECTION_ERROR):
+                    trace.outcome = Outcome.BROWSER_CRASH  # the fault was not the server's
         return trace
 
     async def _new_profile(self, browser: Browser, proxy: str) -> BrowserContext:

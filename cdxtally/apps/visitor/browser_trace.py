@@ -175,7 +175,7 @@ class _Journey:
     def _on_abort(self, step: Step) -> None:
         if step.status is None and len(self.steps) > 1:
             self.steps.pop()  # a script changed its mind before the server answered
-        elif step.status is None:
-            self._end(Outcome.CONNECTION_ERROR)
+        elif step.status is None:  # with no script to do that, the browser is being shut down
+            self._end(Outcome.BROWSER_CRASH)
         elif self._headers.get("content-disposition", "").lower().startswith("attachment"):
             self._end(Outcome.NOT_HTML)

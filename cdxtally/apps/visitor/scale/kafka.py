@@ -59,7 +59,9 @@ def create_topics(
             except KafkaException as error:
                 if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                     raise
-            messages.note(f"{topic} was created, with {partitions} partitions")
+                messages.note(f"{topic} exists already")
+            else:
+                messages.note(f"{topic} was created, with {partitions} partitions")
 
 
 def _check_retention(admin: AdminClient, topics: list[str]) -> None:

@@ -100,7 +100,7 @@ class ObjectStore:
         try:
             yield
         except ClientError as error:
-            code = error.response.get("Error", {}).get("Code")
+            code = error.response.get("Error", {}).get("Code") or _status(error)
             fix = {
                 403: "check VISITOR_S3_KEY and VISITOR_S3_SECRET",
                 404: "create the bucket, or check VISITOR_S3_BUCKET_NAME",
