@@ -3,6 +3,7 @@ import pytest
 from cdxtally.net import addresses
 from cdxtally.net.addresses import RefusedAddress
 from cdxtally.net.http import UntrustedClient
+from cdxtally.net.retries import HttpError
 from tests.servers import serve
 
 NOT_PUBLIC = """
@@ -48,6 +49,19 @@ def test_the_connection_goes_to_the_address_that_was_judged(monkeypatch):
     with serve(lambda request: request.reply(request.headers["Host"])) as url:
         host = f"site.invalid:{url.rpartition(':')[2]}"
         assert UntrustedClient().hop(f"http://{host}/").text == host
+
+
+def test_a_request_that_was_sent_is_not_repeated_at_the_next_address(monkeypatch):
+    monkeypatch.setattr(addresses, "public_addresses", lambda host: ["127.0.0.1"] * 2)
+    seen = []
+    with serve(lambda request: seen.append(1) or request.drop()) as url, pytest.raises(HttpError):
+        UntrustedClient().hop(url)
+    assert len(seen) == 1
+
+
+def test_a_name_that_cannot_be_one_is_unknown():
+    with pytest.raises(HttpError, match="does not resolve"):
+        UntrustedClient().hop(f"http://{'a' * 64}.invalid/")
 
 
 def test_the_next_address_is_tried_when_one_refuses(monkeypatch):

@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 
 import pytest
 
@@ -83,6 +84,21 @@ def test_long_ids_stay_distinct_and_fit():
     search = Search()
     load(search, [("é" * 300 + end, {}) for end in "ab"])
     assert [len(key) for key in search.stored] == [64, 64]
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_an_account_that_may_not_create_the_index(exists):
+    def respond(request):
+        statuses = {"PUT": 403, "HEAD": 200 if exists else 404}
+        if request.command in statuses:
+            request.reply("Forbidden", statuses[request.command])
+        else:
+            search(request)
+
+    search = Search()
+    with nullcontext() if exists else pytest.raises(CdxtallyError, match=r"created \(status 403"):
+        load(respond)
+    assert search.stored == (dict(DOCUMENTS) if exists else {})
 
 
 def test_an_index_that_cannot_be_created():

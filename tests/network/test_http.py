@@ -2,6 +2,7 @@ import base64
 import gzip
 import pickle
 import ssl
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
@@ -56,6 +57,12 @@ def test_retry_after_is_obeyed(waits, as_date):
     with serve(scripted(("", 429, {"Retry-After": header}), ("ok",))) as url:
         assert Client().get(url).text == "ok"
     assert 400 < sum(waits) <= 601
+
+
+def test_a_date_that_names_no_zone_is_in_gmt():
+    header = time.asctime(time.gmtime(time.time() + 600))
+    program = f"from cdxtally.net import replies; print(replies.retry_after({header!r}))"
+    assert 400 < float(run(sys.executable, "-c", program, env={"TZ": "UTC-9"}).out) <= 600
 
 
 def test_a_wait_of_a_day_fails_at_once(waits):
@@ -118,6 +125,26 @@ def test_credentials_from_the_environment_stay_with_their_server(
         assert Client(credentials="X").get(redirecting).text == ""
 
 
+def test_a_token_that_no_header_can_carry_is_not_shown(monkeypatch):
+    monkeypatch.setenv("X_TOKEN", "sec\nret")
+    with pytest.raises(HttpError, match=r"^X_TOKEN: no header can carry this value; set it again$"):
+        Client(credentials="X")
+
+
+def test_a_page_in_place_of_json():
+    with serve(scripted(["<html>"])) as url, pytest.raises(HttpError, match="is not JSON"):
+        Client().get_json(url)
+
+
+def test_an_error_whose_body_breaks_off_keeps_its_status():
+    def respond(request):
+        request.start(404, {"Content-Length": 100})
+        request.drop()
+
+    with serve(respond) as url, pytest.raises(HttpError, match="answered 404; check"):
+        Client().get(url, stream=True)
+
+
 def test_netrc_is_for_trusted_services_only(tmp_path, monkeypatch):
     (tmp_path / "netrc").write_text("default login ann password secret\n")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
@@ -174,6 +201,16 @@ def test_range_read_takes_no_other_bytes(folder, fault, offset):
     assert len(files.log) == 1
 
 
+def test_a_body_must_be_as_long_as_its_range():
+    def part(body, span):
+        return body, 206, {"Content-Range": f"bytes {span}/9"}
+
+    with serve(scripted(part("ab", "0-3"), part("cd", "2-3"), part("abcde", "0-3"))) as url:
+        assert Client().read_range(url, 0, 4) == b"abcd"
+        with pytest.raises(HttpError, match="asked for bytes 0-3"):
+            Client().read_range(url, 0, 4)
+
+
 @settings(max_examples=40)
 @given(
     chunks=st.lists(st.sampled_from([b"a", b"\r\n1\r\nb", b"0\r\n\r\n", DATA, DATA * 60])),
@@ -209,6 +246,34 @@ def test_a_connection_serves_again_after_a_chunked_body_with_a_trailer():
     with serve(respond) as url, Client(retries=0) as client:
         first, second = (list(replies.body_chunks(client.get(url, stream=True))) for _ in "12")
     assert first == second != []
+
+
+def test_a_trailer_without_end_is_an_error():
+    def respond(request):
+        request.start(200, {"Transfer-Encoding": "chunked"})
+        request.wfile.write(b"0\r\n" + b"X-More: 1\r\n" * 200)
+
+    with serve(respond) as url, pytest.raises(HttpError, match="broke off"):
+        list(replies.body_chunks(Client().get(url, stream=True)))
+
+
+def test_a_body_that_is_not_whole_in_its_time_is_a_timeout():
+    with serve(scripted([DATA])) as url, pytest.raises(HttpError, match="fell silent"):
+        replies.read_body(Client().get(url, stream=True), len(DATA), seconds=-1)
+
+
+def test_a_forked_child_starts_threads_of_its_own():
+    program = """if True:
+        import os, time
+        from cdxtally.net import threads
+        threads.start(int).result()
+        time.sleep(0.1)
+        if os.fork():
+            os.wait()
+        else:
+            print(threads.start(abs, -1).result(30))
+    """
+    assert run(sys.executable, "-W", "ignore", "-c", program).out == "1\n"
 
 
 def test_a_hop_follows_nothing_and_keeps_cookies_in_the_callers_jar():

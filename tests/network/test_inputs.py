@@ -123,3 +123,26 @@ def test_s3_is_tried_as_often_as_asked(aws, folder, monkeypatch, retries):
             with pytest.raises(InputError, match="503"):
                 list(chunks)
             assert len(files.log) == 1
+
+
+@pytest.mark.parametrize(
+    "span, body, words", [("1-3", "abc", "the wrong part"), ("0-3", "", "broke off")]
+)
+def test_a_store_that_sends_other_bytes(aws, monkeypatch, span, body, words):
+    def respond(request):
+        headers = {"ETag": '"1"', "Content-Range": f"bytes {span}/4"}
+        request.reply(*(["abcd", 200] if request.command == "HEAD" else [body, 206]), headers)
+
+    with serve(respond) as url, pytest.raises(InputError, match=words):
+        monkeypatch.setenv("AWS_ENDPOINT_URL", url)
+        list(remote.download("s3://bucket/key"))
+
+
+@pytest.mark.parametrize(
+    "endpoint, words",
+    [("https://{}", "AWS_CA_BUNDLE"), ("http://{}", "broke off"), ("{}", "the AWS settings")],
+)
+def test_a_store_that_cannot_be_spoken_to(aws, monkeypatch, endpoint, words):
+    with serve(lambda request: request.drop()) as url, pytest.raises(InputError, match=words):
+        monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint.format(url.removeprefix("http://")))
+        list(remote.download("s3://bucket/key", Client(retries=0, timeout=20)))

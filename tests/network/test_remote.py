@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from cdxtally.errors import InputError
+from cdxtally.errors import CdxtallyError, InputError
 from cdxtally.io import inputs
 from cdxtally.net import remote
 from tests.servers import file_server, serve
@@ -72,10 +72,43 @@ def test_a_download_that_cannot_be_whole_fails(folder, faults):
         list(remote.download(f"{files.url}/data"))
 
 
+def test_a_body_that_ends_before_its_stated_range_is_resumed():
+    def respond(request):
+        start = int(request.headers.get("Range", "=0-").partition("=")[2][:-1])
+        request.reply(b"abcdef"[start : start + 2], 206, {"Content-Range": f"bytes {start}-5/6"})
+
+    with serve(respond) as url:
+        assert b"".join(remote.download(url)) == b"abcdef"
+
+
+def test_a_connection_that_breaks_after_the_last_byte_loses_nothing():
+    def respond(request):
+        if "Range" in request.headers:
+            request.reply(status=416, headers={"Content-Range": "bytes */3"})
+        else:
+            request.start(200, {"Transfer-Encoding": "chunked", "ETag": '"1"'})
+            request.wfile.write(b"3\r\nabc\r\n")
+            request.drop()
+
+    with serve(respond) as url:
+        assert b"".join(remote.download(url)) == b"abc"
+
+
+def test_a_file_of_unknown_size_is_not_read_by_range():
+    with (
+        serve(lambda request: request.reply("a", 206, {"Content-Range": "bytes 0-0/*"})) as url,
+        pytest.raises(InputError, match="gives no size"),
+    ):
+        remote.open_seekable(url)
+
+
 def test_the_environment_can_ask_for_more_retries(folder, monkeypatch):
     monkeypatch.setenv("CDXTALLY_HTTP_RETRIES", "20")
     with file_server(folder, [503] * 20) as files:
         assert b"".join(remote.download(f"{files.url}/data")) == DATA
+        monkeypatch.setenv("CDXTALLY_HTTP_RETRIES", "many")
+        with pytest.raises(CdxtallyError, match="CDXTALLY_HTTP_RETRIES: 'many'"):
+            list(remote.download(f"{files.url}/data"))
 
 
 def test_gzip_as_content_encoding_is_left_to_the_opener():
@@ -110,3 +143,5 @@ def test_an_empty_file(tmp_path):
     with file_server(tmp_path) as files:
         assert list(remote.download(f"{files.url}/empty")) == []
         assert remote.open_seekable(f"{files.url}/empty").read() == b""
+        with pytest.raises(zipfile.BadZipFile):  # which first seeks to before the start
+            zipfile.ZipFile(remote.open_seekable(f"{files.url}/empty"))

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cdxtally.sources import commoncrawl
+from cdxtally.sources.services import Patience
 from cdxtally.sources.zipnum import BlockList
 from cdxtally.urls import patterns
 from tests.servers import file_server
@@ -141,6 +142,7 @@ def test_a_block_that_is_not_served(site, slice_of, fault, words):
         ("cdx-00001.gz", lambda data: data[:-9]),
         ("cluster.idx", lambda data: data[:-5]),
         ("cluster.idx", lambda data: b""),
+        ("cluster.idx", lambda data: data.replace(b"\t0\t", b"\t-1\t")),
         ("cluster.idx", lambda data: b"<html>\n"),
     ],
 )
@@ -151,11 +153,43 @@ def test_damaged_files(site, slice_of, name, damage):
         assert name in slice_of(files, NEW, "--match", "*", status=1).err
 
 
+def test_a_block_list_needs_no_last_newline(site, slice_of):
+    path = indexes(site) / "cluster.idx"
+    path.write_bytes(path.read_bytes().rstrip())
+    with file_server(site) as files:
+        assert slice_of(files, NEW, "--match", "*").out == b"".join(LINES)
+
+
+def test_a_block_that_is_not_lines(tmp_path, slice_of):
+    write_zipnum(indexes(tmp_path), [b"lu,a)/ 2020 " + bytes(17 << 20)], block_rows=1)
+    with file_server(tmp_path) as files:
+        assert "longer than the limit" in slice_of(files, NEW, "--match", "*", status=1).err
+
+
+def test_workers_share_the_delay():
+    assert [Patience(delay).shared_by(4).delay for delay in (None, 0.5)] == [None, 2]
+
+
+@pytest.mark.parametrize("text", ["[]", '{"error": "busy"}'])
+def test_another_reply_is_no_list_of_crawls(site, slice_of, text):
+    (site / "collinfo.json").write_text(text)
+    with file_server(site) as files:
+        assert "not a list of crawls" in slice_of(files, "--list", status=1).err
+
+
+def test_the_list_may_be_anywhere(site, fetch):
+    (site / "collinfo.json").rename(site / "crawls")
+    with file_server(site, [400]) as files:
+        fetch("commoncrawl", "--list", "--api", f"{files.url}/crawls", status=1)
+        assert NEW.encode() in fetch("commoncrawl", "--list", "--api", f"{files.url}/crawls").out
+
+
 def test_list_and_unknown_crawls(site, slice_of):
     with file_server(site) as files:
         listed = slice_of(files, "--list").out.decode().split()
         assert "--list" in slice_of(files, "CC-MAIN-1999", "--match", "*.lu", status=1).err
         slice_of(files, NEW, status=2)
+        slice_of(files, NEW, "--list", status=2)
         slice_of(files, "--match", "*.lu", status=2)
     assert listed == [NEW, OLD, "CC-MAIN-2012", "CC-MAIN-2008-2009"]
 
@@ -167,6 +201,8 @@ def test_shards(site, slice_of):
     (site / "crawl-data" / NEW / "cc-index.paths.gz").write_bytes(listing)
     with file_server(site) as files:
         assert slice_of(files, "latest", "--shards").out.decode() == f"{files.url}/{paths[0]}\n"
+        (site / "crawl-data" / NEW / "cc-index.paths.gz").write_text(paths[1])
+        assert "names no index files" in slice_of(files, NEW, "--shards", status=1).err
 
 
 def block_list(data):

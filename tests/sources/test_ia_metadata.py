@@ -79,6 +79,15 @@ def test_a_saved_reply_is_not_taken_for_a_host(fetch, tmp_path, monkeypatch):
         assert "--reply" in fetch("ia-metadata", "saved.json", "--api", url, status=2).err
 
 
+def test_a_pattern_is_no_query(fetch):
+    assert "such as tld:lu" in fetch("ia-metadata", "*.lu", "--reply", "-", status=2).err
+
+
+def test_a_large_file_is_not_read_to_its_end(saved, monkeypatch):
+    monkeypatch.setattr("cdxtally.sources.ia_metadata._REPLY_LIMIT", 10)
+    assert "too large for a reply" in saved(REPLY, status=1).err
+
+
 def test_nothing_known(saved):
     done = saved({})
     assert done.out == b""

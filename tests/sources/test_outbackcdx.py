@@ -193,7 +193,52 @@ def test_wrong_addresses(outback):
     with serve(OutbackCDX({"demo": ROWS})) as url:
         assert f"{url}/nope: " in outback(url, "--collection", "nope", status=1).err
         assert "--collection" in outback(f"{url}/nope", status=1).err
+        outback(url, "--collection", "..", status=2)
+        assert "no captures found" in outback(url, "--match", "*.fr").err
     outback("localhost:8080", status=2)
+
+
+def test_a_pywb_is_no_empty_collection():
+    with pytest.raises(InputError, match="answered 404"):
+        dump(lambda request: request.reply("No Captures found for: x", 404))
+
+
+@pytest.mark.parametrize("echoes, words", [(True, "took the key"), (False, "did not resume")])
+def test_a_proxy_that_changes_keys_is_noticed(echoes, words):
+    server = OutbackCDX({"demo": sorted(ROWS + BIG_KEY)}, cap=9, echoes=echoes)
+
+    def respond(request):
+        request.query["urlkey"] = request.query.get("urlkey", "").replace("+", "~")
+        server(request)
+
+    with pytest.raises(InputError, match=words):
+        dump(respond)
+
+
+def test_a_server_that_tells_nothing_of_itself_is_not_trusted():
+    server = OutbackCDX({"demo": ROWS[:20]}, cap=1)
+
+    def respond(request):
+        server(request) if request.route == "/demo" else request.reply(status=403)
+
+    with pytest.raises(InputError, match="fills the server's scan cap"):
+        dump(respond)
+
+
+def test_an_access_points_reply_that_breaks_off_is_carried_on():
+    server = OutbackCDX({"demo": ROWS}, cycle([None, "drop", "drop"]), hidden=set(ROWS[::2]))
+    assert dump(server, name="demo/ap/public") == cdxj(ROWS[1::2])
+
+
+def test_a_filter_in_the_address_leaves_the_end_unproved(fetch):
+    with serve(OutbackCDX({"demo": ROWS})) as url:
+        assert "rows may be missing" in fetch("server", f"{url}/demo?filter=status:200", "*").err
+
+
+@pytest.mark.parametrize("pattern", ["bnl.lu", "*bnl"])
+def test_cdx_fetch_needs_a_pattern_that_keys_can_express(fetch, pattern):
+    with serve(OutbackCDX({"demo": ROWS})) as url:
+        assert "this is OutbackCDX" in fetch("server", f"{url}/demo", pattern, status=1).err
 
 
 def test_a_rejected_query_is_not_repeated():

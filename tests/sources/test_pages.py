@@ -69,6 +69,11 @@ def test_a_folder_that_cannot_be_trusted(fetch, tmp_path, state, word):
         assert word in fetch("server", url, "*.lu", "--out-dir", tmp_path, status=1).err
 
 
+def test_a_file_is_no_folder(fetch):
+    with serve(Wayback(ROWS)) as url:
+        assert "is a file" in fetch("server", url, "*.lu", "--out-dir", __file__, status=1).err
+
+
 def test_a_folder_of_format_1_opens(tmp_path):
     folder = shutil.copytree(ROOT / "tests/stored/fetch-pages-1", tmp_path / "pages")
     query = {"crawls": ["CC-MAIN-2024-30"], "keys": ["lu,bnl)", "lu,bnl:"]}

@@ -200,6 +200,57 @@ def test_another_404_is_a_wrong_address(fetch):
         assert "404" in fetch("server", f"{url}/nope", "*.lu", status=1).err
 
 
+@pytest.mark.parametrize(
+    "body, words",
+    [
+        ("Welcome\n", "not index lines"),
+        ("<html>Welcome</html>", "not index lines"),
+        ("x" * (17 << 20), "longer than the limit"),
+    ],
+    ids=len,
+)
+@pytest.mark.parametrize("counts", [False, True])
+def test_another_service_is_no_empty_index(fetch, body, words, counts):
+    def respond(request):
+        request.reply("1" if counts and "showNumPages" in request.query else body)
+
+    with serve(respond) as url:
+        done = fetch("server", url, "*.lu", "--retries", 0, status=1)
+    assert (words if counts else "not index lines") in done.err
+
+
+@pytest.mark.parametrize("route", ["/", "/all/cdx"])
+@pytest.mark.parametrize("count", [("No Captures found", 404), ("", 200), ("1", 200)])
+def test_a_404_that_says_so_is_no_captures(fetch, route, count):
+    def respond(request):
+        request.reply(*(count if "showNumPages" in request.query else ("No Captures found", 404)))
+
+    with serve(respond) as url:
+        assert "no captures match" in fetch("server", url + route, "*.lu").err
+        fetch("server", url, " ", status=2)
+
+
+def test_a_server_that_ignores_its_resume_key_is_not_asked_for_ever(fetch):
+    server = Wayback(ROWS, cap=30, counts_pages=False)
+
+    def respond(request):
+        request.query.pop("resumeKey", None)
+        server(request)
+
+    with serve(respond) as url:
+        assert "ignores its resume key" in fetch("server", url, "*.lu", status=1).err
+
+
+def test_a_row_that_goes_between_two_requests_is_noticed(fetch):
+    def faults():
+        server.lines = server.lines[1:]  # once the first reply is made
+        yield None
+
+    lines = [row(f"lu,a)/{path}", 20100101000000) for path in "abcc"]
+    with serve(server := Wayback(lines, faults(), counts_pages=False)) as url:
+        assert "changed while it was read" in fetch("server", url, "*.lu", status=1).err
+
+
 def test_outbackcdx_is_recognised(fetch):
     lines = make_rows(300)
     wanted = [
