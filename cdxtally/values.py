@@ -20,7 +20,7 @@ def positive_int(text: str) -> int:
 
 
 def byte_size(text: str) -> int:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])i?)?B?", text, re.IGNORECASE)
+    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])i?)?B?", text, re.IGNORECASE)
     size = found and int(float(found[1]) * 1024 ** " KMGT".index((found[2] or " ").upper()))
     if not size:
         raise ValueError(f"'{text}' is not a size such as 256M or 2G")
@@ -29,7 +29,9 @@ def byte_size(text: str) -> int:
 
 def date_digits(text: str) -> str:
     """`2020`, `2020-03`, `2020-03-31` or a timestamp, as the 4 to 14 digits that start one."""
-    digits = re.sub(r"[-T: ]|Z$", "", text)
+    first, *others = re.split("[-T: ]+", text.strip(" ").removesuffix("Z"))
+    # Without its zeros, `2020-1-2` would pass for December, and `10-11-12` for the year 1011.
+    digits = first + "".join(part.zfill(2) for part in others if part) if first[3:] else ""
     rest = r"((0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(\d\d){0,3})?)?"
     if not re.fullmatch(r"\d{4}" + rest, digits, re.ASCII):
         raise ValueError(f"'{text}' is not a date such as 2020 or 2020-03-31")

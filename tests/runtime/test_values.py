@@ -28,6 +28,9 @@ def test_endings(text, expected):
     [
         (patterns.endings, ["", "*", "lu,", ",lu", "l u", "http://"]),
         (values.seconds, ["", "-1", "nan", "inf", "1e9", "soon"]),
+        (values.date_digits, ["", "10-11-12", "1-2-2020", "2020-13", "2020-2021", "2020-1-0"]),
+        (values.byte_size, ["0", "9" * 400]),
+        (values.whole_number, ["-1", "²"]),
         (values.positive_seconds, ["0"]),
         (values.web_url, ["a.lu:80", "http://", "http://a.lu:x", "ftp://ann:secret@a.lu"]),
         (values.crawl_id, ["", "../a", "a/b"]),
@@ -38,6 +41,20 @@ def test_refusals_say_why_and_keep_secrets(read, texts):
         with pytest.raises(ValueError, match=r"is not a|above 0") as caught:
             read(text)
         assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "text, digits",
+    [
+        ("2020-1-2", "20200102"),
+        ("2020-3", "202003"),
+        ("2020-11-1 9:05", "202011010905"),
+        ("2020-03-31T10:00:00Z", "20200331100000"),
+        ("20200331T1200", "202003311200"),
+    ],
+)
+def test_dates(text, digits):
+    assert values.date_digits(text) == digits
 
 
 def test_a_server_url_loses_only_the_slash_of_its_path():
