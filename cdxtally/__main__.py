@@ -68,7 +68,7 @@ def make_parser() -> Parser:
     parser = Parser("cdxtally", "\n".join(lines), "cdxtally stats indexes/\ncdxtally gaps --help")
     verb = parser.add_argument("verb", nargs="?", metavar="VERB", help="one of those above")
     verb.completer = lambda **_: list(_BY_NAME)  # type: ignore[attr-defined]
-    parser.add_argument("words", nargs=argparse.REMAINDER, metavar="...", help="its arguments")
+    parser.add_rest("words", help="its arguments")
     return parser
 
 

@@ -35,7 +35,7 @@ class Parser(argparse.ArgumentParser):
             **options,
         )
         self._verbs: Any = None
-        self._intermixing = False
+        self._intermixing = self._takes_the_rest = False
         engine = "native" if native.load() else "python"
         version = f"{prog.split()[0]} {__version__} ({engine})"
         self.add_argument("--version", action="version", version=version)
@@ -59,6 +59,11 @@ class Parser(argparse.ArgumentParser):
         verb.set_defaults(action=action)
         return verb
 
+    def add_rest(self, name: str, help: str) -> None:
+        """Add an argument that takes all the remaining words, flags too."""
+        self._takes_the_rest = True
+        self.add_argument(name, nargs=argparse.REMAINDER, metavar="...", help=help)
+
     def error(self, message: str) -> NoReturn:
         text = messages.printable(message)
         self.exit(WRONG_USAGE, f"{self.prog}: error: {text}; see {self.prog} --help\n")
@@ -68,8 +73,7 @@ class Parser(argparse.ArgumentParser):
         parsed, rest = super().parse_known_args(
             args, namespace and argparse.Namespace(**vars(namespace))
         )
-        takes_the_rest = any(action.nargs == argparse.REMAINDER for action in self._actions)
-        if not rest or self._verbs or takes_the_rest or self._intermixing:
+        if not rest or self._verbs or self._takes_the_rest or self._intermixing:
             return parsed, rest
         self._intermixing = True  # older Pythons call this method again from there
         try:
