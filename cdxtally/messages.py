@@ -18,6 +18,11 @@ def configure(command: str, quiet: bool) -> None:
     _said.clear()
 
 
+def settings() -> tuple[str, bool]:
+    """What `configure` was given."""
+    return _command, _quiet
+
+
 def printable(text: str) -> str:
     """Outside text on one line, with nothing in it that a terminal would obey."""
     if text.isprintable():

@@ -1,9 +1,12 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 import requests
 from hypothesis import HealthCheck, settings
 
+from cdxtally.__main__ import main
+from cdxtally.execution import processes
 from tests.support import missing
 
 settings.register_profile(
@@ -31,6 +34,29 @@ def _failed_if_skipped(report):
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"no test may skip in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def forked_workers(monkeypatch):
+    """Workers must see what a test has patched, whatever threads earlier tests have left."""
+    monkeypatch.setattr(processes, "has_other_threads", lambda: False)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    """Like `support.run`, but in this process and in `tmp_path`, which is ten times as quick."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*words, status=0):
+        try:
+            code = main([*words[0].split(), *map(str, words[1:])])
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capfd.readouterr()
+        assert code == status, err
+        return SimpleNamespace(out=out, err=err)
+
+    return call
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, NamedTuple, NoReturn, Self
 
+from cdxtally import messages
 from cdxtally.errors import CdxtallyError
 from cdxtally.messages import Advance
 
@@ -106,7 +107,7 @@ class Processes:
         # A signal must not find a worker that we do not know of, or one with our handlers.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
         try:
-            if sys.platform != "linux":  # a fork starts at once, but is only safe there
+            if sys.platform != "linux" or has_other_threads():  # or else a fork is safe, and quick
                 pid = _spawn(*setup)
             elif not (pid := os.fork()):
                 for pipe in (tasks, replies, *(w.tasks for w in self._workers.values())):
@@ -121,9 +122,15 @@ class Processes:
         self._poll.register(replies, select.POLLIN)
 
 
+def has_other_threads() -> bool:
+    """A lock that one of them holds would stay locked for ever in a forked worker."""
+    return threading.active_count() > 1
+
+
 def _spawn(tasks: int, replies: int, report_to: Callable[[Advance | None], None] | None) -> int:
     code = (
         f"import pickle, sys; sys.path[:] = {sys.path!r}; from {__name__} import serve; "
+        f"from cdxtally import messages; messages.configure(*{messages.settings()!r}); "
         f"serve({tasks}, {replies}, pickle.loads({pickle.dumps(report_to)!r}))"
     )
     for pipe in (tasks, replies):

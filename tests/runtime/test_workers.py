@@ -3,11 +3,15 @@
 import os
 import signal
 import sys
+import threading
 
 import pytest
 
+from cdxtally import messages
 from cdxtally.errors import CdxtallyError, InputError
 from cdxtally.execution.workers import open_pool, report_progress
+
+LOCK = threading.Lock()
 
 
 def grow(size):
@@ -46,3 +50,28 @@ def test_results_come_in_order_and_workers_end(monkeypatch, platform):
 def test_a_failure_reaches_the_caller(how, kind, text):
     with pytest.raises(kind, match=text), open_pool(2) as pool:
         list(pool.map(fail, [how] * 3))
+
+
+def look_around(_):
+    return LOCK.locked(), messages.settings()
+
+
+def test_no_worker_inherits_a_lock_from_another_thread(monkeypatch):
+    monkeypatch.undo()
+    messages.configure("a-command", quiet=True)
+    done = threading.Event()
+    threading.Thread(target=done.wait).start()
+    try:
+        with LOCK, open_pool(2) as pool:
+            assert list(pool.map(look_around, [0])) == [(False, ("a-command", True))]
+    finally:
+        done.set()
+        messages.configure("cdxtally", quiet=False)
+
+
+def test_a_worker_that_dies_between_two_tasks():
+    with pytest.raises(CdxtallyError, match="worker process was killed"), open_pool(2) as pool:
+        [(pid, _)] = pool.map(grow, [0])
+        os.kill(pid, signal.SIGKILL)
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        list(pool.map(grow, [0]))
