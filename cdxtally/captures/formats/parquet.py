@@ -2,7 +2,8 @@
 
 from array import array
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import Any, BinaryIO
 
 from cdxtally.errors import InputError, require
@@ -132,9 +133,9 @@ class ParquetTable:
     def _longest_entry(self, group: int, column: str) -> int:
         """In the file's dictionary, any entry of which may stand in every row."""
         reader = self._reader((column,), _READ_FOR_A_LOOK)
-        for first in reader.iter_batches(1, [group], [column], use_threads=False):
-            return pc.max(pc.binary_length(_plain(first[0].dictionary))).as_py() or 0
-        return 0
+        firsts = islice(reader.iter_batches(1, [group], [column], use_threads=False), 1)
+        lengths = (pc.binary_length(_plain(first[0].dictionary)) for first in firsts)
+        return max((pc.max(each).as_py() or 0 for each in lengths), default=0)
 
     def _chunk(self, group: int, column: str) -> Any:
         return self._contents.row_group(group).column(self.names.index(column))
@@ -206,6 +207,9 @@ def _content(column: Any) -> bytes:
 def _as_text(column: Any, name: str) -> Any:
     if name == "fetch_time" and pa.types.is_integer(column.type):
         column = column.cast("int64").cast(pa.timestamp("ms"))
+    if pa.types.is_floating(column.type):  # pandas, where some are null. Arrow would write 1e+10
+        with suppress(pa.ArrowInvalid):
+            column = column.cast("int64")
     if pa.types.is_timestamp(column.type):
         # Dropping the zone keeps UTC, and needs no time zone database.
         column = column.cast(pa.timestamp("s"), safe=False)
