@@ -10,11 +10,24 @@ from typing import Any, NamedTuple
 
 from cdxtally import __version__
 from cdxtally.captures.fingerprint import Fingerprint
+from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.samples import CaptureSample
 from cdxtally.errors import CdxtallyError
 from cdxtally.native.samples import HASH_SIZE, as_hashes, values_of
+from cdxtally.urls.hosts import HOST_RULES
 
 FORMAT, VERSION = "cdxtally-ledger", 2
+
+# What reading JSON of another shape can raise.
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    struct.error,
+)
 
 
 class Standing(StrEnum):
@@ -99,7 +112,7 @@ def load(path: str) -> Ledger:
                 f"up to {VERSION}; upgrade cdxtally"
             )
         return _from_document(_from_version_1(stored) if stored["version"] == 1 else stored)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, struct.error) as error:
+    except _DAMAGE as error:
         raise CdxtallyError(
             f"{path}: the ledger is damaged ({error}); restore it from a backup, or delete it "
             "and run with --adopt --mark-seen on the batches that the summary holds"
@@ -116,9 +129,9 @@ def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_document(stored: dict[str, Any]) -> Ledger:
-    summary, options = stored["summary"], stored["options"]
+    summary = stored["summary"]
     return Ledger(
-        {name: options[name] for name in ("aggregatehosts", "monthly", "include", "filters")},
+        _options(stored["options"]),
         stored["suffix_list_version"],
         summary["sha256"],
         int(summary["hosts"]),
@@ -129,6 +142,20 @@ def _from_document(stored: dict[str, Any]) -> Ledger:
         summary["archive"],
         summary["account"],
     )
+
+
+def _options(stored: dict[str, Any]) -> dict[str, Any]:
+    options = {name: stored[name] for name in ("aggregatehosts", "monthly", "include", "filters")}
+    if options["aggregatehosts"] not in HOST_RULES or set(options["include"]) - set(INCLUDABLE):
+        raise ValueError("unknown options")
+    for value in options["filters"].values():
+        if isinstance(value, dict):
+            is_sound = isinstance(value["hosts"], int) and isinstance(value["sha256"], str)
+        else:
+            is_sound = not isinstance(value, list) or all(isinstance(word, str) for word in value)
+        if not is_sound:
+            raise ValueError("unknown filters")
+    return options
 
 
 def _entry(stored: dict[str, Any]) -> LedgerEntry:
