@@ -11,7 +11,7 @@ from cdxtally.compare.estimates import Estimate
 from cdxtally.compare.pairs import ArchivePair, find_pairs
 from cdxtally.execution.sorting import merge
 from cdxtally.native.columns import both, look_up, negated, numbers_of, take_items
-from cdxtally.native.groups import Dictionary
+from cdxtally.native.groups import dictionary_of
 from cdxtally.native.texts import last_fields
 from cdxtally.report.loading import Loaded
 from cdxtally.summary import cells
@@ -88,8 +88,8 @@ class _Gaps:
 
     def __init__(self, our_suffixes: frozenset[str]) -> None:
         self.doubtful = 0
-        self._doubtful = Dictionary()  # last two labels
-        self._doubtful.encode([name.encode() for name in (*our_suffixes, hosts.UNKNOWN_HOST)])
+        endings = *our_suffixes, hosts.UNKNOWN_HOST  # of two labels
+        self._doubtful = dictionary_of([name.encode() for name in endings])
         self._best: list[TopGap] = []
         self._least = 0, 0  # the holders and captures that a newcomer must beat
 

@@ -5,12 +5,11 @@ kept as they are, which is also how the search wants them.
 """
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from cdxtally.captures.dates import valid_years
 from cdxtally.captures.filters import Filters
-from cdxtally.captures.rules import FIRST_YEAR
 from cdxtally.compare.host_overlap import narrowed
 from cdxtally.execution import workers
 from cdxtally.execution.sorting import Columns, Sorter, write_run
@@ -56,7 +55,7 @@ def load(task: Loading) -> Loaded:
     wide = task.scope._replace(tlds=tuple(map(hosts.second_level, task.scope.tlds)))
     [source] = narrowed([Source(summary.name, Periods(YEARLY), COUNTERS, tag=tag)], wide)
     survey = HostSurvey(summary.label, summary.description)
-    plausible = {b"%d%b" % (year, tag) for year in range(FIRST_YEAR, time.gmtime().tm_year + 2)}
+    plausible = {b"%d%b" % (year, tag) for year in valid_years()}
     above = [name.encode() for ending in task.scope.tlds for name in _parents(ending)]
     misdated, rows_above = 0, set[str]()
 

@@ -66,7 +66,7 @@ def write_description(summary: str, description: Description) -> None:
         "periods": {"first": description.first_period, "last": description.last_period},
         "account": description.account,
         "failed_inputs": description.failed_inputs,
-        "summary": {"bytes": os.path.getsize(summary), "sha256": _sha256(summary)},
+        "summary": {"bytes": os.path.getsize(summary), "sha256": file_sha256(summary)},
     }
     with open_text_output(description_path(summary)) as out:
         print(json.dumps(document, indent=2, ensure_ascii=False), file=out)
@@ -84,7 +84,7 @@ def read_description(summary: str) -> Description | None:
         return None
     try:
         description, size, sha256 = load(path)
-        if size != os.path.getsize(summary) or sha256 != _sha256(summary):
+        if size != os.path.getsize(summary) or sha256 != file_sha256(summary):
             raise InputError(f"{summary} has changed since; describe it again, or delete this file")
     except InputError as error:
         messages.warn(f"{path} is not used: {error}", once=path)
@@ -143,7 +143,7 @@ def _typed(value: Any, kind: Any) -> Any:
     return value
 
 
-def _sha256(path: str) -> str:
+def file_sha256(path: str) -> str:
     import hashlib
 
     with open(path, "rb") as file:

@@ -5,7 +5,6 @@ rename is the moment of commit: a ledger draft that describes the summary in pla
 and any other draft is rubbish.
 """
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 from cdxtally.errors import CdxtallyError
 from cdxtally.io.outputs import drafting, exclusive, sync_folder
+from cdxtally.summary import description
 from cdxtally.summary.updates.ledger import Ledger, as_json, load
 
 
@@ -33,10 +33,9 @@ def paths_for(summary: str) -> Paths:
     return Paths(path, f"{path}.ledger", f"{hidden}.lock", f"{hidden}.new", f"{hidden}.ledger.new")
 
 
-def file_sha256(path: str) -> str | None:
+def sha256_if_any(path: str) -> str | None:
     try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return description.file_sha256(path)
     except FileNotFoundError:
         return None
 
@@ -70,7 +69,7 @@ def current_ledger(paths: Paths) -> Ledger | None:
 
 def _committed_draft(paths: Paths) -> Ledger | None:
     with suppress(FileNotFoundError, CdxtallyError):
-        if (ledger := load(paths.ledger_draft)).summary_sha256 == file_sha256(paths.summary):
+        if (ledger := load(paths.ledger_draft)).summary_sha256 == sha256_if_any(paths.summary):
             return ledger
     return None
 
@@ -87,7 +86,7 @@ def commit(paths: Paths, ledger: Ledger) -> None:
     """Put the ledger in place, together with the summary's draft if there is one."""
     folder = os.path.dirname(paths.summary)
     if has_summary := os.path.exists(paths.summary_draft):
-        ledger.summary_sha256 = file_sha256(paths.summary_draft)
+        ledger.summary_sha256 = sha256_if_any(paths.summary_draft)
     with drafting(paths.ledger, paths.ledger_draft) as file:
         file.write(as_json(ledger).encode())
     sync_folder(folder)

@@ -14,7 +14,7 @@ from cdxtally.summary.merging import merge_sources
 from cdxtally.summary.parsing import Periods
 from cdxtally.summary.reading import Source
 from cdxtally.summary.tally import Options
-from cdxtally.summary.updates.committing import Paths, current_ledger, file_sha256
+from cdxtally.summary.updates.committing import Paths, current_ledger, sha256_if_any
 from cdxtally.summary.updates.ledger import Ledger
 from cdxtally.urls import hosts, suffixes
 
@@ -24,7 +24,7 @@ def open_ledger(paths: Paths, options: Options, adopt: bool, adds: bool) -> tupl
 
     Only a run that `adds` batches may start a summary.
     """
-    list_version, sha256 = suffixes.list_version(), file_sha256(paths.summary)
+    list_version, sha256 = suffixes.list_version(), sha256_if_any(paths.summary)
     if ledger := current_ledger(paths):
         if sha256 is None:
             raise CdxtallyError(

@@ -12,7 +12,7 @@ from cdxtally.errors import CdxtallyError, InputError
 from cdxtally.execution.sorting import Columns
 from cdxtally.names import STDIN, is_url, shown
 from cdxtally.native.columns import Column, negated, replace, take
-from cdxtally.native.groups import Dictionary
+from cdxtally.native.groups import dictionary_of
 from cdxtally.native.texts import equals, fields
 from cdxtally.summary.tally import Tally
 from cdxtally.summary.updates import corrections
@@ -131,8 +131,7 @@ def subtracted(stream: Columns, removed: Columns, summary: str) -> Iterator[Colu
         while cell and (key := _key(cell)) <= last:
             parts[key], cell = cell, next(waiting, None)
         if parts:
-            (wanted := Dictionary()).encode(list(parts))
-            mask = wanted.holds(fields(cells, b" ", 0, 2))
+            mask = dictionary_of(list(parts)).holds(fields(cells, b" ", 0, 2))
             rests = [_rest(whole, parts.pop(_key(whole)), summary) for whole in take(cells, mask)]
             if parts:
                 raise _not_held(summary, min(parts))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution.sorting import Columns
 from cdxtally.native.columns import Column, decoded, negated, take
-from cdxtally.native.groups import Dictionary
+from cdxtally.native.groups import dictionary_of
 from cdxtally.summary.cells import count_hosts, hosts_of
 from cdxtally.summary.updates.ledger import Ledger
 from cdxtally.urls.host_sets import HostSet, as_host_set
@@ -30,7 +30,7 @@ class Takedown:
             return
         to_row = row_rule(self._host_rule)
         inside = {row: host for host in self.added if (row := to_row(host)) != host}
-        (shared_rows := Dictionary()).encode([row.encode() for row in inside])
+        shared_rows = dictionary_of([row.encode() for row in inside])
         for cells in stream:
             excluded = self.hosts.covers(hosts := hosts_of(cells))
             self.rows += count_hosts(take(cells, excluded))
