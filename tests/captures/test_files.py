@@ -33,9 +33,11 @@ ROWS = [["length", "statuscode", "original", "timestamp", "mimetype"]] + [
 ]
 
 
-def zipped(**members):
+def zipped(stored=False, **members):
     data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as package:
+    with zipfile.ZipFile(
+        data, "w", zipfile.ZIP_STORED if stored else zipfile.ZIP_DEFLATED
+    ) as package:
         for name, content in members.items():
             package.writestr(name, content)
     return data.getvalue()
