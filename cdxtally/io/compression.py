@@ -105,8 +105,8 @@ def compressing(file: BinaryIO, codec: str) -> BinaryIO:
         gzip = _isal("igzip") or import_module("gzip")
         writer = gzip.GzipFile(filename="", mode="wb", fileobj=file, compresslevel=2, mtime=0)
     elif codec == "zstd":
-        checked = {_zstd().CompressionParameter.checksum_flag: 1}
-        writer = _zstd().ZstdFile(file, "wb", options=checked)
+        checked = {zstd_module().CompressionParameter.checksum_flag: 1}
+        writer = zstd_module().ZstdFile(file, "wb", options=checked)
     else:
         writer = import_module("bz2" if codec == "bzip2" else "lzma").open(file, "wb")
     return cast(BinaryIO, writer)
@@ -121,7 +121,7 @@ def _opener(codec: str, dictionary: bytes) -> Callable[[], Any]:
         return partial(import_module("bz2").BZ2Decompressor)
     if codec == "xz":
         return partial(import_module("lzma").LZMADecompressor)
-    zstd = _zstd()
+    zstd = zstd_module()
     # By default zstd refuses the wide windows of `--long`. Only the part in use takes memory.
     window = zstd.DecompressionParameter.window_log_max
     try:
@@ -154,5 +154,5 @@ def _isal(module: str) -> Any:
         return None
 
 
-def _zstd() -> Any:
+def zstd_module() -> Any:
     return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")

@@ -68,8 +68,5 @@ class _Gate:
             out(bytes(data))
         self.out = out
 
-    def flush(self) -> None:
-        pass
-
     def close(self) -> None:
         self.closed = True

@@ -9,7 +9,7 @@ from cdxtally.execution.workspace import Workspace
 from cdxtally.native.columns import Column
 from cdxtally.native.texts import render
 from cdxtally.select.repeats import without_repeats
-from cdxtally.select.sinks import Gaps, LineSink, Selection, SortSink, Write
+from cdxtally.select.sinks import Gaps, LineSink, Selection, SortedLineSink, Write
 
 _SORTER_SHARE = 0.5  # of the memory, beside the search for repeats
 
@@ -49,7 +49,7 @@ def _sorted(
     from cdxtally.select.presorted import find_sorted
 
     merged, streams = find_sorted(names, selection, options, space.memory * 3 // 4)
-    sink = SortSink(space._replace(memory=space.memory // 3) if merged else space, selection)
+    sink = SortedLineSink(space._replace(memory=space.memory // 3) if merged else space, selection)
     for file in merged:
         account.add(file.account)
         sink.gaps.add(file.gaps)

@@ -85,14 +85,14 @@ class LineSink(Sink[Spooled]):
             self.spooled.identities.write(chunk)
 
 
-class SortSink(Sink[tuple[Sorter, Gaps]]):
+class SortedLineSink(Sink[tuple[Sorter, Gaps]]):
     def __init__(self, space: Workspace, selection: Selection) -> None:
         super().__init__(space)
         self.wants, self._selection = selection.wants, selection
         self.sorter, self.gaps = Sorter(space.folder, int(space.memory * _SORTER_SHARE)), Gaps()
 
-    def recipe(self) -> Callable[[Workspace], "SortSink"]:
-        return partial(SortSink, selection=self._selection)
+    def recipe(self) -> Callable[[Workspace], "SortedLineSink"]:
+        return partial(SortedLineSink, selection=self._selection)
 
     def add(self, batch: Batch) -> None:
         self.gaps.count(batch)

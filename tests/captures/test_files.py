@@ -19,6 +19,7 @@ from cdxtally.captures.containers import Opening
 from cdxtally.captures.scan import ScanOptions, scan
 from cdxtally.execution.workers import Pool
 from cdxtally.execution.workspace import open_workspace
+from cdxtally.io.compression import zstd_module
 from cdxtally.summary.counting import CellSink
 from tests.samples import LEGEND, Sample, expected, parsed, some_samples, summarized
 from tests.support import real_files, run, shell
@@ -53,9 +54,7 @@ def tarred(content):
 
 
 def zstd(data):
-    from cdxtally.io.compression import _zstd
-
-    return _zstd().compress(data)
+    return zstd_module().compress(data)
 
 
 def members_of(pieces):

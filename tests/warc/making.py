@@ -6,7 +6,7 @@ import hashlib
 from itertools import count
 
 from cdxtally.captures.formats import warc
-from cdxtally.io.compression import _zstd
+from cdxtally.io.compression import zstd_module
 
 URL = "https://shop.lu/p"
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"
@@ -71,7 +71,7 @@ def gzipped(records):
 
 def zstd_packed(records, packed_dictionary=False):
     """With a dictionary, two frames a record, and a skippable frame after each."""
-    zstd = _zstd()
+    zstd = zstd_module()
     samples = [record(OK + b"page %d" % number, Record_ID=number) for number in range(200)]
     dictionary = zstd.train_dict(samples, 2000)
     stored = dictionary.dict_content

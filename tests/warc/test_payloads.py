@@ -8,7 +8,7 @@ import zlib
 import brotli
 import pytest
 
-from cdxtally.io.compression import _zstd
+from cdxtally.io.compression import zstd_module
 from cdxtally.warc.errors import PayloadError
 from cdxtally.warc.payloads import Payload
 from cdxtally.warc.walking import walk
@@ -19,7 +19,7 @@ ENCODED = {
     "gzip": gzip.compress(PAGE),
     "deflate": zlib.compress(PAGE),
     "br": brotli.compress(PAGE, quality=1),
-    "zstd": _zstd().compress(PAGE),
+    "zstd": zstd_module().compress(PAGE),
 }
 BARE = zlib.compress(PAGE, wbits=-15)
 CHUNKED = "Transfer-Encoding: chunked"

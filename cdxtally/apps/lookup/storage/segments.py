@@ -6,7 +6,6 @@ each capture, that takes a quarter of the disk, and a hundredth of the inserts.
 
 import os
 import sqlite3
-import sys
 import threading
 import weakref
 from bisect import bisect_left
@@ -21,13 +20,11 @@ from typing import Any
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution.sorting import Columns
 from cdxtally.execution.workers import Pool
+from cdxtally.io.compression import zstd_module
 from cdxtally.native.columns import Column, chained, lines_of, to_list
 from cdxtally.native.texts import render
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+zstd = zstd_module()
 
 BLOCK_ROWS = 128
 _SCHEMA = """
