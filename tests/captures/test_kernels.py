@@ -72,6 +72,7 @@ def test_text_kernels():
             (texts.choose, mask, a, b"-"),
             (texts.choose, mask, b"", b),
             (texts.escape, a, {32: b"%20", 0: b"", 255: b"\xff\xff"}),
+            (texts.escape, a, {}),
             (texts.join, [b"<", a, b" " * 40, b]),
             (texts.gathered, mask, a),
             (texts.render, [a, b, b"\n"]),

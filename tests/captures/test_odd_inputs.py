@@ -10,9 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cdxtally import InputError, Options, Tally, read_captures, read_table, summarize
+from cdxtally import Account, InputError, Options, Tally, read_captures, read_table, summarize
 from cdxtally.captures import planning, splitting
+from cdxtally.captures.containers import Opening
 from cdxtally.captures.formats import arrays
+from cdxtally.captures.iterating import read_batches
+from cdxtally.captures.judging import DETAILS, Judge, Wants
 from cdxtally.io import lines
 from tests import twins
 from tests.captures.test_files import CDX, RIGHT, WACZ, zipped
@@ -179,3 +182,10 @@ def test_the_library_names_the_values_that_it_takes():
         Tally(Options(host_rule="lvl3"))
     with pytest.raises(ValueError, match="input_format takes only cdxj"):
         read_table([], input_format="text")
+
+
+def test_a_column_that_a_sink_called_unused_is_missing(tmp_path):
+    (tmp_path / "a").write_text(Sample().cdx11())
+    judge = Judge(Wants(unused=DETAILS))
+    [batch] = read_batches(tmp_path / "a", judge, Account(), Opening())
+    assert (list(batch.length), list(batch.filename)) == ([b"70"], [b"-"])

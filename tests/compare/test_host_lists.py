@@ -104,3 +104,26 @@ def test_lists_that_cannot_be_read(tmp_path, text, said):
 
 def test_a_line_of_nothing_but_quotes():
     assert list(listed_hosts("x", [b'a.lu\n""\nb.lu\n"'])) == ["a.lu", "b.lu"]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ('"$ORIGIN lu."\n"alpha IN NS ns.x.org."\n"  TXT ""a;("""\n"beta NS ns.x.org."\n', AB),
+        ('domain,holder\nalpha.lu,"A"\rB\nbeta.lu,C\n', AB),
+    ],
+    ids=["a zone from a spreadsheet", "a stray CR"],
+)
+def test_damage_by_other_programs(text, found):
+    assert list(listed_hosts("x", [text.encode()])) == found
+
+
+def test_a_list_says_what_it_lacks(command, tmp_path):
+    (tmp_path / "index").write_text("lu,a)/ 20200101000000 http://a.lu/ text/html 200 D 1\n")
+    for text, status, said in [
+        ("a.lu\n" + "none\n" * 5, 0, "hosts: 2 more lines have no domain"),
+        ("# none yet\n", 0, "hosts: the list has no hosts"),
+        ("a.lu\n!incomplete no more\n", 1, "hosts:2: its producer failed"),
+    ]:
+        (tmp_path / "hosts").write_text(text)
+        assert said in command("summarize index --hosts-from hosts", status=status).err

@@ -5,13 +5,15 @@ import hashlib
 import json
 import random
 import sys
+import zlib
 from types import SimpleNamespace
 
 import pytest
 
-from cdxtally import Account, CdxtallyError
+from cdxtally import Account, CdxtallyError, InputError
 from cdxtally.captures.scan import ScanOptions
 from cdxtally.compare import hashing, sketches
+from cdxtally.compare.sketch_file import parse_sketch
 from cdxtally.execution.workspace import open_workspace
 from tests.compare.making import brute_force, exactly, line, overlap, sha1, write
 from tests.samples import LEGEND
@@ -227,6 +229,13 @@ def test_scheduler(big):
 def test_a_damaged_or_newer_sketch_is_refused(small, tmp_path, change, said):
     write(tmp_path, bad=change((small / "A").read_bytes()))
     assert said in run("overlap", "--by", "url", "bad", cwd=tmp_path, status=1).err
+
+
+@pytest.mark.parametrize(("old", "new"), [(b'"url"', b'"uri"'), (b"\n", b"\n\0")])
+def test_a_sketch_that_was_written_wrongly(small, old, new):
+    data = (small / "A").read_bytes()[:-4].replace(old, new, 1)
+    with pytest.raises(InputError, match="damaged"):
+        parse_sketch("x", [data, zlib.crc32(data).to_bytes(4)], keep=lambda *_: False)
 
 
 def test_the_stored_sketch_opens_and_its_hashes_still_match():

@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 
-from cdxtally.apps.lookup.storage import building, catalog, segments
+from cdxtally.apps.lookup.storage import building, catalog, segments, urls
 from tests.captures.test_files import zipped
 from tests.lookup.archive import index_of
 from tests.warc.making import indexed, record
@@ -71,3 +71,7 @@ def test_odd_urls(command, tmp_path, line, url):
     (tmp_path / "index").write_text(line + "\n")
     command("lookup build store --crawl a index")
     assert json.dumps(url) in command("lookup query store a.lu").out
+
+
+def test_half_a_surrogate_pair_has_one_spelling():
+    assert urls.path_key("/\ud83d") == "/%ED%A0%BD"

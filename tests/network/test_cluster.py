@@ -4,10 +4,12 @@ import gzip
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 from distributed import Client
 
+from cdxtally import Options, messages, summarize
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution import cluster
 from cdxtally.execution.workers import open_pool
@@ -99,6 +101,28 @@ def test_workers_of_another_version_are_refused(dask, monkeypatch):
     monkeypatch.setattr(cluster, "__version__", "0.0")
     with pytest.raises(CdxtallyError, match="on every node"), open_pool(1, dask.address):
         pass
+
+
+def test_a_scheduler_without_the_package_is_refused(dask, monkeypatch):
+    ask = Client.run_on_scheduler
+    monkeypatch.setattr(Client, "run_on_scheduler", lambda client, f, _: ask(client, f, "absent"))
+    with pytest.raises(CdxtallyError, match="scheduler has no cdx"), open_pool(1, dask.address):
+        pass
+
+
+def test_workers_that_come_late_are_waited_for(dask, monkeypatch):
+    real, early = Client.nthreads, [{}]
+    monkeypatch.setattr(Client, "nthreads", lambda client: early.pop() if early else real(client))
+    with open_pool(1, dask.address) as pool:
+        assert pool.width == 2
+
+
+def test_the_progress_bar_reaches_its_end(folder, dask, monkeypatch, tmp_path):
+    steps = []
+    monkeypatch.setattr(messages, "shows_progress", lambda: True)
+    monkeypatch.setattr(messages, "progress", lambda total: nullcontext(steps.append))
+    summarize(folder, tmp_path / "out", Options(scheduler=dask.address))
+    assert sum(steps) == sum(path.stat().st_size for path in folder.iterdir())
 
 
 def test_no_scheduler(monkeypatch):

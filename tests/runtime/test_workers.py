@@ -9,6 +9,7 @@ import pytest
 
 from cdxtally import messages
 from cdxtally.errors import CdxtallyError, InputError
+from cdxtally.execution import processes
 from cdxtally.execution.workers import open_pool, report_progress
 
 LOCK = threading.Lock()
@@ -69,9 +70,23 @@ def test_no_worker_inherits_a_lock_from_another_thread(monkeypatch):
         messages.configure("cdxtally", quiet=False)
 
 
-def test_a_worker_that_dies_between_two_tasks():
-    with pytest.raises(CdxtallyError, match="worker process was killed"), open_pool(2) as pool:
-        [(pid, _)] = pool.map(grow, [0])
+@pytest.mark.parametrize("is_seen", [True, False])
+def test_a_worker_that_dies_between_two_tasks(monkeypatch, is_seen):
+    def send_too_late(pipe, message):
+        kill()
+        send(pipe, message)
+
+    def kill():
         os.kill(pid, signal.SIGKILL)
         os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+
+    send = processes._send
+    with pytest.raises(CdxtallyError, match="worker process was killed"), open_pool(2) as pool:
+        [(pid, _)] = pool.map(grow, [0])
+        kill() if is_seen else monkeypatch.setattr(processes, "_send", send_too_late)
         list(pool.map(grow, [0]))
+
+
+def test_a_worker_that_exits_never_returns_to_its_parents_code():
+    with pytest.raises(CdxtallyError, match="worker process was killed"), open_pool(2) as pool:
+        list(pool.map(sys.exit, [0]))

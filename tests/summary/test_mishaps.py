@@ -17,6 +17,7 @@ from tests.samples import Sample, expected, some_samples
 from tests.servers import serve
 from tests.sources.fakes import OutbackCDX
 from tests.support import shell
+from tests.twins import in_python
 
 A, B = some_samples(30, 1), some_samples(30, 2)
 
@@ -42,7 +43,8 @@ def test_totals_that_are_refused(command, tmp_path, text, said):
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_big_summary_is_merged_without_room_for_a_copy(command, tmp_path, monkeypatch, step):
     rows = {f"h{number:05}.lu": {2020: 1} for number in range(3000)}
-    write(tmp_path, a="\n" * 600_000 + summary(dict(list(rows.items())[::step])))
+    low, high = (summary(dict(half)) for half in (list(rows.items())[:9], list(rows.items())[9:]))
+    write(tmp_path, a=("\n" * 600_000).join(["", *[low, high][::step]]))
     monkeypatch.setattr(merging, "_has_room", lambda *_: False)
     assert command("totals a --memory 1M").out == "".join(f"{host} 2020 1 10\n" for host in rows)
 
@@ -167,3 +169,11 @@ def test_an_adopted_summary_brings_its_account(command, nightly):
     command("summarize a -o total --describe Ours")
     nightly("--adopt", "b")
     assert description.read_description("total").account["read"] == len(A + B)
+
+
+def test_parquet_is_exported_alike_without_the_c(command, tmp_path):
+    write(tmp_path, a=summary({"a.lu": {2020: 7}}))
+    command("export a -o c.parquet")
+    with in_python():
+        command("export a -o python.parquet")
+    assert Path("c.parquet").read_bytes() == Path("python.parquet").read_bytes()

@@ -269,5 +269,18 @@ def test_lines_that_version_1_counted_otherwise(text, in_doubt):
     assert bool(found) == in_doubt
 
 
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (line("-", "http://www4711.com/").replace(" 200 ", " 404 "), None),
+        (line().replace(" 200 ", " -404 "), "a negative status"),
+    ],
+)
+def test_a_corrected_rule_matters_only_if_the_line_counts(text, reason):
+    options = Options(include=frozenset(["no_status"]))
+    found = find_doubt(Opened("x", [(LEGEND + text).encode()]), Opening(), options, "")
+    assert found == (reason and f"x:2: the rule for {reason} has been corrected")
+
+
 def test_another_suffix_list_is_a_doubt():
     assert "suffix list" in find_doubt("a", Opening(), Options("publicsuffixlist"), "0")
