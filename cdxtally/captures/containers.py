@@ -36,6 +36,7 @@ class Opening(NamedTuple):
     tmp_dir: str | None = None
     # Opens a URL that is named `.parquet`, for a caller with its own credentials or patience.
     open_table: Callable[[str], AbstractContextManager[BinaryIO]] | None = None
+    chunk_size: int = compression.CHUNK  # of decompressed text
 
     @property
     def layout(self) -> str | None:
@@ -125,7 +126,9 @@ def open_sections(
             yield _archive_section(place, chunks, opening)
             return
     if opening.gzip is not False:
-        head, chunks = inputs.peek(inputs.unpack(place, chunks), 10, until=b"\n")
+        head, chunks = inputs.peek(
+            inputs.unpack(place, chunks, opening.chunk_size), 10, until=b"\n"
+        )
     if head.startswith((*ZIP, PARQUET)):
         with _spooled(chunks, opening.tmp_dir) as file:
             yield from _package(place, head, file, opening)

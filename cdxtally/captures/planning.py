@@ -51,7 +51,7 @@ def plan(
 
     def target(left: int) -> int:
         """Tasks shrink toward the end, so that no worker waits long for the last."""
-        share = max(left * 4 // (5 * width), total // (16 * width)) if width > 1 else largest
+        share = max(left * 4 // (5 * width), total // (32 * width)) if width > 1 else largest
         return min(largest, max(SMALLEST_TASK, share))
 
     tasks: list[tuple[Part, ...]] = []

@@ -17,7 +17,7 @@ from cdxtally.captures.parts import Part
 from cdxtally.captures.sink import Sink
 from cdxtally.captures.tasks import Receipt, Task, run_remotely, run_task
 from cdxtally.errors import InputError
-from cdxtally.execution.budget import usable_cores
+from cdxtally.execution.budget import keep_freed_memory, usable_cores
 from cdxtally.execution.workers import open_pool
 from cdxtally.execution.workspace import unpacked
 from cdxtally.io import inputs, lines
@@ -45,6 +45,7 @@ def scan(
 ) -> Account:
     """Give the sink the records of files, folders, URLs and pipes, and book them in the account."""
     account = account or Account()
+    keep_freed_memory()
     found = list(chain.from_iterable(_expanded(source, options) for source in sources))
     names = [source for source in found if isinstance(source, str)]
     if not options.keep_going:

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 from cdxtally.captures.account import Account
@@ -108,7 +109,8 @@ class Gatherer:
 
     def finish(self, place: str, lines_before: int, account: Account) -> Batch:
         fields, kinds, months, numbers, passed_over = self._splitter.finish()
-        for outcome, count in zip(OUTCOMES[1:], numbers_of(passed_over)[1:], strict=False):
+        counts = numbers_of(passed_over)[1:]
+        for outcome, count in compress(zip(OUTCOMES[1:], counts, strict=False), counts):
             account.outcomes[outcome] += count
         coded = Coded(kinds, self._kinds), Coded(months, self._months)
         if self._kinds.memory + self._months.memory > _BOOK_LIMIT:

@@ -17,6 +17,7 @@ from cdxtally.captures.splitting import Gatherer
 from cdxtally.errors import InputError
 from cdxtally.execution import workers
 from cdxtally.execution.workspace import Spool, Workspace, open_workspace, packed
+from cdxtally.io.compression import LONG_CHUNK
 
 
 class Task(NamedTuple):
@@ -82,7 +83,8 @@ def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receip
     reader = PartReader(parser, task.judge, account, gatherer, watch)
     sections: Iterable[Section] = ()
     try:
-        sections = parts.sections(part, task.opening, workers.report_progress)
+        opening = task.opening._replace(chunk_size=LONG_CHUNK) if task.read_ahead else task.opening
+        sections = parts.sections(part, opening, workers.report_progress)
         left = _not_taken(sections, sink, account)
         for batch in reader.batches(left, not part.start, task.read_ahead):
             sink.add(batch)

@@ -12,6 +12,7 @@ from cdxtally.errors import InputError
 
 # Small enough to stay in a core's cache between the steps that handle it.
 CHUNK = 512 << 10
+LONG_CHUNK = 2 << 20  # for a thread that inflates, since each handing over holds it up
 MEMBER_END = b""
 _SHORT_MEMBER = 4 << 10
 
@@ -39,10 +40,12 @@ def detect(head: bytes) -> str | None:
     return found.lastgroup if found else None
 
 
-def decompress(name: str, codec: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+def decompress(
+    name: str, codec: str, chunks: Iterable[bytes], limit: int = CHUNK
+) -> Iterator[bytes]:
     """Decompressed chunks of bounded size, with MEMBER_END after each member."""
     try:
-        for plain, _, end in pieces(codec, chunks):
+        for plain, _, end in pieces(codec, chunks, limit=limit):
             if plain:
                 yield plain
             if end is not None:

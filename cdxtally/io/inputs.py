@@ -197,7 +197,7 @@ def peek(chunks: Iterable[bytes], size: int, until: bytes = b"") -> tuple[bytes,
     return b"".join(taken), chain(taken, rest)
 
 
-def unpack(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+def unpack(name: str, chunks: Iterable[bytes], limit: int = CHUNK) -> Iterator[bytes]:
     """Undo any compression. An empty chunk marks the end of a compressed member."""
     for layer in range(_NESTING_LIMIT):
         head, chunks = peek(chunks, compression.MAGIC_LENGTH, until=b"\n")
@@ -207,7 +207,7 @@ def unpack(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
                     f"{name}: the file is cut off at its start; fetch or write it again"
                 )
             break
-        chunks = compression.decompress(name, codec, chunks)
+        chunks = compression.decompress(name, codec, chunks, limit)
     return iter(chunks)
 
 
@@ -216,7 +216,7 @@ def read_chunks(name: str, advance: Callable[[int], object] | None = None) -> It
     return unpack(shown(name), stored_chunks(name, advance=advance))
 
 
-def read_ahead(chunks: Iterable[Chunk], depth: int = 8) -> Iterator[Chunk]:
+def read_ahead(chunks: Iterable[Chunk], depth: int = 4) -> Iterator[Chunk]:
     """Produce chunks in a thread, so that inflating or downloading overlaps with their use."""
     from queue import SimpleQueue
     from threading import Thread

@@ -114,10 +114,89 @@ HOT Span cell_key(uint64_t *words, Span name, Span label) {
     return (Span){(const char *)words, 16 + (name.size + 7) / 8 * 8};
 }
 
+HOT uint32_t cell_hash(Span key) { return key.size == 40 ? hash_of((Span){key.at, 40}) : hash_of(key); }
+
+HOT uint32_t find_cell(Table *table, Span key, uint32_t hash) {
+    uint32_t cell = key.size == 40 ? table_find_hashed(table, (Span){key.at, 40}, hash) : table_find_hashed(table, key, hash);
+    return cell ? cell : table_add(table, key);
+}
+
+typedef struct {
+    Column names, labels, sizes;
+    const uint8_t *codes;
+    char *left;
+} Rows;
+
+HOT bool fits_key(Span name, Span label) { return name.size <= TEXT_LIMIT && label.size <= 8; }
+
+/* No counter can be larger than the sum of all sizes, so none overflows. */
+HOT bool take_size(Groups *self, Span digits, uint64_t *size) {
+    uint64_t sum;
+    if (!read_number(digits, digits.at + SLACK, size) || __builtin_add_overflow(self->size_sum, *size, &sum)) return false;
+    self->size_sum = sum;
+    return true;
+}
+
+HOT void count_row(Groups *self, uint32_t cell, uint8_t code, uint64_t size) {
+    typedef uint64_t Pair __attribute__((vector_size(16), aligned(8), may_alias)); /* a group's rows and size */
+    Pair *counters = (Pair *)table_value(&self->table, cell), row = {1, size};
+    const uint8_t *groups = self->groups[code];
+    for (int j = groups[0]; j; j--) counters[groups[j]] += row;
+}
+
+static void add_scattered(Groups *self, const Rows rows, size_t first, size_t some) {
+    Table *table = &self->table;
+    uint64_t words[AHEAD][KEY_WORDS];
+    uint32_t hashes[AHEAD];
+    Span keys[AHEAD];
+    char *left = rows.left + first;
+    for (size_t i = 0; i < some; i++) {
+        Span name = text_at(&rows.names, first + i), label = text_at(&rows.labels, first + i);
+        if ((left[i] = !fits_key(name, label))) continue;
+        hashes[i] = cell_hash(keys[i] = cell_key(words[i], name, label));
+        if (table->slot_count) __builtin_prefetch(&table->slots[hashes[i] & (table->slot_count - 1)]);
+    }
+    if (table->used > 1 << 16)
+        for (size_t i = 0; i < some; i++) {
+            uint32_t entry = left[i] ? 0 : table->slots[hashes[i] & (table->slot_count - 1)].entry;
+            const uint64_t *counters = table_value(table, entry), *key = counters + table->value_words;
+            if (!entry) continue;
+            __builtin_prefetch(counters - 1);
+            __builtin_prefetch(counters + 2 * self->groups[rows.codes[first + i]][1]);
+            __builtin_prefetch(key - 6); /* the last groups are the commonest */
+            __builtin_prefetch(key);
+            __builtin_prefetch(key + 4);
+        }
+    for (size_t i = 0; i < some; i++) {
+        uint64_t size;
+        uint32_t cell = !left[i] && take_size(self, text_at(&rows.sizes, first + i), &size) ? find_cell(table, keys[i], hashes[i]) : 0;
+        if (!(left[i] = !cell)) count_row(self, cell, rows.codes[first + i], size);
+    }
+}
+
+/* For a stretch of one name, as in a sorted index, where the label alone tells the cell. Returns its end. */
+static size_t add_stretch(Groups *self, const Rows rows, size_t row) {
+    struct { uint64_t word; uint32_t size, cell; } recent[32] = {0};
+    for (Span name = text_at(&rows.names, row); row < rows.names.count && is_same_span(name, text_at(&rows.names, row)); row++) {
+        Span label = text_at(&rows.labels, row);
+        uint64_t size, words[KEY_WORDS];
+        if ((rows.left[row] = !fits_key(name, label) || !take_size(self, text_at(&rows.sizes, row), &size))) continue;
+        uint64_t word = word_of(label, label.at + SLACK);
+        size_t place = word * 0x00000A0100000000u >> 56 & 31; /* of a year, its last two digits */
+        if (!recent[place].cell || recent[place].word != word || recent[place].size != label.size) {
+            Span key = cell_key(words, name, label);
+            recent[place].word = word, recent[place].size = (uint32_t)label.size;
+            if ((rows.left[row] = !(recent[place].cell = find_cell(&self->table, key, cell_hash(key))))) continue;
+        }
+        count_row(self, recent[place].cell, rows.codes[row], size);
+    }
+    return row;
+}
+
 static PyObject *add(Groups *self, PyObject *args) {
     Column *columns[3];
     const char *codes;
-    char *left;
+    char *left = NULL;
     Py_ssize_t count;
     if (!PyArg_ParseTuple(args, "O&O&y#O&", to_column, &columns[0], to_column, &columns[1], &codes,
                           &count, to_column, &columns[2]))
@@ -125,47 +204,11 @@ static PyObject *add(Groups *self, PyObject *args) {
     bool fits = true;
     for (int i = 0; i < 3; i++) fits = fits && same_length(columns[i]->count, (size_t)count);
     PyObject *declined = fits ? new_bytes((size_t)count, &left) : NULL;
-    const Column names = *columns[0], labels = *columns[1], sizes = *columns[2];
-    Table *table = &self->table;
-    for (size_t first = 0; declined && first < (size_t)count; first += AHEAD) {
-        size_t some = (size_t)count - first < AHEAD ? (size_t)count - first : AHEAD;
-        uint64_t words[AHEAD][KEY_WORDS];
-        uint32_t hashes[AHEAD];
-        Span keys[AHEAD];
-        for (size_t i = 0; i < some; i++) {
-            Span name = text_at(&names, first + i), label = text_at(&labels, first + i);
-            if ((left[first + i] = name.size > TEXT_LIMIT || label.size > 8)) continue;
-            keys[i] = cell_key(words[i], name, label);
-            hashes[i] = keys[i].size == 40 ? hash_of((Span){keys[i].at, 40}) : hash_of(keys[i]);
-            if (table->slot_count) __builtin_prefetch(&table->slots[hashes[i] & (table->slot_count - 1)]);
-        }
-        if (table->used > 1 << 16)
-            for (size_t i = 0; i < some; i++) {
-                uint32_t entry = left[first + i] ? 0 : table->slots[hashes[i] & (table->slot_count - 1)].entry;
-                const uint64_t *counters = table_value(table, entry), *key = counters + table->value_words;
-                if (!entry) continue;
-                __builtin_prefetch(counters - 1);
-                __builtin_prefetch(counters + 2 * self->groups[(uint8_t)codes[first + i]][1]);
-                __builtin_prefetch(key - 6); /* the last groups are the commonest */
-                __builtin_prefetch(key);
-                __builtin_prefetch(key + 4);
-            }
-        for (size_t i = 0, row = first; i < some; i++, row++) {
-            if (left[row]) continue;
-            Span digits = text_at(&sizes, row);
-            uint64_t size, sum;
-            uint32_t cell = 0;
-            if (read_number(digits, digits.at + SLACK, &size) && !__builtin_add_overflow(self->size_sum, size, &sum)) {
-                cell = keys[i].size == 40 ? table_find_hashed(table, (Span){keys[i].at, 40}, hashes[i])
-                                          : table_find_hashed(table, keys[i], hashes[i]);
-                if (!cell) cell = table_add(table, keys[i]);
-            }
-            if ((left[row] = !cell)) continue;
-            self->size_sum = sum; /* no counter can be larger, so none overflows */
-            uint64_t *counters = table_value(table, cell); /* each group's rows beside its size */
-            const uint8_t *groups = self->groups[(uint8_t)codes[row]];
-            for (int j = groups[0]; j; j--) counters[2 * groups[j]]++, counters[2 * groups[j] + 1] += size;
-        }
+    const Rows rows = {*columns[0], *columns[1], *columns[2], (const uint8_t *)codes, left};
+    for (size_t row = 0; declined && row < (size_t)count;) {
+        size_t some = (size_t)count - row < AHEAD ? (size_t)count - row : AHEAD;
+        if (is_same_span(text_at(&rows.names, row), text_at(&rows.names, row + some - 1))) row = add_stretch(self, rows, row);
+        else add_scattered(self, rows, row, some), row += some;
     }
     for (int i = 0; i < 3; i++) column_drop(columns[i]);
     return declined;

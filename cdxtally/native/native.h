@@ -47,6 +47,8 @@ HOT bool same(const char *a, const char *b, size_t size) {
 
 HOT bool equal(Span a, Span b) { return a.size == b.size && same(a.at, b.at, a.size); }
 
+HOT bool is_same_span(Span a, Span b) { return a.at == b.at && a.size == b.size; }
+
 HOT bool is_digit(char c) { return (unsigned char)(c - '0') < 10; }
 
 /* A text of up to 24 bytes as `count` words, padded with zeros, its first byte in the lowest bits.

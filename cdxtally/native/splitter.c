@@ -7,7 +7,7 @@
 #define HAS_AVX2 false
 #endif
 #if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 8
-#define HAS_AVX512 (__builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vl") && !getenv("NO512"))
+#define HAS_AVX512 (__builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vl"))
 #else
 #define HAS_AVX512 false
 #endif

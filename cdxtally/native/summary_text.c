@@ -263,8 +263,10 @@ static PyObject *summary_text(const Column *cells, const Label *labels, int coun
     size_t room = 2 * LABEL_ROOM;
     for (size_t i = 0; i < cells->count; i++)
         room += text_at(cells, i).size + (size_t)(count + 1) * LABEL_ROOM;
-    char *text = malloc(room), *out = text;
-    if (!text) return PyErr_NoMemory();
+    char *text, *out;
+    PyObject *bytes = new_bytes(room, &text); /* the room that is not used is never touched */
+    if (!bytes) return NULL;
+    out = text;
     Span host = {0};
     Py_BEGIN_ALLOW_THREADS
     for (size_t i = 0; out && i < cells->count; i++) {
@@ -275,8 +277,8 @@ static PyObject *summary_text(const Column *cells, const Label *labels, int coun
         out = compact ? put_counters(out, cell.counters, labels, count, true) : put_counters(out, cell.counters, labels, count, false);
     }
     Py_END_ALLOW_THREADS
-    PyObject *result = out ? PyBytes_FromStringAndSize(text, out - text) : NULL;
-    free(text);
+    PyObject *result = out ? Py_BuildValue("On", bytes, out - text) : NULL;
+    Py_DECREF(bytes);
     return result;
 }
 

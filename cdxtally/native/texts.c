@@ -131,7 +131,7 @@ static PyObject *last_fields(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_ssize_t count;
     if (!PyArg_ParseTuple(args, "O&cn", to_column, &column, &separator, &count)) return NULL;
     Span before = {NULL, 0}; /* a sorted index gives the very same host many times */
-    EACH_GIVES_SPAN(text.at == before.at && text.size == before.size ? filled[row - 1] : ending(before = text, separator, count));
+    EACH_GIVES_SPAN(is_same_span(text, before) ? filled[row - 1] : ending(before = text, separator, count));
     return (PyObject *)result;
 }
 

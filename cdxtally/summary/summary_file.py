@@ -67,10 +67,14 @@ def _split_row(text: str) -> tuple[str, Any]:
 
 def format_rows(cells: Column, compact: bool) -> bytes:
     """Summary lines for sorted, folded cells."""
+    return bytes(_formatted(cells, compact))
+
+
+def _formatted(cells: Column, compact: bool) -> bytes | memoryview:
     extension = native.load()
-    text: bytes | None = extension.format_summary(cells, _LABELS, compact) if extension else None
-    if text is not None:
-        return text
+    if made := extension and extension.format_summary(cells, _LABELS, compact):
+        room, size = made
+        return memoryview(room)[:size]
     form = _compact_period if compact else _FULL_PERIOD.__mod__
     return b"".join(
         b"%b {%b}\n" % (host, b", ".join([form(tuple(cell.split(b" ")[1:])) for cell in group]))
@@ -87,4 +91,4 @@ def _compact_period(fields: tuple[bytes, ...]) -> bytes:
 def write_cells(out: BinaryIO, stream: Columns, compact: bool = False) -> None:
     """Write a summary from batches as `cells.folded` gives them."""
     for cells in stream:
-        out.write(format_rows(cells, compact))
+        out.write(_formatted(cells, compact))

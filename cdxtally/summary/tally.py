@@ -119,8 +119,7 @@ class Tally:
         return as_rows(self.cells())
 
     def write(self, out: BinaryIO, compact: bool = False) -> None:
-        # Merging and formatting both run in C, so they can share two cores.
-        write_cells(out, inputs.read_ahead(self.cells(), 2), compact)
+        write_cells(out, self.cells(), compact)
 
 
 def _check(options: Options) -> None:
