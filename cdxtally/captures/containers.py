@@ -36,7 +36,7 @@ class Opening(NamedTuple):
     tmp_dir: str | None = None
     # Opens a URL that is named `.parquet`, for a caller with its own credentials or patience.
     open_table: Callable[[str], AbstractContextManager[BinaryIO]] | None = None
-    chunk_size: int = compression.CHUNK  # of decompressed text
+    chunk_size: int = 1 << 20  # about a batch: Python works once for each, and the cache holds it
 
     @property
     def layout(self) -> str | None:
@@ -102,7 +102,7 @@ def open_sections(
         name, (place, stored) = None, source
     else:
         name, place = source, shown(source)
-        stored = inputs.stored_chunks(name, advance=advance)
+        stored = inputs.stored_chunks(name, advance=advance, size=opening.chunk_size)
     if name and opening.open_table and is_url(name) and place.lower().endswith(".parquet"):
         with opening.open_table(name) as file:
             yield from _package(place, PARQUET, file, opening)

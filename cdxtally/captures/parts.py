@@ -49,7 +49,7 @@ def sections(
         return containers.open_sections(part.opened or part.name, opening, advance)
     if part.form == WARC:
         return [_archive_section(part, part.end, opening, advance)]
-    chunks = inputs.stored_chunks(part.name, part.start, part.end, advance)
+    chunks = inputs.stored_chunks(part.name, part.start, part.end, advance, size=opening.chunk_size)
     if part.gzipped:
         chunks = compression.decompress(part.name, "gzip", chunks)
     if part.form == CRAWL_LOG:

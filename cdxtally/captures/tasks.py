@@ -17,7 +17,8 @@ from cdxtally.captures.splitting import Gatherer
 from cdxtally.errors import InputError
 from cdxtally.execution import workers
 from cdxtally.execution.workspace import Spool, Workspace, open_workspace, packed
-from cdxtally.io.compression import LONG_CHUNK
+
+_AHEAD_CHUNK = 2 << 20  # each handing over holds up the thread that inflates
 
 
 class Task(NamedTuple):
@@ -83,7 +84,9 @@ def _read(part: Part, task: Task, gatherer: Gatherer, sink: Sink[Any]) -> Receip
     reader = PartReader(parser, task.judge, account, gatherer, watch)
     sections: Iterable[Section] = ()
     try:
-        opening = task.opening._replace(chunk_size=LONG_CHUNK) if task.read_ahead else task.opening
+        opening = (
+            task.opening._replace(chunk_size=_AHEAD_CHUNK) if task.read_ahead else task.opening
+        )
         sections = parts.sections(part, opening, workers.report_progress)
         left = _not_taken(sections, sink, account)
         for batch in reader.batches(left, not part.start, task.read_ahead):

@@ -112,7 +112,6 @@ def run(
     # Arrow loads NumPy, whose idle threads for linear algebra spin on the cores that we need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.freeze()  # no collection, in a worker or at the exit, need visit the imported modules
-    gc.set_threshold(20_000)  # our objects are many, short-lived and seldom in cycles
     restore = _catch_signals()
     try:
         with guard.one_run(_named_outputs(args)):

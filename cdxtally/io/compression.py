@@ -12,7 +12,6 @@ from cdxtally.errors import InputError
 
 # Small enough to stay in a core's cache between the steps that handle it.
 CHUNK = 512 << 10
-LONG_CHUNK = 2 << 20  # for a thread that inflates, since each handing over holds it up
 MEMBER_END = b""
 _SHORT_MEMBER = 4 << 10
 

@@ -133,6 +133,7 @@ def stored_chunks(
     end: int | None = None,
     advance: Callable[[int], object] | None = None,
     stamp: Stamp | None = None,
+    size: int = CHUNK,
 ) -> Iterator[bytes]:
     """An input's bytes as they are stored. Only a regular file takes `start` and `end`.
 
@@ -143,14 +144,16 @@ def stored_chunks(
 
         chunks = remote.download(name)
     else:
-        chunks = _file_chunks(name, start, end, stamp)
+        chunks = _file_chunks(name, start, end, stamp, size)
     for chunk in chunks:
         if advance:
             advance(len(chunk))
         yield chunk
 
 
-def _file_chunks(name: str, start: int, end: int | None, stamp: Stamp | None) -> Iterator[bytes]:
+def _file_chunks(
+    name: str, start: int, end: int | None, stamp: Stamp | None, size: int
+) -> Iterator[bytes]:
     left = sys.maxsize if end is None else end - start
     try:
         # Unbuffered, so that a thread that waits on a pipe holds no lock when Python exits.
@@ -159,7 +162,7 @@ def _file_chunks(name: str, start: int, end: int | None, stamp: Stamp | None) ->
                 file.seek(start)
             elif not file.seekable():
                 _widen_pipe(file.fileno())
-            while left and (chunk := _read(file.fileno(), min(CHUNK, left))):
+            while left and (chunk := _read(file.fileno(), min(size, left))):
                 left -= len(chunk)
                 yield chunk
             file.check()
