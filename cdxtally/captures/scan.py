@@ -17,11 +17,12 @@ from cdxtally.captures.parts import Part
 from cdxtally.captures.sink import Sink
 from cdxtally.captures.tasks import Receipt, Task, run_remotely, run_task
 from cdxtally.errors import InputError
-from cdxtally.execution.budget import keep_freed_memory, usable_cores
+from cdxtally.execution.budget import usable_cores
 from cdxtally.execution.workers import open_pool
 from cdxtally.execution.workspace import unpacked
 from cdxtally.io import inputs, lines
 from cdxtally.names import is_url, shown
+from cdxtally.native.heap import keep_freed_memory
 
 _LARGEST_STREAMED_TASK = 32 << 20
 

@@ -3,7 +3,6 @@
 import os
 
 DEFAULT_MEMORY = 256 << 20
-_KEPT_BLOCK = 8 << 20
 
 
 def usable_cores() -> int:
@@ -11,14 +10,6 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def keep_freed_memory() -> None:
-    """Have glibc reuse big blocks, and not ask the system for fresh pages for each batch.
-
-    It takes the largest block freed so far as the size of those that it keeps.
-    """
-    bytes(_KEPT_BLOCK)
 
 
 def restrain_arrow() -> None:

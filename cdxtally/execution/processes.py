@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, NoReturn, Self
 from cdxtally import messages
 from cdxtally.errors import CdxtallyError
 from cdxtally.messages import Advance
+from cdxtally.native import heap
 
 _PROGRESS, _RESULT, _ERROR = range(3)
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -156,6 +157,7 @@ def serve(tasks: int, replies: int, report_to: Callable[[Advance | None], None] 
         for number in _STOPS:
             signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+        heap.prepare_worker()
         if report_to:
             report_to(lambda amount: reply(_PROGRESS, amount))
         threading.Thread(target=listen, daemon=True).start()

@@ -2,7 +2,7 @@
 #include "column.h"
 
 extern PyMethodDef arrow_functions[], cell_functions[], column_functions[], derive_functions[], hash_functions[],
-    sample_functions[], sort_functions[], spelling_functions[], store_row_functions[], stretch_functions[],
+    sample_functions[], sort_functions[], heap_functions[], spelling_functions[], store_row_functions[], stretch_functions[],
     surt_functions[], text_functions[];
 extern PyType_Spec column_spec, dictionary_spec, splitter_spec, sums_spec;
 
@@ -15,7 +15,7 @@ static PyMethodDef *const functions[] = {
     derive_functions,
     hash_functions,
     sample_functions,
-    sort_functions,
+    sort_functions, heap_functions,
     spelling_functions,
     store_row_functions,
     stretch_functions,

@@ -14,7 +14,6 @@ from cdxtally.captures.scan import ScanOptions, leave_out, scan
 from cdxtally.errors import InputError
 from cdxtally.execution.budget import DEFAULT_MEMORY
 from cdxtally.execution.workspace import open_workspace
-from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output
 from cdxtally.names import Name
 from cdxtally.native.columns import Column
