@@ -34,10 +34,9 @@ _SPACED = {
     "m": rf"(?!.* [0-9]{{3}}(?: |$))(?:{_WITH_PARAMETERS}|{_TYPE}[^/ ]* [A-Za-z][^/ ]*)",
     **dict.fromkeys("rg", rf"(?!- | |[0-9]+ |.* {_TYPE}).*"),
 }
-# Signs that another line was glued on, and must not vanish inside a field.
-_GLUED = r"(?:^| )(?:[0-9]{14,17}|CDX)(?: |$)|output may be incomplete"
-# The true type and status, which a wrong reading has to hide in some other field.
-_TYPE_AND_STATUS = rf"(?:^| )(?:{_TYPE}[^ ]*|unk) (?:[0-9]{{3}}|-)(?: |$)"
+# What must not vanish inside a field: the start of a line that was glued on, or the true type and
+# status. A pattern that starts with a plain space is found quickly, however long the field is.
+_OF_OTHER_FIELDS = re.compile(rf" (?:[0-9]{{14,17}}|CDX|(?:{_TYPE}[^ ]*|unk) (?:[0-9]{{3}}|-)) ")
 
 _PLAIN_TYPE = re.compile(r"unk|[a-z]+/[^;=]*")
 _PLAIN_STATUS = re.compile(r"[0-9]{3}|-")
@@ -85,8 +84,8 @@ def repair(line: str, layouts: Iterable[Layout]) -> Record | None:
     if "\t" in line:
         spellings.insert(0, line.split("\t"))
     widest_first = sorted(layouts, key=lambda layout: -len(layout.letters))
-    for tokens in spellings:
-        by_layout = (_readings(tokens, layout) for layout in widest_first)
+    for tokens in dict.fromkeys(map(tuple, spellings)):
+        by_layout = (_readings(list(tokens), layout) for layout in widest_first)
         if found := list(filter(None, by_layout)):
             # A narrower layout can always hide the size in its redirect, so it has no say on that.
             verdicts = {_verdict_fields(record) for readings in found for record in readings}
@@ -147,7 +146,7 @@ def _misfits(fields: list[str], layout: Layout) -> list[str]:
 def _plausible(letter: str, value: str, tokens: int) -> bool:
     if tokens == 1:
         return letter not in _SINGLE or re.fullmatch(_SINGLE[letter], value) is not None
-    if re.search(_GLUED, value) or re.search(_TYPE_AND_STATUS, value):
+    if _OF_OTHER_FIELDS.search(f" {value} ") or "output may be incomplete" in value:
         return False
     return re.fullmatch(_SPACED[letter], value) is not None
 
