@@ -164,8 +164,8 @@ class _Window:
 
     def _description_length(self, claimed: int) -> int:
         """Writers disagree on what the length of an ARC file's first record covers."""
-        self._hold(min(claimed, _SHORT_BLOCK) + 1024)
-        lines = re.compile(rb"(?:[12] [0-9] .*\nURL .*\n)?").match(self.data, self.at)
+        self._hold(reach := min(claimed, _SHORT_BLOCK) + 1024)
+        lines = re.match(rb"[12] [0-9] .*\nURL .*\n", self.data[self.at : self.at + reach])
         claimed = max(claimed, len(lines[0]) if lines else 0)
         held = len(self.data) - self.at
         return held if self.member_end is not None and held < claimed <= held + 2 else claimed

@@ -14,6 +14,7 @@ from cdxtally.io.lines import LINE_LIMIT
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _ROW_START = re.compile(r',[ ]*(?:\r?\n)?[ ]*\["')
 _CONTROL = re.compile(r"[\x00-\x1f]")
+_OPEN_NUMBER = re.compile(r"[0-9][.eE]?[-+]?\Z")
 _NOT_CONTROL = bytes(range(0x20, 0x100))
 
 
@@ -112,11 +113,19 @@ class _Items:
                 if not self._read_more():
                     raise self._error(f"the JSON is damaged or cut off ({error.msg})") from None
                 continue
+            if self._may_go_on(end) and self._read_more():
+                continue
             if too_deep(text := self._text[self._at : end]):
                 break
             self._advance(end)
             return item, text
         raise self._error(f"the JSON is nested deeper than the limit of {NESTING_LIMIT}")
+
+    def _may_go_on(self, end: int) -> bool:
+        """A bare number has no mark at its end, and a read may have ended inside it."""
+        return len(self._text) - self._at <= LINE_LIMIT and bool(
+            _OPEN_NUMBER.match(self._text, end - 1)
+        )
 
     def _next_character(self) -> str:
         while True:
@@ -135,9 +144,9 @@ class _Items:
         self._at = end
 
     def _read_more(self) -> bool:
-        more = next(self._texts, "")
-        self._text, self._at = self._text[self._at :] + more, 0
-        self._tried = False
+        if more := next(self._texts, ""):
+            self._text, self._at = self._text[self._at :] + more, 0
+            self._tried = False
         return bool(more)
 
     def _error(self, cause: str) -> InputError:
