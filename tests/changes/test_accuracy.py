@@ -102,7 +102,7 @@ NOISE = {
     "a site-wide alert": ("<body>", "<body><div>Offices close early on Friday.</div>", None),
 }
 # Nothing says that this prose is a side box, and in doubt a change is reported.
-UNDECIDABLE = ("side text", "no names")
+UNDECIDABLE = {("side text", "no names"), ("side text", "grid classes")}
 
 
 def teasers(first, tag="li"):
@@ -265,7 +265,7 @@ def test_an_important_edit_is_significant(name):
 def test_noise_is_demoted_and_says_by_what(name):
     old, new, expected = NOISE[name]
     for layout in LAYOUTS:
-        if (name, layout) == UNDECIDABLE:
+        if (name, layout) in UNDECIDABLE:
             continue
         found = verdict(page(layout), edited(page(layout), old, new))
         assert 0 < found.priority < 0.5, (layout, found)
@@ -293,7 +293,7 @@ def test_noise_neither_adds_up_nor_hides_an_edit(layout):
     old = with_piece(layout, "".join(f"<div>{case[0]}</div>" for case in NOISE_IN_CONTENT.values()))
     new = with_piece(layout, "".join(f"<div>{case[1]}</div>" for case in NOISE_IN_CONTENT.values()))
     for name, (before, after, _) in NOISE.items():
-        if (name, layout) != UNDECIDABLE:
+        if (name, layout) not in UNDECIDABLE:
             new = new.replace(before, after)
     assert not (found := verdict(old, new)).significant, found
     found = verdict(old, edited(new, "<td>7</td>", "<td>8</td>"))

@@ -169,10 +169,8 @@ def _line(row: DiffRow, whole_page: bool) -> _Line:
     elif not notes and row.first.region != PageRegion.MAIN:
         notes.append(row.first.region)
     before, after = _cells(row.old, row.new)
-    old, new = (
-        _Side(before, _targets(row, True, whole_page)),
-        _Side(after, _targets(row, False, whole_page)),
-    )
+    old = _Side(before, _targets(row, True, whole_page))
+    new = _Side(after, _targets(row, False, whole_page))
     is_same = not row.changes and old == new
     is_live = _is_live(row) or (whole_page and not is_same)
     return _Line(old, new, row.blocks[-1].is_heading, notes, is_live, is_same)

@@ -1,5 +1,6 @@
 """The records that the steps of a comparison hand to each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal, NamedTuple
@@ -43,6 +44,10 @@ class Filter(StrEnum):
     SELECTOR = "selector"
     PATTERN = "pattern"
     KNOWN = "known-change"
+
+
+# The filters that stand for the regions around the main content.
+FURNITURE = (Filter.NAVIGATION, Filter.HEADER, Filter.FOOTER, Filter.SIDE_BOX)
 
 
 class Unreadable(Exception):
@@ -90,7 +95,7 @@ class Block:
     inward: int = 0  # how many of its characters link to a place on the same page
     is_step: bool = False  # it is in a numbered list
     is_code: bool = False
-    is_dated: bool = False  # its markup sets a date apart, as a template does
+    spans: Sequence[str] = ()  # the short texts of its inline elements
     cells: tuple[str, ...] = ()  # of a table's row, with the empty ones
     columns: tuple[str, ...] = ()  # the cells of that table's header
     item: tuple[str, str] | None = None  # the link and headline of the teaser that it is part of

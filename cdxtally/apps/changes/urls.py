@@ -16,7 +16,7 @@ _PATH_SESSION = re.compile(
 )
 _INDEX_FILE = re.compile(r"/(?:index|default)\.(?:s?html?|php|aspx?|cfm|jsp)$", re.IGNORECASE)
 _TRACKING = re.compile(
-    r"utm_\w+|fbclid|gclid|mc_[ce]id|_g[al]|_hs\w+|cfid|cftoken|itok|nonce|_wpnonce|p_auth"
+    r"utm_\w+|fbclid|gclid|mc_[ce]id|_g[al]|_hs\w+|cfid|cftoken|trk\w*|__\w+__.*|itok|nonce|_wpnonce|p_auth"
     r"|\w*sess(?:ion)?_?(?:id|key|token)\w*|\w*[cx]srf\w*|__\w*token|authenticity_token"
     r"|cache_?bust\w*|nocache|_|_afr\w+|_adf\.ctrl-state|x-amz-\w+",
     re.IGNORECASE,
@@ -112,9 +112,8 @@ def _key(url: str, loose: bool) -> str:
         return url
     if parts.scheme not in ("http", "https", ""):
         return url.lower()
-    path = _INDEX_FILE.sub(
-        "", _PATH_SESSION.sub("", unquote(parts.path, errors="backslashreplace"))
-    ).rstrip("/")
+    path = _PATH_SESSION.sub("", unquote(parts.path, errors="backslashreplace"))
+    path = _INDEX_FILE.sub("", path).rstrip("/")
     if loose and len(path) > 32:
         path = _unsigned(path)
     key = _site(parts.netloc) + (path or "/")
@@ -158,7 +157,7 @@ def _unsigned(path: str) -> str:
 def _unsigned_fields(fields: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """A signature comes with times, keys and regions, which change along with it."""
     if any(_SIGNATURE.fullmatch(name) and len(value) >= 20 for name, value in fields):
-        fields = [(name, value) for name, value in fields if _NAMES_A_THING.fullmatch(name)]
+        fields = [(k, v) for k, v in fields if _NAMES_A_THING.fullmatch(k) or is_http(v)]
     return [
         (name, _key(value, loose=True) if is_http(value) and len(value) < 2000 else value)
         for name, value in fields
@@ -179,10 +178,17 @@ def _is_token(name: str, value: str, link_path: str | None) -> bool:
     if _ending(link_path) and (is_asset(link_path) or is_document(link_path)):
         return not value or bool(_CACHE_BUSTER.fullmatch(name) or _RANDOM.fullmatch(value))
     if _NAMES_A_DOCUMENT.search(name):
-        return False
+        return name.endswith("id") and len(value) > 20 and value[:15].isdigit()
     if _CACHE_BUSTER.fullmatch(name):
         return len(value) > 5
-    return len(value) >= 16 and bool(_RANDOM.fullmatch(value))
+    return len(value) >= 16 and bool(_RANDOM.search(value)) and not _WORDY.search(value)
+
+
+def asks_for_another(old_key: str, new_key: str) -> bool:
+    """Whether a query lost or changed a field. Most of an image's only say how to draw it."""
+    before, after = (set(key.partition("?")[2].split("&")) for key in (old_key, new_key))
+    names = {field.partition("=")[0] for field in before - after if field}
+    return any(map(_NAMES_A_THING.fullmatch, names)) if is_asset(old_key) else bool(names)
 
 
 def same_target(old: str, new: str) -> bool:

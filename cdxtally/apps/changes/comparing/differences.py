@@ -11,14 +11,15 @@ from cdxtally.apps.changes.text import words
 from cdxtally.apps.changes.text.words import shorten
 from cdxtally.names import is_http
 
-_PAGE_ENDING = re.compile(r"\.(s?html?|php|aspx?|cfm|jsp)$")
-# What a site adds to an image's name: a size, an upload's number or a hash, and the format.
+# What says nothing in a page's name: its ending, or the title that follows a long number.
+_PAGE_ENDING = re.compile(r"\.(s?html?|php|aspx?|cfm|jsp)$|(?<=\d{9})-\D.*")
+# What a site adds to an image's name: a size, an upload's number or a hash, and formats.
 _IMAGE_SUFFIX = re.compile(
-    r"(-\d+x\d+|_0|[-_.](?=\d*[a-f])[\da-f]{8,}|[-.](?=\w*\d[a-z]\w*\.)[a-z\d]{8})?\.\w+$"
+    r"[-_@](?:\d+x\d*|0|scaled)(?![^-_.])|(?:^|[-_.])(?=[a-z]*\d+[a-z]+\d)[a-z\d]{8,}.*"
+    r"|[-.](?=[a-z]*\d+[a-z])[a-z\d]{8}(?=\.)|\.[a-z]\w*"
 )
-_Spot = tuple[
-    str, PageRegion, Filter | None
-]  # a link's target, and the part of the page that has it
+# A link's target, and the part of the page that has it.
+_Spot = tuple[str, PageRegion, Filter | None]
 
 
 def find_changes(rows: list[DiffRow]) -> None:
@@ -76,11 +77,8 @@ def _note_slots(rows: list[DiffRow]) -> None:
 def _differs(row: DiffRow) -> bool:
     if row.moved or not (row.old and row.new):
         return True
-    return (row.old.text, row.old.links, row.old.cells) != (
-        row.new.text,
-        row.new.links,
-        row.new.cells,
-    )
+    old, new = row.old, row.new
+    return (old.text, old.links, old.cells) != (new.text, new.links, new.cells)
 
 
 def _link_counts(blocks: list[Block]) -> Counter[_Spot]:
@@ -94,9 +92,9 @@ def _is_only_a_link(row: DiffRow) -> bool:
     """
     if row.old and row.new:
         return bool(row.changes) and _without_addresses(row.old) == _without_addresses(row.new)
-    if not row.changes or any(change.filter for change in row.changes):
+    if not row.changes or any(c.filter not in (None, Filter.WIDGET) for c in row.changes):
         return False
-    return row.first.linked >= len(row.first.text)
+    return row.first.linked + len(row.first.links) > len(row.first.text)
 
 
 def _without_addresses(block: Block) -> str:
@@ -231,19 +229,14 @@ def _is_same_file(old: Link, new: Link) -> bool:
     """The same name in another folder of the site, unless that is an archive or an edition."""
     suffix = _IMAGE_SUFFIX if old.kind == "image" else _PAGE_ENDING
     old_name, new_name = (suffix.sub("", urls.file_name(link.key)) for link in (old, new))
-    if old.kind == "image" and old.text and old.text == new.text:
-        # Names that a machine made up say nothing, and the description is the same.
-        names = (urls.file_name(link.url).partition(".")[0] for link in (old, new))
-        if all(urls.is_opaque(name.replace("-", "")) for name in names):
-            return True
-    sections = [(urls.host(k.url), k.text, k.url.partition("#")[2]) for k in (old, new)]
-    if (
-        sections[0] == sections[1]
-        and re.search(r"[^\W\d]{4}", sections[0][2])
-        and "=" not in sections[0][2]
-    ):
+    stems = [urls.file_name(link.url).partition(".")[0] for link in (old, new)]
+    if old.kind == "image" and (all(map(urls.is_opaque, stems)) or not (old_name or new_name)):
+        # Names that a machine made up say nothing, and a long one is a token.
+        return old.text == new.text and (bool(old.text) or len(stems[0]) > 40)
+    before, after = ((urls.host(k.url), k.text, k.url.partition("#")[2]) for k in (old, new))
+    if before == after and re.search(r"[^\W\d]{4}", after[2]) and "=" not in after[2]:
         return True  # a named section that went to another page of the site
-    if old_name != new_name or old.key.partition("?")[2] != new.key.partition("?")[2]:
+    if old_name != new_name or urls.asks_for_another(old.key, new.key):
         return False
     if urls.editions_in(old.key) != urls.editions_in(new.key):
         return False

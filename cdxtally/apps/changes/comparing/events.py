@@ -43,10 +43,8 @@ def state_of(version: Version, page: Page | None) -> State:
         return State(redirect=urls.resolve(version.url, version.redirect)[0] or "no address")
     if page is None:
         return State()
-    if (
-        sum(len(block.text) for block in page.blocks if block.region == PageRegion.MAIN)
-        > _NOTICE_LIMIT
-    ):
+    size = sum(len(block.text) for block in page.blocks if block.region == PageRegion.MAIN)
+    if size > _NOTICE_LIMIT:
         return State()
     if page.refresh:
         return State(redirect=page.refresh)

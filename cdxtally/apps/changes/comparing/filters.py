@@ -10,19 +10,13 @@ from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.comparing.turnover import box_of, filter_turnover, unclaimed
 from cdxtally.apps.changes.model import Block, Change, DiffRow, Filter, Link, PageRegion
 from cdxtally.apps.changes.rules import Rules
-from cdxtally.apps.changes.text import noise, stamps, wording, words
+from cdxtally.apps.changes.text import dates, noise, stamps, wording, words
 from cdxtally.apps.changes.text.spelling import Lexicon
 
-_ALWAYS_NOISE = (
-    Filter.SELECTOR,
-    Filter.ARCHIVE,
-    Filter.INVISIBLE,
-    Filter.NEWS_BOX,
-    Filter.NAVIGATION,
-)
-_REFERENCE = re.compile(r"(?i)\b(?:section|chapter|figure|table) (\d+(?:\.\d+)+|\d\d?\b)")
+_ALWAYS_NOISE = (Filter.SELECTOR, Filter.ARCHIVE, Filter.INVISIBLE, Filter.NAVIGATION)
+_COMMIT_ADDRESS = re.compile(r"(/commits?)?[/=]([\da-f]{7})[\da-f]*/?$")
+_UNLINKED = 3  # links. An editor takes out fewer at once
 _PHRASE = 4  # words that are too many to turn up elsewhere by chance
-_MOVE_SEARCH_LIMIT = 200_000
 
 
 def apply_filters(rows: list[DiffRow], rules: Rules, language: str) -> None:
@@ -34,7 +28,8 @@ def apply_filters(rows: list[DiffRow], rules: Rules, language: str) -> None:
             _filter_row(row, label, rules, lexicon)
     filter_turnover(rows)
     _filter_regrouped_text(rows)
-    _filter_moved_phrases(rows)
+    _filter_moved_sentences(rows)
+    _filter_cross_references(rows, rules)
     for change in unclaimed(rows):
         if change.region != PageRegion.MAIN:
             change.filter = Filter(change.region)
@@ -42,9 +37,9 @@ def apply_filters(rows: list[DiffRow], rules: Rules, language: str) -> None:
 
 def _label(block: Block, previous: Block | None, previous_label: str) -> str:
     """What says what a bare value means: its table's first row, the line before, or the heading."""
+    if block.columns:
+        return " | ".join(block.columns)
     if block.tag == "tr":
-        if block.columns:
-            return " | ".join(block.columns)
         return previous_label if previous and previous.tag == "tr" else block.text
     line = previous.text if previous and len(previous.text) < 60 else ""
     if line.endswith(":") or (previous and not previous.links and stamps.names_a_deadline(line)):
@@ -66,36 +61,21 @@ def _lexicon(rows: list[DiffRow], language: str) -> Lexicon:
 def _filter_row(row: DiffRow, label: str, rules: Rules, lexicon: Lexicon) -> None:
     box, block = box_of(row), row.first
     for change in row.changes:
-        if box in _ALWAYS_NOISE:
+        if box in _ALWAYS_NOISE or (box == Filter.NEWS_BOX and block.region != PageRegion.MAIN):
             change.filter = box
         elif change.action == "moved":
             continue
         elif change.kind == "text" and not change.filter:
             change.filter = text_filter(change.old, change.new, rules, lexicon, block, label)
-            if not change.filter and _renumbers_a_reference(row):
-                change.filter = Filter.COPY_EDIT
-            if (
-                row.is_displaced
-                and block.is_heading
-                and wording.is_renumbered(change.old, change.new)
-            ):
-                change.filter = None  # numbered steps that changed places
+            is_step = row.is_displaced and block.is_heading  # a numbered one, which changed places
+            if is_step and wording.is_renumbered(change.old, change.new):
+                change.filter = None
             if row.old and row.new and row.old.cells and row.new.cells:
                 change.filter = _cell_filter(row.old, row.new, change.filter)
         elif not change.filter:
-            change.filter = _link_filter(change, rules) or _stamp_link(row, lexicon.language)
+            change.filter = _link_filter(change, rules) or _stamp_link(row, change, lexicon)
         if box == Filter.WIDGET:  # last, since "date" or "counter" tells the analyst more
             change.filter = change.filter or box
-
-
-def _renumbers_a_reference(row: DiffRow) -> bool:
-    """As in "see section 10.9", where the number is a link, whose target is compared apart."""
-
-    def unnumbered(block: Block) -> str:
-        labels = {link.text.rpartition(" ")[2] for link in block.links}
-        return _REFERENCE.sub(lambda found: "" if found[1] in labels else found[0], block.text)
-
-    return bool(row.old and row.new and unnumbered(row.old) == unnumbered(row.new))
 
 
 def _cell_filter(old: Block, new: Block, found: Filter | None) -> Filter | None:
@@ -109,16 +89,17 @@ def _cell_filter(old: Block, new: Block, found: Filter | None) -> Filter | None:
     return found if found == Filter.COPY_EDIT and signs[0] == signs[1] else None
 
 
-def _stamp_link(row: DiffRow, language: str) -> Filter | None:
+def _stamp_link(row: DiffRow, change: Change, lexicon: Lexicon) -> Filter | None:
     """A stamp's links lead to its commit, its author or the page's history."""
     if row.first.is_mostly_links and row.first.region != PageRegion.MAIN:  # a menu's item
         return None
-    is_stamp = all(
-        0 < len(block.text) < 400
-        and not words.fold(stamps.without_stamps(block.text, language, _links_to_commit(block)))
-        for block in row.blocks
-    )
-    if is_stamp:
+
+    def is_in_stamp(block: Block) -> bool:
+        rest = stamps.without_stamps(block.text, lexicon.language, _links_to_commit(block))
+        is_left = words.fold(rest) and (change.edits[0][0] or change.edits[0][1]) in rest
+        return rest != block.text and not (is_left or urls.is_document(change.old))
+
+    if all(len(block.text) < 400 and is_in_stamp(block) for block in row.blocks):
         return Filter.DATE
     return Filter.FOOTER if all(stamps.is_small_print(b.text) for b in row.blocks) else None
 
@@ -142,7 +123,9 @@ def text_filter(
         return Filter.WIDGET
     if all(stamps.is_small_print(text) for text in (old, new) if text):
         return Filter.FOOTER
-    if (block.is_heading or block.tag == "title") and wording.is_renumbered(old, new):
+    if (block.is_heading or block.tag == "title" or old[:1].isalpha()) and wording.is_renumbered(
+        old, new
+    ):
         return Filter.COPY_EDIT
     if block.is_code:
         return Filter.COPY_EDIT if wording.is_same_code(old, new) else None
@@ -171,30 +154,35 @@ def _masked(
     for pattern in rules.patterns:
         old, new = pattern.sub(" ", old), pattern.sub(" ", new)
     yield Filter.PATTERN, old, new
-    if block.box in (Filter.DATE, Filter.COUNTER):
-        old, new = noise.mask_numbers(old, language), noise.mask_numbers(new, language)
-        yield block.box, old, new
     links_to_commit = _links_to_commit(block)
     if links_to_commit or noise.is_maskable(old, new):
         is_link = block.linked > len(block.text) / 3
-        is_file = any(link.text and _is_named_as_its_file(link) for link in block.links)
+        is_file = any(map(_is_named_as_its_file, block.links))
+        is_dated = any(dates.is_date(span, language) for span in block.spans[:20])
         setting = noise.Setting(
-            label, block.tag == "tr", is_link, language, is_file, links_to_commit, block.is_dated
+            label, block.tag == "tr", is_link, language, is_file, links_to_commit, is_dated
         )
         for name, mask in noise.MASKS.items():
             old, new = mask(old, setting), mask(new, setting)
             yield name, old, new
+    if block.box in (Filter.DATE, Filter.COUNTER):
+        old, new = noise.mask_numbers(old, language), noise.mask_numbers(new, language)
+        yield block.box, old, new
 
 
 def _links_to_commit(block: Block) -> bool:
-    return any(re.search(r"/commits?/[\da-f]{7}", link.url) for link in block.links)
+    """In a list or a table, commits are the content."""
+    return block.tag not in ("li", "tr") and any(
+        (found := _COMMIT_ADDRESS.search(link.url)) and (found[1] or found[2] in link.text)
+        for link in block.links
+    )
 
 
 def _is_named_as_its_file(link: Link) -> bool:
     """Listings cut a long name short, and end a folder's with a slash."""
-    return unquote(urls.file_name(link.url.removesuffix("index.html"))).startswith(
-        link.text.rstrip("/.>") or "/"
-    )
+    name = link.text.rstrip("/.>").rpartition("/")[2]
+    own = unquote(urls.file_name(link.url.removesuffix("index.html")))
+    return bool(name) and own.startswith(name)
 
 
 def _link_filter(change: Change, rules: Rules) -> Filter | None:
@@ -215,6 +203,19 @@ def _link_filter(change: Change, rules: Rules) -> Filter | None:
     return None
 
 
+def _filter_cross_references(rows: list[DiffRow], rules: Rules) -> None:
+    """Single words that lost their links at once, as when a generator stops making them."""
+    unlinked = [
+        change
+        for change in unclaimed([row for row in rows if row.new and row.old])
+        if (change.kind, change.action) == ("link", "removed") and not urls.is_document(change.old)
+        if re.fullmatch(r"[!-~]+", label := change.edits[0][0]) and not rules.terms.count(label)
+    ]
+    if len(unlinked) >= _UNLINKED:
+        for change in unlinked:
+            change.filter = Filter.COPY_EDIT
+
+
 def _filter_regrouped_text(rows: list[DiffRow]) -> None:
     """The same words in other elements: a paragraph split in two, or a list made a table."""
     for has_changes, group in groupby(rows, lambda row: bool(row.changes)):
@@ -228,29 +229,17 @@ def _filter_regrouped_text(rows: list[DiffRow]) -> None:
                 change.filter = Filter.INVISIBLE
 
 
-def _filter_moved_phrases(rows: list[DiffRow]) -> None:
+def _filter_moved_sentences(rows: list[DiffRow]) -> None:
     """Sentences that left one paragraph and turned up in another."""
-    prose = [row for row in rows if row.changes and not _has_fixed_order(row.first)]
+    prose = [row for row in rows if not (row.first.is_step or row.first.is_code or row.first.cells)]
     texts = [c for c in unclaimed(prose) if c.kind == "text" and c.region == PageRegion.MAIN]
-    gone = _spaced(" ".join(old for change in texts for old, _ in change.edits))
-    come = _spaced(" ".join(new for change in texts for _, new in change.edits))
-    if len(gone) + len(come) > _MOVE_SEARCH_LIMIT:
-        return
-    for change in texts:
-        has_words = any(words.fold(old + new) for old, new in change.edits)
-        if has_words and all(_moved(old, come) and _moved(new, gone) for old, new in change.edits):
+    sides = [(_sentences(change.old), _sentences(change.new)) for change in texts]
+    gone = {sentence for old, new in sides for sentence in old - new}
+    moved = gone.intersection(sentence for old, new in sides for sentence in new - old)
+    for change, (old, new) in zip(texts, sides, strict=True):
+        if old != new and all(len(each) >= _PHRASE and each in moved for each in old ^ new):
             change.filter = Filter.REORDERING
 
 
-def _has_fixed_order(block: Block) -> bool:
-    is_numbered = re.match(r"(?:\w+ )?\d\d?[.):] ", block.text) and not block.is_heading
-    return bool(block.is_step or block.is_code or block.cells or is_numbered)
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(words.fold(text))} "
-
-
-def _moved(phrase: str, elsewhere: str) -> bool:
-    sentences = [_spaced(part) for part in re.split(r"(?<=[.!?])\s", phrase) if words.fold(part)]
-    return all(part.count(" ") > _PHRASE and part in elsewhere for part in sentences)
+def _sentences(text: str) -> set[tuple[str, ...]]:
+    return {tuple(words.fold(part)) for part in re.split(r"(?<=[.!?])\s", text)} - {()}

@@ -1,16 +1,17 @@
 """How much each change weighs, and the priority that a page's changes add up to.
 
-The kind of a change and its place set the weight, and its size adds little: one removed link
-can matter more than a screen of new captions.
+The kind of the gravest change sets the priority, and the extent of all of them raises it: one
+removed link can matter more than a few new captions.
 """
 
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.model import Change, DiffRow, Filter, PageRegion
+from cdxtally.apps.changes.model import FURNITURE, Change, DiffRow, Filter, PageRegion
 from cdxtally.apps.changes.text import words
 from cdxtally.apps.changes.text.terms import Terms
 
@@ -53,7 +54,6 @@ _DEMOTED_WEIGHTS = {
     Filter.SESSION_TOKEN: 0.01,
 }
 _SURE_WEIGHT = 0.05
-_FURNITURE = (Filter.NAVIGATION, Filter.SIDE_BOX, Filter.HEADER, Filter.FOOTER)
 COMMITMENT = frozenset(
     words.fold(
         """not no never cannot dont must shall will may might should required prohibited all only
@@ -88,7 +88,7 @@ def weigh_rows(rows: list[DiffRow], terms: Terms, page_url: str) -> None:
 
 def weigh(change: Change, terms: Terms) -> None:
     old, new = (change.old, change.new) if change.kind in ("text", "title") else change.edits[0]
-    if change.filter and change.filter not in _FURNITURE:
+    if change.filter and change.filter not in FURNITURE:
         change.weight = demoted_weight(change.filter)
         return
     before, after = terms.count(old), terms.count(new)
@@ -112,16 +112,14 @@ def _boost_for_content(change: Change) -> float:
         return 0.0
     if change.action == "moved":
         return 0.6
-    removed = words.fold(" ".join(old for old, _ in change.edits))
-    added = words.fold(" ".join(new for _, new in change.edits))
-    differing = set(removed) ^ set(added)
+    differing = _differing_words(change.edits)
     # Words that only changed places, and the scraps of labels and buttons, add little.
     boost = 0.1 * math.log1p(len(differing))
     is_statement = max(len(change.old), len(change.new)) >= 30 or " | " in change.new
     if change.action == "replaced":
         has_number = any(word[-1].isdigit() for word in differing)
         boost += has_number * (0.4 if is_statement or _AMOUNT.search(change.new) else 0.05)
-        boost += 0.4 * (not COMMITMENT.isdisjoint(differing) or "struck" in added)
+        boost += 0.4 * (not COMMITMENT.isdisjoint(differing) or "struck" in differing)
         boost += 0.3 * (words.addresses(change.old) != words.addresses(change.new))
     elif is_statement:
         boost += 0.1 + 0.15 * (not COMMITMENT.isdisjoint(differing))
@@ -145,7 +143,7 @@ def _raised(weight: float, boost: float, ceiling: float = 1.0) -> float:
 def _restore_furniture(rows: list[DiffRow], terms: Terms, page_url: str) -> None:
     """Menus and side boxes churn, but what is taken out and not replaced is no churn."""
     unboxed = [row for row in rows if row.changes and row.first.box in (None, Filter.SIDE_BOX)]
-    furniture = [c for row in unboxed for c in row.changes if c.filter in _FURNITURE]
+    furniture = [c for row in unboxed for c in row.changes if c.filter in FURNITURE]
     if not furniture:
         return
     churning = {change.region for change in furniture if change.action != "removed"}
@@ -185,16 +183,26 @@ def judge(changes: list[Change]) -> Verdict:
     live = [change for change in ranked if not change.filter]
     filters = Counter(change.filter.value for change in ranked if change.filter)
     if live:
-        # One edit made in ten places counts once, and ten slight edits are not one grave one.
-        distinct = {(change.kind, change.edits): change.weight for change in reversed(live)}
-        others = sorted(distinct.values())[:-1]
-        priority = _raised(live[0].weight, 0.5 * math.sqrt(sum(w - 0.48 for w in others)))
+        priority = _raised(live[0].weight, _boost_for_extent(live))
     elif ranked:
         priority = _raised(ranked[0].weight, 0.02 * (len(filters) - 1), _DEMOTED_CEILING)
     else:
         priority = 0.0
     priority = round(priority, 3)
     return Verdict(priority, priority >= SIGNIFICANT, _reasons(ranked, live), list(filters))
+
+
+def _boost_for_extent(live: list[Change]) -> float:
+    """One edit made in ten places counts once, and words that only changed places not at all."""
+    distinct = {(change.kind, change.edits): change.weight for change in reversed(live)}
+    others = sum(weight - 0.48 for weight in sorted(distinct.values())[:-1])
+    edits = [edit for change in live if change.kind == "text" for edit in change.edits]
+    return 0.25 * math.sqrt(others) + 0.1 * math.sqrt(len(_differing_words(edits)))
+
+
+def _differing_words(edits: Sequence[tuple[str, str]]) -> set[str]:
+    old, new = (set(words.fold(" ".join(edit[side] for edit in edits))) for side in (0, 1))
+    return old ^ new
 
 
 def _reasons(ranked: list[Change], live: list[Change]) -> list[str]:

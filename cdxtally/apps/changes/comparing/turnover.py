@@ -22,21 +22,27 @@ def box_of(row: DiffRow) -> Filter | None:
 def filter_turnover(rows: list[DiffRow]) -> None:
     """A carousel or a list is noise when it turned. One that only lost an item did not."""
     for box, group in groupby(rows, box_of):
-        if box not in (Filter.CAROUSEL, Filter.ROLLING_LIST, Filter.SIDE_BOX):
+        if box not in (Filter.CAROUSEL, Filter.ROLLING_LIST, Filter.SIDE_BOX, Filter.NEWS_BOX):
             continue
         run = list(group)
         if box == Filter.ROLLING_LIST:
-            run = _swapped_items(run) or _rolled_ends(run)
-        if any(map(_is_newcomer, unclaimed(run))):
-            for change in list(unclaimed(run)):
+            run = _swapped_items(run)
+        changes = list(unclaimed(run))
+        # A box of headlines may just drop one, but a price that changes in it is something else.
+        has_dropped = box == Filter.NEWS_BOX and any(c.action != "replaced" for c in changes)
+        if has_dropped or any(map(_is_newcomer, changes)):
+            for change in changes:
                 change.filter = box
 
 
 def _is_newcomer(change: Change) -> bool:
     """Another item took the place, which is not the same as an item being edited."""
-    if change.kind != "text" or change.action == "removed":
-        return change.action != "removed"
-    return sum(len(new) for _, new in change.edits) > len(change.new) / 2
+    if change.action == "removed" or "@" in change.old:
+        return False
+    if change.kind != "text":
+        return True
+    letters = sum(letter.isalpha() for _, new in change.edits for letter in new)
+    return bool(change.old) and letters > len(change.new) / 2
 
 
 def _swapped_items(rows: list[DiffRow]) -> list[DiffRow]:
@@ -52,22 +58,3 @@ def _swapped_items(rows: list[DiffRow]) -> list[DiffRow]:
         return []
     swapped = gone | come
     return [row for row in rows if any(block.item in swapped for block in row.blocks)]
-
-
-def _rolled_ends(rows: list[DiffRow]) -> list[DiffRow]:
-    """The rows that came at one end of a list and went at the other, if both happened."""
-    kept = [at for at, row in enumerate(rows) if _keeps_a_link(row)]
-    if not kept:
-        is_replaced = any(row.old and row.old.links and row.changes for row in rows)
-        return rows if is_replaced else []
-    top, bottom = rows[: kept[0]], rows[kept[-1] + 1 :]
-    for arrivals, departures in ((top, bottom), (bottom, top)):
-        if any(not row.old for row in arrivals) and any(not row.new for row in departures):
-            return arrivals + departures
-    return []
-
-
-def _keeps_a_link(row: DiffRow) -> bool:
-    if not (row.old and row.new):
-        return False
-    return not {link.key for link in row.old.links}.isdisjoint(link.key for link in row.new.links)

@@ -29,18 +29,19 @@ INLINE = tag_set(
 )
 _LEAVES = tag_set("input select area img iframe frame embed object video audio source")
 # An inline element with one of these hints stands alone, so that it can be judged alone.
-_STANDS_ALONE = {Hint.SELECTED, Hint.ARCHIVE, Hint.COUNTER, Hint.NUMBER, Hint.STAMP}
+_STANDS_ALONE = {Hint.SELECTED, Hint.ARCHIVE, Hint.COUNTER, Hint.STAMP}
 _DECORATION = re.compile(
     r"(?:^|[^a-z])(?:icons?|ico|spacer|bullet|button|btn|divider|sprite|avatar|captcha"
     r"|spinner|emoji)(?:[^a-z]|$)|^(?:[a-z]+[-_])?(?:pixel|blank|clear|transparent|arrow|badge|counter"
     r"|loading|loader)\.(?:gif|svg|cgi|php)"
 )
+_BADGE = re.compile("/badge|shields|captcha")
 _ICON_SIZE = 50
 _STRUCK = ("s", "strike", "del")
 _PLAIN_INLINE = INLINE.difference(_STRUCK)
 _STRUCK_TEXT = re.compile("\ue001(.*?)\ue002(?!\\s*\ue001)", re.DOTALL)
-_PERMALINK = ("¶", "#", "§", "🔗", "Permalink", "\uf0c1")
-_DATE_CLASS = re.compile(r"\bdate")
+_PERMALINK = ("¶", "#", "§", "🔗", "Permalink", "More...", "\uf0c1")
+_PIXELS = re.compile(r"(?<![\w-])(?:width|height)\s*[:=]\s*(\d{1,5})\s*(?:px|;|$)")
 _NOTE_NUMBER = re.compile(r"\[?\d{1,3}\]?")
 _NOTE_ADDRESS = re.compile(r"#.*(?:fn|ftn|note|cite|ref|id\d)", re.IGNORECASE)
 _TABLE_ROLES: dict[str | None, str] = {
@@ -67,7 +68,9 @@ def read_blocks(
         for node in children:
             tag = node.tag or "-comment"
             if tag == "-text":
-                reader.add_text(node.text_content or "")
+                reader.add_text(text := node.text_content or "")
+                if role != "block" and len(text) < 60:
+                    reader.spans.append(text)
             elif tag == "svg":
                 reader.add_mark(node, tag, node.attributes)
             elif tag not in UNSEEN and (opened := reader.enter(node, tag)):
@@ -120,6 +123,7 @@ class _Reader:
         self.blocks: list[Block] = []
         self.containers = [Container("body", _NO_HINTS, 0)]
         self.struck = 0  # how many of the open elements strike their text out
+        self.spans: list[str] = []  # the short texts of the open block's inline elements
         self._text: list[str] = []
         self._links: list[Link] = []
         self._linked = self._inward = 0
@@ -128,7 +132,6 @@ class _Reader:
         self._link_is_listed = False
         self._link_start = 0
         self._is_pager = False  # the open block links to the next page, or to the page's tags
-        self._is_dated = False  # it has an element that is meant for a date
         self._open: dict[str, int] = defaultdict(int)  # the tags of the open containers
         self._is_listing = False  # in a `pre` whose lines are entries
         self._columns: list[tuple[str, ...]] = [()]  # the header of each open table
@@ -161,7 +164,6 @@ class _Reader:
     def enter(self, node: LexborNode, tag: str) -> str | None:
         """What the element is to the walk, or None if its children are not to be read."""
         attributes = node.attributes
-        self._is_dated |= tag == "time"
         if not attributes and tag in _PLAIN_INLINE and not self.selected:
             return "inline"
         if "data-cfemail" in attributes:
@@ -171,7 +173,6 @@ class _Reader:
             tag = _TABLE_ROLES.get(attributes.get("role"), tag)
         role = self._role(node, tag, attributes)
         looks = f"{attributes.get('style')} {attributes.get('class')}"
-        self._is_dated |= "date" in looks and role == "inline" and bool(_DATE_CLASS.search(looks))
         if role and (tag in _STRUCK or self.strikes_out(looks)):
             self.struck += 1
             return f"{role} struck"
@@ -242,13 +243,12 @@ class _Reader:
         url, key = urls.resolve(self.base, source)
         if not key or url == "about:blank":
             return
-        sizes = [attributes.get(side) or "" for side in ("width", "height")]
+        sizes = ";".join(f"{name}={attributes.get(name)}" for name in ("width", "height", "style"))
         name = f"{urls.file_name(url)} {attributes.get('class') or ''}".lower()
-        small = bool(re.search("/badge|shields", url)) or any(
-            size.isdecimal() and float(size) <= _ICON_SIZE for size in sizes
-        )
+        is_small = any(int(size) <= _ICON_SIZE for size in _PIXELS.findall(sizes))
+        is_decoration = is_small or _DECORATION.search(name) or _BADGE.search(url)
         text = " ".join((attributes.get("alt") or attributes.get("title") or "").split())
-        self._links.append(Link("image", text, url, key, small or bool(_DECORATION.search(name))))
+        self._links.append(Link("image", text, url, key, bool(is_decoration)))
 
     def _open_link(self, href: str) -> None:
         self.close_link()
@@ -329,15 +329,14 @@ class _Reader:
         text = " ".join(text.split())
         if text or self._links:
             block = Block(self.containers[-1].tag, text, tuple(self._links), self._linked)
-            block.inward, block.is_dated = self._inward, self._is_dated
+            block.inward, block.spans = self._inward, self.spans
             block.is_code = bool(self._open["pre"]) and not self._is_listing
             block.is_step = bool(self._open["ol"]) and self._innermost_list() == "ol"
-            if (self._is_pager or text.startswith(("←", "‹"))) and 0 < self._linked > len(
-                text
-            ) - 30:
+            is_all_link = self._linked > max(0, len(text) - 30)
+            if is_all_link and (self._is_pager or text.startswith(("←", "‹"))):
                 block.box = Filter.NAVIGATION
             self.blocks.append(block)
-        self._is_pager = self._is_dated = False
+        self._is_pager, self.spans = False, []
         self._text, self._links, self._linked, self._inward = [], [], 0, 0
 
     def _innermost_list(self) -> str:

@@ -6,73 +6,54 @@ from itertools import groupby
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.model import Block, Filter, PageRegion
 from cdxtally.apps.changes.pages import teasers
-from cdxtally.apps.changes.pages.blocks import INLINE
 from cdxtally.apps.changes.pages.containers import Container
 from cdxtally.apps.changes.pages.layout import PageLayout
 from cdxtally.apps.changes.pages.names import Hint
-from cdxtally.apps.changes.text import dates, noise
+from cdxtally.apps.changes.text import dates, noise, stamps
 
 _NEWS = (
-    r"news(room)?|headlines|stories|articles|(blog )?posts|blog( entries)?|events|tweets"
-    r"|(press|news) releases|announcements|noticias|eventos"
+    r"news(room)?|headlines|stories|articles|(blog )?posts|blog( entries)?|events|tweets|noticias"
+    r"|(press|news) releases|announcements|eventos|notizie|nieuws|nachrichten|nyheter|aktualności"
 )
 _NEWS_HEADING = re.compile(
-    rf"((the |our )?(\w+ )?(latest|recent|upcoming|top|featured|related|more|other|últimas) )?"
+    r"((the |our )?(\w+ )?(latest|recent|upcoming|top|featured|related|more|other|[uú]ltim\w+) )?"
     rf"({_NEWS})( (and|&) \w+)?|(the )?latest( from .{{1,30}}| \w+)?|recent(ly)? (updates|added)"
     r"|in the news|what'?s (new|happening|hot)|(most )?(popular|viewed|read)( \w+)?"
-    r"|trending( \w+)?|from (the|our) blog|you (may|might) also like|tweets by .{1,30}"
-    r"|(read|up) next|(keep|continue) reading|recommended( for you| \w+)?|more (from|like) .{1,30}"
+    r"|trending( \w+)?|from (the|our) blog|tweets by .{1,30}|(read|up) next|(keep|continue) reading"
+    r"|recommended( for you| \w+)?|more (from|like) .{1,30}|meistgelesen|les plus lus|lo más leído"
     r"|à la une|(dernières |nos )?actualités|(derniers )?articles|aktuelles|новости",
     re.IGNORECASE,
 )
 # The stems of "related", "also" and "may interest you".
 _RELATED_HEADING = re.compile(
     r"\b(?:relat(?:ed|er)|relaci|correlat|gerelateerd|simila|ähnlich|verwandt|associés|liés|connexes"
-    r"|int[eé]ress?[aei]|(?:also|aussi|également|auch|también|também|anche|ook)\b"
+    r"|int[eé]ress?[aei]|(?:also|aussi|également|auch|también|também|anche|ook)\b|σχετικ|terkait"
     r"|också|også|myös|także|również|powiązan|podobn|souvisej|kapcsolódó|ilgili|также|похож|по теме"
-    r"|même (?:sujet|thème)"
-    r"|zum thema|aller plus loin"
+    r"|même (?:sujet|thème)|zum thema|weiterlesen|further reading|aller plus loin|liên quan"
+    r"|consultés récemment|recently viewed|(?:this|cette) section"
     r"|(?:weitere|neueste|autres|otr[oa]s|m[aá]i?s|altr[ie]) (?:art[ií]|beitr|meld|not[ií]|actu))"
     r"|関連|相关|相關|관련|ذات صلة",
     re.IGNORECASE,
 )
 _ROTATING_HEADING = re.compile(
-    r"(\w+ ){1,3}of the (day|week|month)|did you know|(in the )?spotlight|featured( \w+)?"
-    r"|random \w+|(today'?s|daily) \w+",
-    re.IGNORECASE,
+    r"(?i)(\w+ ){1,3}of the (day|week|month)|did you know|(in the )?spotlight|featured( \w+)?"
 )
 _COOKIES = re.compile(
-    r"cookie|témoins|traceurs|eväste|\bkakor|informasjonskaps|ciastecz|çerez|\bsüti|kolačić|slapuk"
-    r"|küpsis|sīkdat|\bкуки|クッキー|쿠키|تعريف الارتباط|คุกกี้",
+    r"cookie|témoins|traceurs|services tiers|eväste|\bkakor|informasjonskaps|ciastecz|çerez"
+    r"|\bsüti|kolačić|slapuk|küpsis|sīkdat|\bкуки|クッキー|쿠키|تعريف الارتباط|คุกกี้",
     re.IGNORECASE,
 )
 _PRIVACY = re.compile(
     r"privac|privatsph|vie privée|confidentialité|datenschutz|prywat|consent|einwillig", re.I
 )
 _ACCEPT = re.compile(
-    r"^(?:\w+ ){0,2}(?:j')?(?:ac+e[pti]|akzept|akcept|akkoord|agree|allow|got it|ok\b"
-    r"|zustimm|godkänn"
-    r"|einverstanden|verstanden|entendi|rozumiem|hyväksy|souhlas|kabul|принять|согла|同意)[^.]*$",
+    r"^(?:\w+ ){0,2}(?:j')?(?:ac+e[pti]|akzept|akcept|akkoord|agree|allow|got it|ok\b|zustimm"
+    r"|godkänn|(?:ein)?verstanden|entendi|rozumiem|hyväksy|souhlas|kabul|принять|согла|同意)[^.]*$",
     re.IGNORECASE,
 )
 _BANNER_LIMIT = 1500
 _STAMP_LIMIT, _WIDGET_LIMIT = 120, 400  # characters
-_BOX_HINTS = {
-    Hint.CAROUSEL,
-    Hint.FEATURE,
-    Hint.FEED,
-    Hint.NEWS,
-    Hint.WIDGET,
-    Hint.DIALOG,
-    Hint.RELATED,
-    Hint.STAMP,
-    Hint.COUNTER,
-    Hint.NUMBER,
-}
-_FIXED = {
-    Hint.SELECTED: Filter.SELECTOR,
-    Hint.ARCHIVE: Filter.ARCHIVE,
-}
+_FIXED = {Hint.SELECTED: Filter.SELECTOR, Hint.ARCHIVE: Filter.ARCHIVE}
 
 
 def assign_boxes(layout: PageLayout) -> None:
@@ -83,6 +64,7 @@ def assign_boxes(layout: PageLayout) -> None:
         for item in teasers.items_of(layout, part):
             _mark_teaser(item, layout.language)
     _mark_by_heading(layout)
+    _mark_imprints(layout)
     _mark_contents(layout)
     _mark_consent_banners(layout)
     for part in reversed(layout.hinted):
@@ -98,7 +80,7 @@ def assign_boxes(layout: PageLayout) -> None:
 
 
 def _box_of(layout: PageLayout, part: Container) -> Filter | None:
-    if part.hints.isdisjoint(_BOX_HINTS):
+    if not any(Hint.CAROUSEL <= hint <= Hint.COUNTER for hint in part.hints):
         return None
     hints, share = part.hints, layout.prose_share(part)
     if layout.wraps_main(part) or (part.holds(layout.headline) and share > 0.5):
@@ -110,7 +92,7 @@ def _box_of(layout: PageLayout, part: Container) -> Filter | None:
     blocks = layout.blocks_in(part)
     if Hint.FEED in hints and (share < 0.3 or any(block.links for block in blocks)):
         return Filter.NEWS_BOX
-    if Hint.DIALOG in hints and _mentions_cookies(blocks):
+    if _is_consent_banner(part, blocks) or (Hint.COMMENT in hints and _has_dateline(blocks)):
         return Filter.WIDGET
     if Hint.RELATED in hints and teasers.are_teasers(blocks):
         return Filter.SIDE_BOX
@@ -120,31 +102,28 @@ def _box_of(layout: PageLayout, part: Container) -> Filter | None:
         return Filter.ROLLING_LIST if is_the_page else Filter.NEWS_BOX
     # A name such as "cost-sharing" or "climate-feedback" may just be a section's subject.
     is_content = any(b.region == PageRegion.MAIN and noise.is_statement(b.text) for b in blocks)
-    is_widget = (
-        not hints.isdisjoint((Hint.WIDGET, Hint.DIALOG)) and layout.prose_in(part) < _WIDGET_LIMIT
-    )
-    if is_widget and (not is_content or (part.controls and Hint.WIDGET in hints)):
+    is_widget = Hint.WIDGET in hints or Hint.DIALOG in hints
+    asks = part.controls > (Hint.DIALOG in hints)  # any dialog has a button that closes it
+    if is_widget and layout.prose_in(part) < _WIDGET_LIMIT and (asks or not is_content):
         return Filter.WIDGET
-    if Hint.FEATURE in hints and any(block.links for block in blocks) and share < 0.5:
+    is_notice = len(blocks) == 1 and ". " in blocks[0].text
+    if Hint.FEATURE in hints and share < 0.5 and any(b.links for b in blocks) and not is_notice:
         return Filter.CAROUSEL
-    if is_content:
+    is_value = layout.text_in(part) < _STAMP_LIMIT and (not is_content or _has_dateline(blocks))
+    if not is_value or blocks[0].box not in (None, Filter.SIDE_BOX):
         return None
-    if layout.text_in(part) < _STAMP_LIMIT and blocks[0].box in (None, Filter.SIDE_BOX):
-        if Hint.COUNTER in hints or (Hint.NUMBER in hints and not _is_statistic(layout, part)):
-            return Filter.COUNTER
-        if Hint.STAMP in hints:
-            return Filter.DATE
-    return None
+    return Filter.COUNTER if Hint.COUNTER in hints else Filter.DATE if Hint.STAMP in hints else None
 
 
-def _is_statistic(layout: PageLayout, part: Container) -> bool:
-    """Whether the words that go with a number say that it counts something other than visits."""
-    blocks = layout.blocks_in(part)
-    if part.tag in INLINE:
-        beside = layout.blocks[max(0, part.start - 1) : part.end + 1]
-        blocks = [block for block in beside if block.tag in INLINE or len(block.text) < 40]
-    label = " ".join(block.text for block in blocks if not block.is_heading)
-    return any(map(str.isalpha, label)) and not noise.is_about_the_visit(label)
+def _is_consent_banner(part: Container, blocks: list[Block]) -> bool:
+    """A policy's section may be named after cookies too, but it has a heading."""
+    is_bar = Hint.COOKIES in part.hints and len(blocks) < 4 and not blocks[0].is_heading
+    is_bar = is_bar and bool(part.controls or any(block.links for block in blocks))
+    return (is_bar or Hint.DIALOG in part.hints) and _mentions_cookies(blocks)
+
+
+def _has_dateline(blocks: list[Block]) -> bool:
+    return any(len(block.text) < 100 and dates.has_date(block.text) for block in blocks[:5])
 
 
 def _hides_whole_page(layout: PageLayout, part: Container) -> bool:
@@ -159,17 +138,26 @@ def _mark_teaser(blocks: list[Block], language: str) -> None:
         block.box, block.item = Filter.ROLLING_LIST, identity
 
 
+def _mark_imprints(layout: PageLayout) -> None:
+    main = [block for block in layout.blocks if block.region == PageRegion.MAIN and block.text]
+    for at, block in enumerate(main):
+        is_at_edge = not 3 <= at < len(main) - 2 and block.tag not in ("li", "tr")
+        if stamps.is_imprint(block.text, layout.language, is_at_edge):
+            block.box = block.box or Filter.DATE
+
+
 def _mark_contents(layout: PageLayout) -> None:
     """A table of contents is a run of links into the page, or of its headings, and a title."""
     blocks = layout.blocks
-    headings = {block.text for block in blocks if block.is_heading}
+    headings = {_unnumbered(block.text) for block in blocks if block.is_heading} - {""}
 
     def is_entry(block: Block) -> bool:
-        if block.tag == "li" and block.text in headings:
-            return all("#" in link.url for link in block.links)
-        if not block.inward or block.is_heading:
+        if block.is_heading or len(block.text) > 1000:
             return False
-        return block.inward >= 0.7 * len(re.sub(r"^[\d. ]+|^[^:]{1,20}:|[,|·•] ", "", block.text))
+        if block.inward:
+            entries = re.sub(r"^[^:]{1,20}:|[,|·•] ", "", _unnumbered(block.text))
+            return block.inward >= 0.7 * len(entries)
+        return _unnumbered(block.text) in headings and all("#" in link.url for link in block.links)
 
     for is_contents, group in groupby(blocks, is_entry):
         run = list(group)
@@ -179,17 +167,21 @@ def _mark_contents(layout: PageLayout) -> None:
         before = blocks[first.position - 1] if first.position else first
         is_whole_list = first.tag == "li" and all(b.tag != "li" for b in (before, *after))
         entries = first.text.rpartition(": ")[2]
-        is_link_bar = first.inward < len(entries) and re.search("[,|·•]", entries)
-        if not (is_whole_list or (first.inward and (run[1:] or is_link_bar))):
+        is_link_bar = 0 < first.inward < len(entries) and re.search("[,|·•]", entries)
+        if not (is_whole_list or is_link_bar or (run[1:] and (first.inward or first.tag != "li"))):
             continue
         if before.position != layout.headline and _is_title(before):
             run.append(before)
         _mark(run, Filter.NAVIGATION)
 
 
+def _unnumbered(text: str) -> str:
+    return text.lstrip("0123456789.| ")
+
+
 def _is_title(block: Block) -> bool:
     is_short = len(block.text.split()) <= (8 if block.is_heading else 4)
-    is_label = is_short and not re.search(r"\d|\.$", block.text)
+    is_label = is_short and not re.search(r"\d(?!\d*\))|\.$", block.text)
     return is_label and not block.links and block.tag not in ("li", "tr", "dd")
 
 
@@ -235,9 +227,10 @@ def _mark_by_heading(layout: PageLayout) -> None:
         if _NEWS_HEADING.fullmatch(label):
             section = _section_under(layout, index)
             is_aside = block.region != PageRegion.MAIN or block.box == Filter.SIDE_BOX
-            is_list = "news" in label.lower() and all(item.tag == "li" for item in section[1:])
-            if is_aside or is_list or teasers.are_teasers(section) or _are_dated(section[1:]):
+            if is_aside or teasers.are_teasers(section):
                 _mark(section, Filter.NEWS_BOX)
+            elif all(item.tag == "li" for item in section[1:]):
+                _mark(section, Filter.SIDE_BOX)
         elif _RELATED_HEADING.search(label) and (block.is_heading or label.count(" ") < 3):
             section = _section_under(layout, index)
             has_files = any(urls.is_document(link.url) for b in section for link in b.links)
@@ -247,11 +240,6 @@ def _mark_by_heading(layout: PageLayout) -> None:
             section = _section_under(layout, index)
             if len(section) <= 12:
                 _mark(section, Filter.CAROUSEL)
-
-
-def _are_dated(blocks: list[Block]) -> bool:
-    dated = sum(block.tag == "li" and dates.has_date(block.text) for block in blocks)
-    return dated >= 2 and dated >= len(blocks) - 1
 
 
 def _section_under(layout: PageLayout, index: int) -> list[Block]:

@@ -12,6 +12,7 @@ from cdxtally.apps.changes.pages.containers import Container
 from cdxtally.apps.changes.pages.names import Hint
 
 _SENTENCE = 60  # characters outside links that make a block prose
+_FEW_LINKS = 0.2  # of the text, in something that is there to be read
 _FURNITURE = {Hint.HEADER, Hint.NAVIGATION, Hint.ASIDE, Hint.FOOTER}
 _FOOTER_TEXT = re.compile(
     r"©|\bcopyright\b|all rights reserved|\b(privacy (policy|statement|notice)|site ?map|foia"
@@ -67,7 +68,6 @@ def assign_regions(layout: PageLayout) -> None:
         _mark_outside(layout, mains)
     else:
         _mark_around_core(layout)
-    _mark_narrow_columns(layout)
     chosen = [part for part in mains if Hint.SELECTED_MAIN in part.hints]
     for part in chosen:
         _mark(layout.blocks_in(part), PageRegion.MAIN)
@@ -107,12 +107,8 @@ def _declared_mains(layout: PageLayout) -> list[Container]:
         if Hint.MAIN in part.hints and not (mains and mains[-1].holds(part.start)):
             mains.append(part)
     # Some templates put `main` on the title alone, as the target of a skip link.
-    if (
-        sum(part.end - part.start for part in mains) == 1
-        and layout.blocks[mains[0].start].is_heading
-    ):
-        return []
-    return mains
+    is_one_line = sum(part.end - part.start for part in mains) == 1
+    return [] if is_one_line and layout.blocks[mains[0].start].is_heading else mains
 
 
 def _mark_furniture(layout: PageLayout, declared: bool) -> None:
@@ -143,31 +139,19 @@ def _region_of(
         elif _ends_page(layout, part):
             return PageRegion.FOOTER
     is_title_block = has_headline and not links
+    is_text = links < _FEW_LINKS and layout.prose_in(part) > _SENTENCE
     if Hint.HEADER in hints and not (in_main or in_article or is_title_block):
         return PageRegion.HEADER if _starts_page(layout, part) else None
     if Hint.ASIDE in hints or Hint.SIDEBAR in hints:
         if (has_headline and share > 0.2) or (Hint.ASIDE not in hints and share > 0.85):
             return None
-        if not (in_article and links < 0.2):
+        if not (links < _FEW_LINKS and (in_main or in_article or share > 0.4)):
             return PageRegion.SIDE
         layout.unsure.append(part)  # perhaps the article's own box of key facts
     if Hint.COLUMN in hints and not has_headline and part.end - part.start > 1:
-        is_beside_text = share < 0.35 and not (in_main or in_article)
+        is_beside_text = share < 0.35 and not (in_main or in_article or is_text)
         return PageRegion.SIDE if is_beside_text and part.tag not in ("ul", "tr") else None
     return None
-
-
-def _mark_narrow_columns(layout: PageLayout) -> None:
-    """A grid's narrow column is a side box if the wide one beside it is the whole article."""
-    for row in layout.containers:
-        narrow = [part for part in row.children if Hint.NARROW in part.hints]
-        if not narrow:
-            continue
-        wide = [part for part in row.children if Hint.NARROW not in part.hints]
-        if any(layout.prose_share(part) > 0.6 for part in wide):
-            for part in narrow:
-                if layout.link_share(part) > 0.2 and not part.holds(layout.headline):
-                    _mark_unclaimed(layout.blocks_in(part), PageRegion.SIDE)
 
 
 def _is_amid_text(layout: PageLayout, part: Container) -> bool:
@@ -177,11 +161,14 @@ def _is_amid_text(layout: PageLayout, part: Container) -> bool:
 
 
 def _starts_page(layout: PageLayout, part: Container) -> bool:
-    """Whether no content comes before it. Otherwise it heads a section or a table."""
+    """Whether it is no text itself, and none comes before it, as before a section's header."""
     if layout.headline is not None and layout.headline < part.start:
         return False
     before = [block for block in layout.blocks[: min(part.start, 500)] if _is_content(block)]
-    return len(before) < 3 and part.tag not in ("h1", "h2", "h3", "th", "tr")
+    is_long = (
+        sum(map(_is_content, layout.blocks_in(part))) > 5 and layout.link_share(part) < _FEW_LINKS
+    )
+    return len(before) < 3 and not is_long and part.tag not in ("h1", "h2", "h3", "th", "tr")
 
 
 def _ends_page(layout: PageLayout, part: Container) -> bool:

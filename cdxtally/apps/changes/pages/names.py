@@ -19,17 +19,17 @@ class Hint(IntEnum):
     ASIDE = auto()  # the element or role
     SIDEBAR = auto()
     COLUMN = auto()  # a left or right column, which may well be the content
-    NARROW = auto()  # a third of a grid, or less
-    CAROUSEL = auto()
+    CAROUSEL = auto()  # from here to COUNTER, boxes whose content changes by itself
     FEATURE = auto()  # a box that often rotates, but may be an illustration
     FEED = auto()
     NEWS = auto()  # a box of headlines, or else a news article
     WIDGET = auto()
     DIALOG = auto()  # or a name that consent banners have
     RELATED = auto()
+    COMMENT = auto()  # by a reader
+    COOKIES = auto()  # a banner, or else a policy
     STAMP = auto()
     COUNTER = auto()
-    NUMBER = auto()  # a bare "counter", which counts visits or else shows off a statistic
     ARCHIVE = auto()
     HIDDEN = auto()
     SELECTED = auto()  # by the user's rules, as noise
@@ -82,24 +82,23 @@ _NAMES = {
     r"|weather ?(widget|box)|current (weather|conditions)|page tools|rating (widget|stars))\b",
     Hint.DIALOG: r"\b(modal|popup|dialog|cmp|onetrust|didomi|usercentrics|tarteaucitron\w*)\b"
     r"|(cookies?|consent|gdpr|rgpd|^cc) ?(banner|bar|notice|notif|consent|law|info|box|message|msg"
-    r"|warning|alert|bot|window|manager|container|wrapper|overlay|layer|hinweis)"
-    r"|(band?(ner|eau)|aviso) cookie",
+    r"|warning|alert|bot|window|manager|container|wrapper|overlay|layer|hinweis)",
+    Hint.COOKIES: r"cookie",
+    Hint.COMMENT: r"^comment ?(item|body|wrap\w*)?$",
     Hint.RELATED: r"\b(related|recommended|similar|suggested|relacionad\w+|correlati|verwandte?"
-    r"|(read|lire) ?(next|also|aussi)|more (stories|articles|posts|like|from))\b",
+    r"|teasers|(read|lire) ?(next|also|aussi)|more (stories|articles|posts|like|from))\b",
     Hint.MENU: r"nav(bar|igation|box|list|links)?\b|menu\b|bread ?crumb|\b(crumbs|pager|pagination"
     r"|toc|table ?of ?contents|toolbar|tag ?cloud)\b",
     Hint.HEADER: r"header\b|masthead|\b(top ?bar|branding|hdr|banner)\b|^(head|top)$",
     Hint.FOOTER: r"footer|\b(foot|ftr|copyright|colophon)\b|^bottom$",
-    Hint.SIDEBAR: r"side ?(bar|box|col|column|panel|content)"
-    r"|\b(aside|(left|right) ?rail)\b|^(side|rail|secondary)$"
-    r"|\bwidget area",
+    Hint.SIDEBAR: r"side ?(bar|box|col|column|panel|content)|\bwidget area"
+    r"|\b(aside|(left|right) ?rail)\b|^(side|rail|secondary)$",
     Hint.COLUMN: r"\b(left|right) ?(col|column|pane|panel|side|bar|box)\b|^(left|right)$"
     r"|\b(col|column) ?(left|right)\b|\b(related|quick ?links)\b",
     Hint.STAMP: r"\b(last ?(updated?|modified|mod|reviewed)|time ?stamp|clock|cur(rent)? ?(date"
     r"|time)|date ?(stamp|modified|updated)|(page|post|revision) ?date|updated)\b",
     Hint.COUNTER: r"\b(hits?|views?|visitors?|visits?|comments?|likes?|shares?|downloads?) "
     r"?count(er)?\b|^(hits|page ?views)$",
-    Hint.NUMBER: r"^counter$",
 }
 _PATTERNS = {hint: re.compile(pattern) for hint, pattern in _NAMES.items()}
 _MAIN_ID = re.compile(
@@ -112,15 +111,12 @@ _DESCRIPTION = re.compile(
     r"|\b(card|panel|table|accordion|box|tab|chart|figure|field) (header|footer)\b"
     r"|^(tag|category|topic|term|type|icon|fa|bg|text|pull|float|align|border|margin|padding) "
 )
-_NARROW_COLUMN = re.compile(
-    r"(?:^|[\s:])(?:(?:col|grid-col|col-(?:sm|md|lg|xl)|span|large|medium|grid)[-_]?[1-4]"
-    r"|[\w-]*one-(?:third|fourth|quarter)|(?:three|four) columns)(?:\s|$)"
-)
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _HIDING_CLASS = re.compile(
     r"(?:^|\s)(?:(?:usa-)?sr-only|visually-?hidden|element-(?:invisible|hidden)"
-    r"|screen-reader-text|offscreen|hidden|hide|material-(?:icons|symbols)[\w-]*|linenos?)(?:\s|$)"
+    r"|screen-reader-text|offscreen|hidden|hide|material-(?:icons|symbols)[\w-]*|linenos?|printfooter"
+    r"|\S*honeypot|\w+_validation_container)(?:\s|$)"
 )
 # Hidden until clicked, but content all the same.
 _FOLDED = re.compile(
@@ -133,6 +129,8 @@ Attributes = dict[str, str | None]
 def hints(tag: str, attributes: Attributes) -> frozenset[Hint]:
     get = attributes.get
     found = _named(tag, get("role"), get("id"), get("class"))
+    if "aria-label" in attributes and "cookie" in (get("aria-label") or "").lower():
+        found |= {Hint.COOKIES}
     if "aria-roledescription" in attributes and get("aria-roledescription") == "carousel":
         found |= {Hint.CAROUSEL}
     if Hint.HIDDEN in found or "style" in attributes or "hidden" in attributes:
@@ -147,8 +145,8 @@ def _named(tag: str, role: str | None, id_: str | None, classes: str | None) -> 
         found.update(_hints_of_name(name))
     if id_ and _MAIN_ID.fullmatch(_spelled_out(id_)):
         found.add(Hint.MAIN_ID)
-    if classes and _NARROW_COLUMN.search(classes):
-        found.add(Hint.NARROW)
+    if id_ == "counter":  # as a class, it is more often a statistic on show
+        found.add(Hint.COUNTER)
     if classes and _HIDING_CLASS.search(classes):
         found.add(Hint.HIDDEN)
     return frozenset(found)

@@ -1,6 +1,7 @@
 """A version's bytes as a Page: blocks that know their region and their box."""
 
 import re
+from itertools import pairwise
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -14,6 +15,7 @@ from cdxtally.apps.changes.rules import Rules
 from cdxtally.names import is_http
 
 _BLOCK_LIMIT = 50_000
+_STEP_NUMBER = re.compile(r"(?:\w+ )?\d\d?(?:[.):] |[.):]?$)")
 _ARCHIVE_MARKS = ("WAYBACK TOOLBAR", "FILE ARCHIVED ON", "wombat.js", "__wm.", "WB Insert")
 # A refresh that waits half a minute or more reloads a page, and does not forward it.
 _REFRESH = re.compile(r"""\s*[0-2]?\d\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
@@ -52,6 +54,7 @@ def read_page(tree: LexborHTMLParser, url: str, rules: Rules) -> Page:
     assign_regions(layout)
     assign_boxes(layout)
     _note_sections(blocks)
+    _note_steps(blocks)
     headline = "" if layout.headline is None else blocks[layout.headline].text
     return Page(title, headline, blocks, _refresh_target(tree, base, url), language, _robots(tree))
 
@@ -59,10 +62,8 @@ def read_page(tree: LexborHTMLParser, url: str, rules: Rules) -> Page:
 def _language(tree: LexborHTMLParser) -> str:
     root = tree.css_first("html")
     names = root.attributes if root else {}
-    found = re.match(
-        r"[a-z]{2,3}\b",
-        (names.get("lang") or names.get("xml:lang") or "").lower().replace("_", "-"),
-    )
+    declared = (names.get("lang") or names.get("xml:lang") or "").lower()
+    found = re.match(r"[a-z]{2,3}(?![a-z])", declared)
     return found[0] if found else ""
 
 
@@ -103,3 +104,10 @@ def _note_sections(blocks: list[Block]) -> None:
         elif not is_item:
             is_label = block.text.endswith(":") or block.tag in ("caption", "dt", "summary")
             label = block.text if is_label and len(block.text) < 80 else ""
+
+
+def _note_steps(blocks: list[Block]) -> None:
+    """A step's number may be typed before its text, or stand in an element of its own."""
+    for before, block in pairwise(blocks):
+        is_numbered = not block.is_heading and _STEP_NUMBER.match(block.text)
+        block.is_step |= bool(is_numbered or _STEP_NUMBER.fullmatch(before.text))

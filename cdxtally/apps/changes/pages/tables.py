@@ -10,7 +10,7 @@ from cdxtally.apps.changes.pages.containers import Container
 from cdxtally.apps.changes.pages.names import Attributes, Hint
 
 _ROW_LIMIT, _HEADED_ROW_LIMIT = 600, 3000  # characters. A longer row lays out the page
-_HARMLESS = {Hint.HEADER, Hint.COLUMN, Hint.NARROW, Hint.STAMP}
+_HARMLESS = {Hint.HEADER, Hint.COLUMN, Hint.STAMP}
 _PICTURED_MARK = re.compile(
     r"(?<![a-z])(?:(?P<yes>check(?:mark)?|tick|yes)|cross|close|times|xmark)(?![a-z])|^no\b", re.I
 )
@@ -39,7 +39,7 @@ def join_cells(
 ) -> tuple[str, ...]:
     """Make the last blocks one if `row` holds data. Returns the table's header from now on."""
     cells, parts = row.children, blocks[row.start :]
-    row.children = [cell for cell in cells if cell.end > cell.start]
+    row.children = [cell for cell in cells if cell.end > cell.start or cell.has_icon]
     texts = tuple(" ".join(b.text for b in blocks[c.start : c.end] if b.text) for c in cells)
     is_header = in_head or all(cell.tag == "th" for cell in row.children)
     if len(cells) < 2 or not parts or not _is_data(row, parts, len(columns) == len(cells)):

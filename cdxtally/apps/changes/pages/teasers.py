@@ -23,13 +23,13 @@ def are_teasers(blocks: list[Block], least: int = 2) -> bool:
 
 
 def _is_headline(block: Block) -> bool:
-    if block.linked and block.linked >= 0.4 * len(block.text):
+    if block.linked >= 0.4 * len(block.text) and any(k.kind == "link" for k in block.links):
         return True
     return any(link.text and block.text.startswith(link.text) for link in block.links)
 
 
 def items_of(layout: PageLayout, part: Container) -> list[list[Block]]:
-    """The teasers that `part` lists, if they are dated or follow the page's own article."""
+    """The teasers that `part` lists, if they are dated, pictured, or follow the page's article."""
     if len(part.children) < 2 or layout.blocks[part.start].region != PageRegion.MAIN:
         return []
     items = _items(part)
@@ -38,10 +38,12 @@ def items_of(layout: PageLayout, part: Container) -> list[list[Block]]:
     enough = max(2 if all(len(card) > 1 for card in cards) else 3, 0.75 * len(items[:_SAMPLE]))
     if len(cards) < enough or any(item.holds(layout.headline) for item in items):
         return []
+    if any((lead := _lead_of(card)) and urls.is_document(lead.url) for card in cards):
+        return []
     is_dated = sum(bool(_date_of(card, layout.language)) for card in cards) >= enough
-    if is_dated or (
-        sum(map(_leads_to_an_article, cards)) > len(cards) / 2 and _follows_article(layout, part)
-    ):
+    is_pictured = len(cards) > 2 and all(map(_has_picture, cards))
+    has_headlines = sum(map(_has_headline, cards)) >= len(cards) / (3 if is_pictured else 2)
+    if is_dated or (has_headlines and (is_pictured or _follows_article(layout, part))):
         return [layout.blocks_in(item) for item in items]
     return []
 
@@ -86,10 +88,14 @@ def _lead_of(blocks: list[Block]) -> Link | None:
     return max(links, key=lambda link: link[:2])[2] if links else None
 
 
-def _leads_to_an_article(card: list[Block]) -> bool:
+def _has_picture(card: list[Block]) -> bool:
+    return any(link.kind == "image" and not link.decoration for b in card for link in b.links)
+
+
+def _has_headline(card: list[Block]) -> bool:
     """A person's or a tool's name is shorter than a headline."""
     lead = _lead_of(card)
-    if not lead or urls.is_document(lead.url) or card[0].tag == "tr":
+    if not lead or card[0].tag == "tr":
         return False
     return max(len(lead.text.split()), 0 if lead.text.isascii() else len(lead.text) // 8) >= 4
 

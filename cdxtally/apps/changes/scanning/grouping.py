@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.comparing import scoring
-from cdxtally.apps.changes.model import Change, Comparison, Filter
+from cdxtally.apps.changes.model import FURNITURE, Change, Comparison, Filter
 from cdxtally.apps.changes.text import words
 
 _MARKED_CHANGES = 300  # a page with more was rewritten, and its lighter changes do not decide
@@ -22,7 +22,6 @@ _SLOT_PAGES, _SLOT_SHARE = 20, 0.5
 _NEVER_ALIKE = (Filter.DATE, Filter.COUNTER, Filter.SESSION_TOKEN, Filter.INVISIBLE, Filter.ASSET)
 # These guess at an editor's work, so one page's is not hidden behind another's.
 _EDITORIAL = (Filter.COPY_EDIT, Filter.CONTACT, Filter.MOVED_FILE, Filter.REORDERING)
-_FURNITURE = (Filter.NAVIGATION, Filter.HEADER, Filter.FOOTER, Filter.SIDE_BOX)
 
 Spread = Mapping[str, int]
 
@@ -114,7 +113,7 @@ def settle(comparison: Comparison, spread: Spread) -> Group | None:
 def _is_its_own(change: Change, marks: _Marks, spread: Spread, site_pages: int) -> bool:
     if spread.get(marks.edit, 0) >= _GROUP_PAGES:
         return False
-    if change.filter in _FURNITURE:  # unless that part differs on most pages
+    if change.filter in FURNITURE:  # unless that part differs on most pages
         return spread.get(marks.kind, 0) < max(_SLOT_PAGES, _SLOT_SHARE * site_pages)
     return not change.filter or change.filter in _EDITORIAL
 
@@ -131,14 +130,13 @@ def _group_of_edits(live: list[tuple[Change, _Marks]]) -> Group:
 def _group_of_noise(marked: list[tuple[Change, _Marks]], spread: Spread) -> Group | None:
     candidates = []
     for change, marks in marked:
+        is_template = change.filter == Filter.REPEATED
         alike, general = spread.get(marks.edit, 0), marks.kind or marks.slot
         # A box that draws its items at random would otherwise make a group of each item.
         if alike >= max(_GROUP_PAGES, spread.get(general, 0) / 5):
             group = Group(marks.edit, f"{change.filter}: {_shared_summary(change)}")
-            candidates.append((change.filter == Filter.REPEATED, True, alike, change.weight, group))
+            candidates.append((is_template, True, alike, change.weight, group))
         elif (pages := spread.get(general, 0)) >= _GROUP_PAGES and change.filter not in _EDITORIAL:
             group = Group(general, f"{change.filter}: not alike on all; on one, {change.summary}")
-            candidates.append(
-                (change.filter == Filter.REPEATED, False, pages, change.weight, group)
-            )
+            candidates.append((is_template, False, pages, change.weight, group))
     return max(candidates)[-1] if candidates else None

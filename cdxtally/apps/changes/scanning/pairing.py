@@ -48,7 +48,7 @@ def _successive_versions(catalog: Catalog) -> Iterator[Pair]:
 
 
 def _resolved(catalog: Catalog, rows: Iterable[Any]) -> Iterator[tuple[int, StoredCapture, bool]]:
-    """ "Not modified" that names no original means the last page seen, even across an error."""
+    """A 304 that names no original means the last page seen, even across an error."""
     last_page = None
     for _, crawl, stored, is_part_of_rename in rows:
         capture = with_body(catalog, stored)

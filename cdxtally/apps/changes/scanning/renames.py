@@ -112,9 +112,8 @@ def _likenesses(
     for (arrival, other_capture, other_size), count in shared.most_common(3):
         new_url = capture_by_id(catalog, other_capture).url
         score = count / max(size, other_size)
-        has_clue = urls.page_key(new_url) == target or urls.file_name(new_url) == urls.file_name(
-            old_url
-        )
+        has_same_name = urls.file_name(new_url) == urls.file_name(old_url)
+        has_clue = has_same_name or urls.page_key(new_url) == target
         if score >= (_ALIKE_WITH_A_CLUE if has_clue else _ALIKE):
             found.append((score + has_clue, departure, arrival))
     return found

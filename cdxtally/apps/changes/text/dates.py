@@ -21,6 +21,7 @@ TIME = (
     r"(?:\d\d?(?::|\s?h\s?)\d\d(?::\d\d(?:\.\d+)?)?(?!\d)(?:\s?[ap]\.?m\b\.?|min|\s(?:uhr|uur|h)\b)?"
     rf"|\d\d?\s?[ap]\.?m\b\.?){_ZONE}(?:\s?[+-]\d\d:?\d\d{_ZONE}(?:\s\([a-z ]+time\))?)?"
 )
+_AMOUNT = r"(?:\w+[ ']){0,2}\w+"
 _OF = r"(?:de\s|del\s|of\s|d')?"
 # Each shape has a word in it, which must be a month's name. Without a year it must be in one
 # of the page's likely languages: with forty to choose from, too many words would be.
@@ -39,9 +40,13 @@ _NUMERIC = (
     rf"|\d\d?\.\s?\d\d?\.\s?{YEAR}|\d+\s?[年년]\s?\d\d?\s?[月월](?:\s?\d\d?\s?[日일])?"
     r"(?:\s?(?:星期.|\(.\)|.曜日|.요일))?"
     rf"|(?:ngày\s)?\d\d?\sth(?:án)?g\s\d\d?,?\s(?:năm\s)?{YEAR}"
-    r"|(?:(?:about\s|over\s)?(?:\d+|an?|one)\s?(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|month"
+)
+_AGO = (
+    r"(?:(?:about\s|over\s)?(?:\d+|an?|one)\s?(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|month"
     r"|year|[mhdw])s?,?\s)+ago|yesterday|just now|last (?:week|month|year)$"
 )
+# People plan for round minutes, or for a minute from midnight.
+_ODD_TIME = re.compile(r"\d[:h](?!01|59)\d[1-46-9]|\d:\d\d:(?!00|59)\d\d")
 
 
 def _compiled(shape: str) -> re.Pattern[str]:
@@ -50,7 +55,7 @@ def _compiled(shape: str) -> re.Pattern[str]:
 
 _NAMED = [(_compiled(shape), shape in _WITH_A_YEAR) for shape in (*_WITH_A_YEAR, *_PARTIAL)]
 _IN_NUMBERS, _TIME = _compiled(_NUMERIC), _compiled(TIME)
-_MAY_HAVE_ONE = re.compile(r"\d| ago|yesterday|just now|last ", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
 _WEEKDAY = re.compile(rf"(?<![\w-])({_NAME}(?:-feira)?)\.?,?\s(?:den\s)?(?={MOMENT})")
 _BETWEEN = re.compile(
     rf"(?<={MOMENT})[\s,@-]{{1,3}}(?:(?:at|à|um|om|às|alle|a las|de|kl\.?|[вo])\s)?(?={MOMENT})"
@@ -58,14 +63,17 @@ _BETWEEN = re.compile(
 
 
 def has_date(text: str, language: str = "") -> bool:
-    return bool(_MAY_HAVE_ONE.search(text)) and any(_spans(text, language))
+    return any(_spans(text, language))
+
+
+def is_date(text: str, language: str) -> bool:
+    text = " ".join(text.split())
+    return len(text) < 60 and has_date(text, language) and not without_dates(text, language).strip()
 
 
 @lru_cache(maxsize=64)
 def marked(text: str, language: str = "") -> str:
     """The text, as long as it was, with each date and time written over with MOMENT."""
-    if not _MAY_HAVE_ONE.search(text):
-        return text
     digits = text if text.isascii() else re.sub(r"\d", lambda at: str(int(at[0])), text)
     for start, end in list(_spans(digits, language)):
         text = text[:start] + MOMENT * (end - start) + text[end:]
@@ -76,6 +84,16 @@ def marked(text: str, language: str = "") -> str:
 
 def without_dates(text: str, language: str = "") -> str:
     return re.sub(f"{MOMENT}+", " ", marked(text, language))
+
+
+def without_clock_readings(text: str, language: str) -> str:
+    """Without what a machine wrote: "3 days ago", or a date with a time such as 10:47."""
+    for found in re.finditer(f"{MOMENT}+", marked(text, language)):
+        moment = text[found.start() : found.end()]
+        is_odd = _ODD_TIME.search(moment) and not _TIME.fullmatch(moment)
+        if is_odd or _time_gone_by(language).fullmatch(moment):
+            text = text[: found.start()] + " " * len(moment) + text[found.end() :]
+    return text
 
 
 def in_one_form(text: str, language: str) -> str:
@@ -103,6 +121,11 @@ def covered(found: re.Match[str]) -> str:
 
 
 def _spans(text: str, language: str) -> Iterator[tuple[int, int]]:
+    has_digit = _DIGIT.search(text)
+    if len(text) < (200 if has_digit else 60):
+        yield from (found.span() for found in _time_gone_by(language).finditer(text))
+    if not has_digit:
+        return
     yield from (found.span() for found in _IN_NUMBERS.finditer(text))
     own = _own(language)
     for shape, has_year in _NAMED:
@@ -110,8 +133,6 @@ def _spans(text: str, language: str) -> Iterator[tuple[int, int]]:
         for found in shape.finditer(text):
             if any(found["month"].casefold() in _months(name) for name in languages):
                 yield found.span()
-    for name in own[1:] if len(text) < 80 else ():
-        yield from (found.span() for found in _time_gone_by(name).finditer(text))
 
 
 @lru_cache(maxsize=256)
@@ -140,15 +161,20 @@ def _weekdays(language: str) -> frozenset[str]:
     return frozenset(name[:length] for name in names for length in (3, 4, 5, None))
 
 
-@cache
+@lru_cache(maxsize=64)
 def _time_gone_by(language: str) -> re.Pattern[str]:
     """Such as "il y a 3 jours". The counts bring out each plural form."""
     phrases = {
         format_timedelta(
-            timedelta(seconds=-count * unit), threshold=1, add_direction=True, locale=language
+            timedelta(seconds=-count * unit), threshold=1, add_direction=True, locale=name
         )
+        for name in _own(language)[1:]
         for unit in (1, 60, 3600, 86400, 7 * 86400, 30 * 86400, 365 * 86400)
         for count in (1, 2, 3, 5, 11)
     }
-    shapes = {re.sub(r"\d+", r"\\d+", re.escape(phrase)) for phrase in phrases}
-    return _compiled("|".join(sorted(shapes, key=lambda shape: (-len(shape), shape))))
+    # Inside the phrase, a few words may stand for the number: "vor über einer Woche".
+    shapes = {
+        re.sub(r"\d+", lambda at: _AMOUNT if at.start() else r"\d+", re.escape(phrase))
+        for phrase in phrases
+    }
+    return _compiled("|".join([_AGO, *sorted(shapes, key=lambda shape: (-len(shape), shape))]))

@@ -4,51 +4,59 @@ A date is never noise by itself. The words around it must say that it is a stamp
 """
 
 import re
+from itertools import pairwise
 
 from cdxtally.apps.changes.text import dates
 from cdxtally.apps.changes.text.dates import MOMENT, TIME, YEAR
 
 # The stems of "updated", "changed", "checked", "published" and "generated", in many languages.
 _CUE = re.compile(
-    r"\b(?:updat|modif|revi(?:s|ew)|edit(?:ed|[óa])|édit|edytow|changed|refreshed|checked|publi(?:sh|é|ca)|posted"
-    r"|last (?:change|edit|build|commit|sync)|built(?: from)?|compiled|genera[td]|created"
-    r"|printed|rendered|submitted|accessed|retrieved|as of|today(?:'s date| is)"
-    r"|(?:current|local|server) (?:date|time)"
-    r"|metadata|version du|mise?s? à jour|révis|vérifié|généré|données au|a[ck]?tuali[sz]|aggiorna"
-    r"|pubblicat|(?:ge)?änder|bearbeite|überarbeite|veröffentlich|erstellt|(?:daten)?stand\b"
-    r"|créé|maj\b|mise? en ligne|bewerkt|muutettu|отредакт"
-    r"|bijgewerkt|(?:ge)?wijzig|gepubliceerd|[ou]p+dater|ändrad|granskad|ændret|endret|päivite"
+    r"\b(?:updat|modif|revi(?:s|ew)|edit(?:ed|[óa])|changed|refreshed|checked|publi(?:sh|é|ca)"
+    r"|posted|last (?:change|edit|build|commit|sync)|built(?: from)?|compiled|genera[td]|created"
+    r"|printed|rendered|submitted|accessed|retrieved|committed|as of|today(?:'s date| is)|metadata"
+    r"|(?:current|local|server) (?:date|time)|version du|mise?s? à jour|révis|vérifié|généré|édit"
+    r"|données au|consulté|créé|maj\b|(?:mise?|entrée) en ligne|a[ck]?tuali[tsz]|aggiorna|pubblicat"
+    r"|(?:ge)?änder|bearbeite|überarbeite|veröffentlich|erstellt|verfasst|abgerufen|edytow"
+    r"|(?:daten)?stand\b|bewerkt|bijgewerkt|geplaatst|(?:ge)?wijzig|gepubliceerd|[ou]p+dater"
+    r"|ändrad|granskad|ændret|endret|päivite|muutettu|отредакт"
     r"|muokattu|zaktualiz|z?modyfik|změn|frissít|módosít|güncelle|diperbarui|cập nhật|diweddar"
     r"|обновл|измен[её]н|опублик|оновл|ενημ[έε]ρ|τροποπ|تحديث|עדכון|עודכן|अपडेट|อัปเดต|ปรับปรุง"
-    r"|\w{0,8}(?:更新|修改|发布|發布|수정|업데이트))\w{0,8}",
+    r")\w{0,8}|[^\W\d]{0,8}(?:更新|修改|发布|發布|수정|업데이트)[^\W\d]{0,8}",
     re.IGNORECASE,
 )
 _PAGE = (
     r"(?:web)?(?:page|site)|p[áa]gina|seite|sidan?|sivu\w*|stron\w|стран\w+|conten[tu]\w*"
-    r"|do[ck]ument\w*"
+    r"|do[ck]ument\w*|article"
 )
-_IS_TO_COME = r"be|to|not?|ab|bis|dès|ser[aá]\w*|wird"
+_ABOUT_THE_PAGE = re.compile(rf"(?i:\b(?:{_PAGE})\b|^\s*th(?:is|ese)\b|as of $)| Last ")
+_IS_TO_COME = re.compile(r"\b(?:be|to|not|after|ab|bis|dès|ser[aáo]\w*|wird)\b")
 # The other words of a stamp: "last", "date", and short ones that only join them.
 _STAMP_WORD = re.compile(
-    rf"{_PAGE}|dat[ae](?:set)?|datum|fecha|дата|information|file|post|report|this|cette|diese|esta"
-    r"|wurde|pour|fois|commit|automatically|current|accurate|valid|next|last|derni\w+"
-    rf"|(?:zu)?letzt\w*|[uú]ltim\w+|laatst\w*|(?!(?:{_IS_TO_COME})$)[^\W\d]{{1,3}}",
+    rf"{_PAGE}|dat[ae](?:set)?|datum|fecha|дата|information|file|post|report|this|cette|diese"
+    r"|esta|wurde|pour|fois|commit|automatically|current|accurate|valid|next|last|derni\w+"
+    rf"|(?:zu)?letzt\w*|[uú]ltim\w+|laatst\w*|(?!not?$)[^\W\d]{{1,3}}",
     re.IGNORECASE,
 )
-# A date, and the words on either side of it as far as a full stop or a separator.
-_WORDS = rf"(?:(?!\s-\s|\.\s)[^|·•。(){MOMENT}]){{0,120}}"
-_DATED_PHRASE = re.compile(rf"(?P<before>{_WORDS}){MOMENT}++(?=(?P<after>{_WORDS}))")
+_PHRASE = re.compile(r"(?:(?!\s-\s|\.\s)[^|·•。()])+")
+_KEYWORD = re.compile(r"\$(?:Id|Date|Revision): .* \$")  # of CVS or Subversion
 _COMMIT = r"(?<![\w.-])(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,40}\b|\([\da-f]{7,12}\)"
 # These say when, but only beside a cue.
 _ROUGH_MOMENT = re.compile(
     rf"{_COMMIT}|\b20\d{{6,12}}\b|(?<=is )[A-Z]\w+day\b|(?<=[Rr]evision )\d+\b|\b\d\d\.\d\d\.\d\d\b"
+    r"|\b(?:today|this week|aujourd'hui|hier|cette semaine|heute|gestern|hoy|ayer|oggi|ieri)\W*$"
     rf"|\b\d\d?/{YEAR}|\b{YEAR}-\d\d\b|(?:(?<=[dw]ed )|(?<=ated )|(?<=ed: )){YEAR}(?=\W*$)"
 )
 _CREDIT = r"(?i:by|par|von|por|da|di|door|av)"
-_AUTHOR = re.compile(rf"^[\s,]*{_CREDIT}\s[\w@.'-]+(?:\s[A-Z][\w.'-]*){{0,3}}")
-_MAKER = re.compile(r"\s(?:by|for|with)\s[\w .-]{1,35}?(?=\s(?:on|at|in)\s|[\s:]*$)")
-_GOES_ON = re.compile(rf",?\s(?!(?:{_CREDIT}|using|for|and|dans|edit)\b)[^\W\dA-Z]+\s[^\W\d]")
+_AUTHOR = re.compile(rf"\b(?:{_CREDIT}|with)\s(?:the\s\w+\s)?[\w@.'-]+(?:\s[A-Z][\w.'-]*){{0,3}}")
+_CREDITED = re.compile(
+    rf"^\W*(?:\w+(?:ed|en|[éto]) )?{_CREDIT}:? [A-ZÀ-Þ]|^[A-ZÀ-Þ][\w-]+, (?:le|den)\s*$"
+)
+# A sentence, a label with its value, or a date that sets a limit.
+_IS_NO_BYLINE = re.compile(r"(?i)\b(?:by|from|before|after|ab|bis|dès|desde)\W*$|[.:]\s*$")
+_BYLINE_WORDS = re.compile(r"(?:\b(?:in|on|at|le|am|el|date|time|print)\b|\d+\s?min\b|\W)*", re.I)
+_GOES_ON = re.compile(rf",?\s(?!(?:{_CREDIT}|using|for|and|dans|edit|last)\b)[^\W\dA-Z]+\s[^\W\d]")
 _PUBLISHED = re.compile(r"publi|posted|veröff", re.IGNORECASE)
+_SAYS_MORE = re.compile(rf"(?i:{_PUBLISHED.pattern}).*{_AUTHOR.pattern}|{MOMENT} ?: ?\w")
 _GENERATED = re.compile(r"generat|généré|built|created (?:by|with|using)", re.IGNORECASE)
 _COPYRIGHT = re.compile(
     rf"(?:©|\(c\)|\bcopyright)[\s©]*{YEAR}(?:\s?[-,]\s?(?:{YEAR}|\d\d\b))?|{YEAR}\s?©",
@@ -66,11 +74,14 @@ _DEADLINE = re.compile(
     r"deadline|effective|expir|hearing|meeting|compliance|schedule|period|timeline"
     r"|\b(?:due|clos(?:es?|ing)|opens|opening|when|hours|starts?|ends?|begins|dates)\b"
     r"|l[ií]mite|échéance|clôture|vigueur|horaire|frist|termin|öffnungs|gültig|plazo|prazo|vigor"
-    r"|jusqu|avant le|schluss|hasta"
+    r"|\b(?:until|apply|register)\b|prochain|nächst|próxim|jusqu|avant le|schluss|hasta"
     r"|séance|sitzung|réunion|reuni[oó]n|horario|scadenza|uiterlijk|срок|締切|期限|截止|마감",
     re.IGNORECASE,
 )
 _VERSION = re.compile(r"(?i)\b(?:v|version\s|release\s)?\d+(?:\.(?:\d+|x))+\b")
+_EDITION = re.compile(
+    r"(?i)\b(?:v|(?:version|revision|release):? )\d+\.\d|(?<![\d.])\d\d?(?:\.\d\d?){2,3}(?!\.?\d)"
+)
 _FILE_SIZE = re.compile(
     r"(?<![^\s|])(?:-|\d[\d.,]*\s?(?:[kmgt]?i?b?|bytes))(?=\s*(?:\||$)|\s\D)", re.I
 )
@@ -87,9 +98,36 @@ def names_a_deadline(label: str) -> bool:
 
 def names_a_stamp(label: str) -> bool:
     """Whether a column's title, or the line above a date, says that the date is a stamp."""
-    words = re.findall(r"\w+", _CUE.sub(" ", label))
     has_cue = _CUE.search(label) and not _PUBLISHED.search(label)
-    return bool(has_cue) and all(map(_STAMP_WORD.fullmatch, words))
+    return bool(has_cue) and _has_only_stamp_words(label)
+
+
+def is_byline(rest: str, is_apart: bool) -> bool:
+    """Whether the rest of a dated line is a credit, a few words apart from the date, or nothing."""
+    if _BYLINE_WORDS.fullmatch(rest):
+        return True
+    if len(rest.split()) > 10 or _IS_NO_BYLINE.search(rest):
+        return False
+    is_apart = is_apart or bool(re.search(r"(?:^|[·•|])\s+(?:[·•|]|$)", rest))
+    return bool(_CREDITED.search(rest)) or (is_apart and ":" not in rest)
+
+
+def is_imprint(text: str, language: str, is_at_edge: bool) -> bool:
+    """A line that only says which version of a site or page this is.
+
+    English stamps are known by their words. In other languages, a label and a date at the top or
+    the end of the content will do.
+    """
+    if len(text) > 100 or text[0].isdigit() or is_small_print(text):
+        return False
+    if version := _EDITION.search(text):
+        is_label = not re.search(r"(?i)latest|current|stable|new|\.$", text)
+        is_alone = not (version.start() or re.search(r"[a-z]{4}", text[version.end() :]))
+        return is_label and (is_alone or (is_at_edge and len(text.split()) < 7))
+    if not is_at_edge or language in ("", "en") or names_a_deadline(text):
+        return False
+    label = dates.without_dates(text, language).strip(" .")
+    return text.startswith(f"{label} ") and label.count(" ") < 3 and not re.search(r"\d", label)
 
 
 def without_versions(text: str) -> str:
@@ -105,61 +143,47 @@ def without_file_facts(text: str, language: str) -> str:
 
 def without_stamps(text: str, language: str, links_to_commit: bool = False) -> str:
     text = _COPYRIGHT.sub(" ", text)
-    if re.fullmatch(r"\$(?:Id|Date|Revision): .* \$", text):  # a keyword of CVS or Subversion
-        return ""
-    if links_to_commit and re.fullmatch(r".{0,100}\([\da-f]{7,12}\)", text):
+    if _KEYWORD.fullmatch(text) or (links_to_commit and len(text) < 130 and text[-1:] != "."):
         return ""
     if not _CUE.search(text):
         return text
     marked = _ROUGH_MOMENT.sub(dates.covered, dates.marked(text, language))
     marked = re.sub(rf"(?<=\w) \| (?={MOMENT})", " : ", marked)  # a label's cell, and its value
-    spans = [span for phrase in _DATED_PHRASE.finditer(marked) if (span := _stamp_in(phrase))]
-    if not spans:
-        return text
-    # A program's line goes on with its version, or with a commit's subject, hash and author.
-    start, end = spans[0]
-    if len(text) < 400 and (links_to_commit or re.search(_COMMIT, text)):
-        return text[:start]
-    if not start and _GENERATED.search(text, 0, end) and not text[end:].startswith(":"):
-        return dates.without_dates(without_versions(text[end:]), language)
-    pieces, done = [], 0
-    for start, end in spans:
-        pieces.append(text[done:start])
-        author = None if _PUBLISHED.search(text, start, end) else _AUTHOR.match(text[end:])
-        done = max(done, end + (author.end() if author else 0))
-    return " ".join([*pieces, text[done:]])
+    for phrase in reversed([found for found in _PHRASE.finditer(marked) if _is_stamp(found[0])]):
+        start, end = phrase.span()
+        if len(text) < 400 and (links_to_commit or re.search(_COMMIT, text[start:])):
+            text = text[:start]  # it goes on with the commit's subject and author
+            continue
+        # Words that are not a stamp's stay, so that a change in them is seen.
+        says_more = _SAYS_MORE.search(phrase[0])
+        rest = (phrase[0] if says_more else _AUTHOR.sub(" ", phrase[0])).replace(MOMENT, "")
+        rest = rest if says_more or not _has_only_stamp_words(rest) else ""
+        text = f"{text[:start]} {rest} {text[end:]}"
+        if _GENERATED.search(phrase[0]) and ":" not in rest:
+            text = without_versions(text)
+    return text
 
 
-def _stamp_in(phrase: re.Match[str]) -> tuple[int, int] | None:
-    """The date, and the cue that stands before it or, in some languages, after it."""
-    before, after = phrase["before"], phrase["after"].partition(":")[0]
-    if names_a_deadline(before.replace("review due", "")):
-        return None
-    if _CUE.search(before):
-        if _GOES_ON.match(after) and before.lower() != "as of ":
-            return None
-        if (start := _start_of_stamp(before)) is not None:
-            return phrase.start() + start, phrase.end()
-        # Words that are not known stay, so that a change in them is still seen.
-        is_stamp = len(before.split()) <= 3 or re.search(rf"(?i)\b(?:{_PAGE})\b", before)
-        if is_stamp and not re.search(rf"\b(?:{_IS_TO_COME})\b", before):
-            return phrase.end("before"), phrase.end()
-        return None
-    if len(after) < 25 and names_a_stamp(before + _AUTHOR.sub("", after)):
-        return phrase.start(), phrase.end("after")
-    return None
+def _is_stamp(phrase: str) -> bool:
+    gaps = re.split(f"{MOMENT}+", phrase)
+    if _IS_TO_COME.search(gaps[0]) or names_a_deadline(gaps[0].replace("review due", "")):
+        return False
+    return any(_stamps_the_page(before, after) for before, after in pairwise(gaps))
 
 
-def _start_of_stamp(before: str) -> int | None:
-    """Read back from the date. "The rule was revised on" has a subject, and it is not the page."""
-    text = _CUE.sub(dates.covered, _MAKER.sub(lambda found: " " * len(found[0]), before))
-    start = len(text)
-    for word in reversed(list(re.finditer(rf"\w+|{MOMENT}+", text))):
-        if MOMENT not in word[0] and not _STAMP_WORD.fullmatch(word[0]):
-            break
-        if "," in text[word.end() : start] and MOMENT in text[start:]:
-            break
-        start = word.start()
-    subject = text[:start].rstrip()
-    is_apart = not subject[-1:].isalpha() or " " not in subject or " Last " in before
-    return start if is_apart and MOMENT in text[start:] else None
+def _stamps_the_page(before: str, after: str) -> bool:
+    """Takes the words around a date. "The rule was revised on" has a subject of its own."""
+    if not _CUE.search(before + after):
+        return False
+    if _ABOUT_THE_PAGE.search(before):
+        return True
+    if not _CUE.search(before):  # in some languages it follows the date
+        return _has_only_stamp_words(_AUTHOR.sub(" ", f"{before} {after}"))
+    clause = before.rpartition(", ")[2]
+    lead = _AUTHOR.sub(" ", clause if _CUE.search(clause) else before)
+    is_label = len(re.findall(r"\w+", lead)) <= 3 or _has_only_stamp_words(lead)
+    return is_label and not _GOES_ON.match(after)
+
+
+def _has_only_stamp_words(text: str) -> bool:
+    return all(map(_STAMP_WORD.fullmatch, re.findall(r"\w+", _CUE.sub(" ", text))))

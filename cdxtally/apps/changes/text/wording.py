@@ -26,6 +26,7 @@ _SAME_MEANING = {word: group[0] for group in map(str.split, _SYNONYMS.split(",")
 # Case tells these apart: mW and MW, Mb and MB.
 _UNIT = re.compile(r"(?<=\d)\s?([mM](?=[A-Z][a-z]?\b)|(?:[KMGTk])[bB](?=\b|ps))")
 _SIGN = re.compile(r"(?<![\w/:-])\d+([/:-])\d+(?![\w/:-])")  # a half, or one to two
+_NUMBERING = re.compile(r"^(?:(?:Figure|Table|Example|Chapter) [\d.-]+[.:]|(?:\d\d?\.)+)\s")
 _SEQUENCE = re.compile(r"\b(?:first|then|next|finally|before|after)\b|(?:^|\s)\d\d?[.)]\s", re.I)
 
 
@@ -71,8 +72,8 @@ def _changes_a_quantity(old: str, new: str) -> bool:
 
 
 def is_renumbered(old: str, new: str) -> bool:
-    """Whether two headings differ only in their section numbers."""
-    before, after = (re.sub(r"^(?:\d\d?\.)+\s", "", text) for text in (old, new))
+    """Whether two headings or captions differ only in their numbers."""
+    before, after = (_NUMBERING.sub("", text) for text in (old, new))
     return bool(before) and before == after
 
 

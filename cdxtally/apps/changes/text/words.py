@@ -49,11 +49,8 @@ def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Run]:
         if step.tag != "equal" and runs and not runs[-1].equal:
             previous = runs.pop()
             old_start, new_start = previous.old.start, previous.new.start
-        runs.append(
-            Run(
-                step.tag == "equal", slice(old_start, step.src_end), slice(new_start, step.dest_end)
-            )
-        )
+        sides = slice(old_start, step.src_end), slice(new_start, step.dest_end)
+        runs.append(Run(step.tag == "equal", *sides))
     return runs
 
 

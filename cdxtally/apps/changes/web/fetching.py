@@ -47,9 +47,8 @@ def fetch(given: str, allow_private: bool) -> Document:
                     body, is_whole = read_body(response, PAGE_LIMIT, _SECONDS)
                     if not is_whole:
                         raise Unreadable(f"{shown(url)} is larger than {PAGE_LIMIT >> 20} MB")
-                    media_type, robots = (
-                        headers.get(n, "") for n in ("Content-Type", "X-Robots-Tag")
-                    )
+                    media_type = headers.get("Content-Type", "")
+                    robots = headers.get("X-Robots-Tag", "")
                     version = Version(body, url, status, media_type, robots=robots)
                     return Document(given, version, tuple(hops))
             if not is_http(url := urls.follow(url, headers["Location"])):
