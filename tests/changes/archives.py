@@ -28,8 +28,11 @@ def as_bytes(body):
     return body.encode() if isinstance(body, str) else body
 
 
-def pdf(*sheets, producer="one"):
-    """A PDF with these lists of lines. Readers rebuild the table of offsets that it lacks."""
+def pdf(*sheets, producer="one", picture=None):
+    """A PDF with these lists of lines. Readers rebuild the table of offsets that it lacks.
+
+    `picture` is the side of a grey square on each sheet, and a letter for its shade.
+    """
     kids = " ".join(f"{4 + 2 * n} 0 R" for n in range(len(sheets)))
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
@@ -38,6 +41,9 @@ def pdf(*sheets, producer="one"):
     ]
     for lines in sheets:
         text = "BT /F 10 Tf 14 TL 50 850 Td " + " ".join(f"({line})'" for line in lines) + " ET"
+        if picture:
+            side, shade = picture
+            text += f" BI /W {side} /H {side} /BPC 8 /CS /G ID {shade * side**2} EI"
         fonts = "/Resources<</Font<</F 3 0 R>>>>"
         objects.append(f"<</Type/Page/Parent 2 0 R{fonts}/Contents {len(objects) + 2} 0 R>>")
         objects.append(f"<</Length {len(text)}>>\nstream\n{text}\nendstream")

@@ -161,12 +161,18 @@ def test_a_revisit_stands_for_its_original(tmp_path):
         (lambda: "<p>" + "".join(f"<b a={n}>" for n in range(900)) + "<p>x" * 9000, "nested"),
         (lambda: "<p " + " ".join(f"a{n}=1" for n in range(9000)) + ">", "attributes"),
         (lambda: "<html>" + "<p>x" * 60_000, "paragraphs"),
+        (lambda: "<html>" + "<br>" * 400_001, "400000 tags"),
     ],
 )
 def test_a_monstrous_page_costs_one_row(tmp_path, body, cause):
     rows = scan(tmp_path, *exports(tmp_path, OLD, NEW | {"/": body()}))
     assert events(rows) == {"/": "unreadable", "/año": "changed", "/r.pdf": "changed"}
     assert cause in rows[-1]["reasons"]
+
+
+def test_many_closed_elements_are_not_deep_nesting(tmp_path):
+    body = "<p>" + "".join(f"<b class={n}>x</b> " for n in range(1500))
+    assert events(scan(tmp_path, *exports(tmp_path, OLD, OLD | {"/": body}))) == {"/": "changed"}
 
 
 def test_a_page_that_takes_too_long_costs_one_row(tmp_path, monkeypatch):

@@ -83,6 +83,27 @@ def test_an_encoding_is_no_change(text, encoding, declared):
     assert verdict(html, html.encode(encoding)).priority <= 0.01
 
 
+def test_the_versions_themselves_as_arguments(capfd):
+    assert main(["diff", "--source", "text", "<p>Ten wells", "<p>Two wells"]) == 0
+    assert json.loads(capfd.readouterr().out)["reasons"] == ["“Ten wells” became “Two wells”"]
+
+
+def test_the_compare_calls_result_has_the_same_limits(diff):
+    error = diff("<p>a", "<p>" + "word " * 3_000_000, "--html", 1, status=1)
+    assert "cannot compare: a page is larger than 10 MB" in error
+
+
+def test_a_text_too_long_to_align_is_replaced_as_a_whole(monkeypatch):
+    monkeypatch.setattr("cdxtally.apps.changes.text.words._WORK_LIMIT", 100)
+    old = "<p>" + "The wells are dry. " * 300
+    (change,) = compared(old + "Ten", old + "Two").changes
+    assert change.edits == ((change.old, change.new),) and not change.filter
+
+
+def test_letters_that_only_look_encoded_twice_stay():
+    assert decode("EspaÃ±ol à€€".encode()) == "Español à€€"
+
+
 def test_text_that_was_encoded_twice_is_repaired():
     assert decode("Español “ok” – SÃO".encode().decode("latin-1").encode()) == "Español “ok” – SÃO"
     assert decode("SÃO PAULO, château".encode()) == "SÃO PAULO, château"
@@ -182,6 +203,8 @@ def test_the_example_rules_load():
         ('patterns = ["("]', "not a regular expression"),
         ("key_terms = [1]", "list of texts"),
         ('known = ["a"]', "known change"),
+        ('default_key_terms = "no"', "remove its quotes"),
+        ('sites = ["a.gov"]', "sites must be tables"),
         ("version = 2", "upgrade cdxtally"),
     ],
 )

@@ -93,6 +93,17 @@ def test_a_pdf_with_no_text_is_compared_by_hash():
     assert verdict(pdf([]), pdf([], producer="two")).reasons == ["the file's hash changed"]
 
 
+def test_a_pdf_over_the_limit_is_compared_by_hash(monkeypatch):
+    monkeypatch.setattr("cdxtally.apps.changes.pages.pdf.PDF_LIMIT", 100)
+    assert verdict(pdf(["Ten wells."]), pdf(["Two wells."])).reasons == ["the file's hash changed"]
+
+
+@pytest.mark.parametrize(("side", "significant"), [(100, True), (10, False)])
+def test_a_pdfs_pictures_are_compared_but_not_its_icons(side, significant):
+    old, new = (pdf(["Ten wells."], picture=(side, shade)) for shade in "az")
+    assert verdict(old, new).significant is significant
+
+
 def history(tmp_path, boxes, texts=None):
     """Whether each step is significant, in order."""
     texts = texts or ["Ten wells."] * len(boxes)
@@ -112,6 +123,8 @@ SAYINGS = ["<p>Still waters run deep.</p>", "<p>Make hay in June.</p>", "<p>Look
     [
         (SAYINGS, [False, False]),
         (SAYINGS[:2], [True]),
+        ([f"<p>Today we suggest <a href=/{c}>this</a>.</p>" for c in "abc"], [False, False]),
+        ([word * 400 for word in ("Ebb ", "Flood ", "Slack ")], [True] * 2),
         ([*SAYINGS, SAYINGS[2]], [True, True]),
         ([f"<p>Queue: {n}</p>" for n in (4, 9, 2)], [False, False]),
         ([f"<p>The queue has {n} people.</p>" for n in (4, 9, 2, 7)], [False] * 3),

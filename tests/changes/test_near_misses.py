@@ -59,6 +59,8 @@ IMPORTANT_IN_MAIN = [
     "<section id=cost-sharing><h2>Costs</h2><p>States pay [20|50] percent.</p></section>",
     "<div id=climate-feedback><p>Ice loss [amplifies|reduces] warming.</p></div>",
     "<div class=carousel><p>Lead is [un|]safe in water.</p><p>Test the taps.</p></div>",
+    "<table><tr><td><h2>Tides</h2><td>It is [safe|rising].</table>",
+    f"<table><tr><td>{'Sea. ' * 200}<td>It is [safe|rising].</table>",
 ]
 NOISE_IN_MAIN = [
     "<p>As of March [3|4], 2020, there are 45 cases.</p>",
@@ -118,8 +120,13 @@ IMPORTANT_BODIES = [
     f"{TITLE}{PROSE}<p>FOIA requests are answered in [20|90] days.</p>",
     f"<div class='news-release'><h2>Signed</h2>{PROSE}<p>It covers [40|4] plants.</p></div>",
     f"<div class='page-header'>{TITLE}<p>We [fight|study] sea rise.</p></div>{PROSE}",
+    f"<header>{TITLE}<p>{'We watch the sea. ' * 8}It [ebbs|rises].</header><main>{PROSE}</main>",
+    f"<div class=sidebar>{PROSE * 9}<p>We [fight|study] sea rise.</div><p>Thank you.",
+    f"<div id=content>{TITLE}{PROSE}<p>It is [safe|rising].</div><div>{PROSE * 2}</div>",
+    f"<div>{PROSE}<p>It is [safe|rising].</div><div>{PROSE * 4}</div>",
 ]
 NOISE_BODIES = [
+    f"<nav>[<p><a href=/c>Climate</a>|]<p><a href=/>Home</a></nav><main>{PROSE}<a href=/c>C</a>",
     f"<a href=/>Home</a> &gt; <a href=/[a|b]>[Topics|Our work]</a> &gt; Coasts{TITLE}{PROSE}",
     f"<main>{PROSE}</main><footer>[<a href=/a>Blog</a>|] <a href=/b>Jobs</a></footer>",
     f"[|<div class='alert'>Offices are closed today.</div>]<main>{PROSE}</main>",

@@ -163,3 +163,28 @@ def test_a_missing_page_is_a_page_and_the_api_keeps_its_json(tmp_path):
             "text/html",
         ) and 'href="/"' in reply.text
     assert client.get("/v1/api/nothing").json["status"] == "error"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "summary"),
+    [
+        ("<p>Well {n} is dry.", "<p>Well {n} is unusually dry.", "added “unusually”"),
+        ("<ol><li>Shut<li>Drain {n}<li>Go", "<ol><li>Drain {n}<li>Go<li>Shut", "“Shut” moved"),
+    ],
+)
+def test_a_group_says_what_its_pages_share(tmp_path, old, new, summary):
+    sites = (
+        {f"/{n}": article(f"p{n}", extra=piece.format(n=n)) for n in range(3)}
+        for piece in (old, new)
+    )
+    assert len({row["group"] for row in scan(tmp_path, *exports(tmp_path, *sites))} - {""}) == 1
+    assert summary in LexborHTMLParser((tmp_path / "out/index.html").read_text()).text()
+
+
+def test_a_loss_outside_the_content_says_where_it_was():
+    old = "<nav><a href=/>Home</a><p><a href=/water/rivers>Us</a></nav><main><p>Wells</main>"
+    comparison = compared(old, old.replace("<p><a href=/water/rivers>Us</a>", ""))
+    verdict = judge(comparison.changes)
+    assert verdict.reasons == ["removed link “Us”, the menus' link to this page (navigation)"]
+    html = render_diff(comparison, verdict._replace(reasons=[]), ("old", "new"))
+    assert "navigation" in LexborHTMLParser(html).body.text()

@@ -236,3 +236,12 @@ def test_spellings_in_one_crawl_are_not_versions_of_each_other(tmp_path):
     weeks = exports(tmp_path, site("Ten wells."), site("Ten wells."), site("Two wells."))
     [row] = scan(tmp_path, *weeks)
     assert (row["title"], row["old_date"][:10]) == ("otter", "2017-01-09")
+
+
+def test_endless_spellings_of_an_address_do_not_fill_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("cdxtally.apps.changes.scanning.pairing._MOST_SPELLINGS", 2)
+    old = {f"/a?utm_source={n}": article("a", f"{n} wells.") for n in range(3)}
+    new = {"/a?utm_source=0": article("a", "9 wells.")}
+    path = write(tmp_path / "a.warc.gz", crawl("2020-01-01", old), crawl("2020-02-01", new))
+    # The first spelling was forgotten, so the last one stands for it.
+    assert [row["reasons"] for row in scan(tmp_path, path)] == ["“2 wells.” became “9 wells.”"]

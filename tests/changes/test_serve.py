@@ -117,6 +117,38 @@ def test_wrong_parameters(wrong):
     assert (reply.status_code, reply.json["status"]) == (400, "error")
 
 
+@pytest.mark.parametrize("body", ["[1]", "{", '{"a":' * 100_000], ids=["list", "cut", "deep"])
+def test_a_body_that_is_no_json_object(body):
+    client = create_app(None, False).test_client()
+    reply = client.post(COMPARE_ROUTE, data=body, content_type="application/json")
+    assert reply.status_code == 400 and "not a JSON object" in reply.json["message"]
+
+
+def test_without_a_folder_there_is_only_the_call():
+    client = create_app(None, False).test_client()
+    assert client.get("/").json == {"status": "ok", "compare": COMPARE_ROUTE}
+    assert client.get("/changes.csv").status_code == 404
+
+
+def test_files_are_compared_by_hash():
+    (diff,) = output("%PDF-1.4 a", "%PDF-1.4 b")["diffs"]
+    assert diff["new"] == hashlib.sha256(b"%PDF-1.4 b").hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "message"),
+    [
+        ({"status": 302, "headers": {"Location": "/again"}}, 502, "more than 10 redirects"),
+        ({"body": "word " * 100}, 422, "is larger than"),
+    ],
+)
+def test_a_fetch_has_limits(monkeypatch, answer, status, message):
+    monkeypatch.setattr("cdxtally.apps.changes.web.fetching.PAGE_LIMIT", 100)
+    with serve(lambda request: request.reply(**answer)) as url:
+        reply = call(True, url1=url, url2=url)
+    assert reply.status_code == status and message in reply.json["message"]
+
+
 def test_private_addresses_need_the_flag(site):
     url, asked = site
     assert call(url1=f"{url}/a", url2=f"{url}/b").status_code == 403

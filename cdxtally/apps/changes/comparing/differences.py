@@ -231,17 +231,17 @@ def _is_same_file(old: Link, new: Link) -> bool:
     old_name, new_name = (suffix.sub("", urls.file_name(link.key)) for link in (old, new))
     stems = [urls.file_name(link.url).partition(".")[0] for link in (old, new)]
     if old.kind == "image" and (all(map(urls.is_opaque, stems)) or not (old_name or new_name)):
-        # Names that a machine made up say nothing, and a long one is a token.
-        return old.text == new.text and (bool(old.text) or len(stems[0]) > 40)
+        # Made-up names say nothing, and a long one is a token. A PDF's picture has only a hash.
+        is_token = len(stems[0]) > 40
+        return old.text == new.text and stems[0] != old.url and bool(old.text or is_token)
     before, after = ((urls.host(k.url), k.text, k.url.partition("#")[2]) for k in (old, new))
     if before == after and re.search(r"[^\W\d]{4}", after[2]) and "=" not in after[2]:
         return True  # a named section that went to another page of the site
     if old_name != new_name or urls.asks_for_another(old.key, new.key):
         return False
-    if urls.editions_in(old.key) != urls.editions_in(new.key):
-        return False
-    if old.kind == "image":
-        return True
+    is_same_edition = urls.editions_in(old.key) == urls.editions_in(new.key)
+    if old.kind == "image" or not is_same_edition:
+        return is_same_edition
     if any(map(urls.is_opaque, set(old.url.split("/")) ^ set(new.url.split("/")))):
         return False  # the folder is the document's id
     if ("archive" in new.key or "snapshot" in new.key) and "archive" not in old.key:

@@ -193,10 +193,9 @@ def _link_filter(change: Change, rules: Rules) -> Filter | None:
             if (old, new) != sides and words.fold(old) == words.fold(new):
                 return Filter.KNOWN
     for pattern in rules.patterns:
-        is_all_pattern = all(pattern.search(side) for side in addresses if side)
-        if change.action != "replaced" and is_all_pattern:
-            return Filter.PATTERN
-        if is_all_pattern and pattern.sub("", change.old) == pattern.sub("", change.new):
+        old, new = (pattern.sub("", side) for side in addresses)
+        is_explained = change.action != "replaced" or old == new
+        if is_explained and all(pattern.search(side) for side in addresses if side):
             return Filter.PATTERN
     if all(noise.is_control(label) for label in labels if label) and any(labels):
         return Filter.WIDGET

@@ -251,9 +251,8 @@ def _section_under(layout: PageLayout, index: int) -> list[Block]:
     level = heading.tag if heading.is_heading else "h6"
     section = [heading]
     for block in layout.blocks[index + 1 : min(parent.end, index + 200)]:
-        if block.region != heading.region:
-            break
-        if block.is_heading and block.tag <= level and not block.is_mostly_links:
+        is_peer = block.is_heading and block.tag <= level and not block.is_mostly_links
+        if is_peer or block.region != heading.region:
             break
         # Prose that follows the list of headlines belongs to the page again.
         ends_list = section[-1].tag == "li" and block.tag == "p" and not block.is_mostly_links

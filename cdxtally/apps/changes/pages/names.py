@@ -131,7 +131,7 @@ def hints(tag: str, attributes: Attributes) -> frozenset[Hint]:
     found = _named(tag, get("role"), get("id"), get("class"))
     if "aria-label" in attributes and "cookie" in (get("aria-label") or "").lower():
         found |= {Hint.COOKIES}
-    if "aria-roledescription" in attributes and get("aria-roledescription") == "carousel":
+    if get("aria-roledescription") == "carousel":
         found |= {Hint.CAROUSEL}
     if Hint.HIDDEN in found or "style" in attributes or "hidden" in attributes:
         return found | {Hint.HIDDEN} if _is_hidden(attributes) else found - {Hint.HIDDEN}

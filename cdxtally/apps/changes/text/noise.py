@@ -34,9 +34,7 @@ _CONTROL = (
     r"|imprimer|partager|haut de page|drucken|teilen|nach oben|imprimir|compartir|condividi"
 )
 _CONTROLS = re.compile(f"(?:(?:{_CONTROL}) )+")
-_BROWSER_NOTICE = re.compile(
-    r"(?i)(?:enable|a[ck]tiv\w+) javascript|(?:upgrade|update) your browser"
-)
+_BROWSER_NOTICE = re.compile(r"(?i)(?:enable|a[ck]tiv\w+) javascript|up(?:grade|date) your browser")
 _ABOUT_THE_VISIT = re.compile(
     r"\b(?:cookies?|this (?:page|site)|sign up|subscribe|log\s?in|click|visit\w*|views?|hits?)\b",
     re.IGNORECASE,
@@ -112,10 +110,6 @@ def _without_columns(row: str, titles: str, is_wanted: Callable[[str], object], 
     )
 
 
-def mask_tokens(text: str, setting: Setting) -> str:
-    return _TOKEN.sub(" ", text)
-
-
 def mask_contacts(text: str, setting: Setting) -> str:
     """Only another way to write the same number or address. Another address is news."""
     text = _SPELLED_OUT.sub(lambda found: "@" if found[1] else ".", text)
@@ -135,7 +129,7 @@ def is_maskable(old: str, new: str) -> bool:
 
 
 MASKS: dict[Filter, Callable[[str, Setting], str]] = {
-    Filter.SESSION_TOKEN: mask_tokens,
+    Filter.SESSION_TOKEN: lambda text, _: _TOKEN.sub(" ", text),
     Filter.DATE: mask_dates,
     Filter.COUNTER: mask_counters,
     Filter.CONTACT: mask_contacts,

@@ -26,13 +26,13 @@ _CUE = re.compile(
 )
 _PAGE = (
     r"(?:web)?(?:page|site)|p[áa]gina|seite|sidan?|sivu\w*|stron\w|стран\w+|conten[tu]\w*"
-    r"|do[ck]ument\w*|article"
+    r"|do[ck]ument\w*|article|report"
 )
-_ABOUT_THE_PAGE = re.compile(rf"(?i:\b(?:{_PAGE})\b|^\s*th(?:is|ese)\b|as of $)| Last ")
+_ABOUT_THE_PAGE = re.compile(rf"(?i:\b(?:{_PAGE})\b|\bth(?:is|ese) .*last |as of $)| Last ")
 _IS_TO_COME = re.compile(r"\b(?:be|to|not|after|ab|bis|dès|ser[aáo]\w*|wird)\b")
 # The other words of a stamp: "last", "date", and short ones that only join them.
 _STAMP_WORD = re.compile(
-    rf"{_PAGE}|dat[ae](?:set)?|datum|fecha|дата|information|file|post|report|this|cette|diese"
+    rf"{_PAGE}|dat[ae](?:set)?|datum|fecha|дата|information|file|post|this|cette|diese"
     r"|esta|wurde|pour|fois|commit|automatically|current|accurate|valid|next|last|derni\w+"
     rf"|(?:zu)?letzt\w*|[uú]ltim\w+|laatst\w*|(?!not?$)[^\W\d]{{1,3}}",
     re.IGNORECASE,
