@@ -1,7 +1,7 @@
 """Exact regions of URLs or digests, by sorting every archive's keys together."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from cdxtally.captures.account import Account
@@ -12,6 +12,8 @@ from cdxtally.captures.scan import ScanOptions, scan
 from cdxtally.captures.sink import SortingSink
 from cdxtally.compare.estimates import Estimate, kinds_to_compare
 from cdxtally.compare.sketches import URL
+from cdxtally.execution.budget import usable_cores
+from cdxtally.execution.ranges import in_ranges
 from cdxtally.execution.sorting import Columns, Sorter, unique, whole_groups
 from cdxtally.execution.workspace import Workspace
 from cdxtally.native.columns import Column, numbers_of, take
@@ -40,7 +42,9 @@ def count_exactly(
         sink = SortingSink(space, lines, Wants(unused=DETAILS))
         scan(indexes, options, sink, account)
         sorter.absorb(sink.sorter)
-    return _regions(_count_holders(sorter.columns(), by, width), labels, by)
+    counting = partial(_count_holders, by, width)
+    ranges = in_ranges(sorter, counting, options.jobs or usable_cores(), b" ")
+    return _regions(sum(ranges, Counter()), labels, by)
 
 
 def _lines(by: str, years: bool, tag: bytes, batch: Batch) -> list[LinePart]:
@@ -49,7 +53,7 @@ def _lines(by: str, years: bool, tag: bytes, batch: Batch) -> list[LinePart]:
     return [value, b" ", cut(batch.timestamp, 0, 4) if years else _ALL_YEARS, tag]
 
 
-def _count_holders(stream: Columns, by: str, width: int) -> _Counts:
+def _count_holders(by: str, width: int, stream: Columns) -> Iterator[_Counts]:
     regions: Counter[bytes] = Counter()
 
     def without_tag(lines: Column) -> Column:
@@ -68,7 +72,7 @@ def _count_holders(stream: Columns, by: str, width: int) -> _Counts:
         tags, algorithm = name[4:].decode().split()
         archives = tuple(int(tags[at : at + width]) for at in range(0, len(tags), width))
         counts[None if name[:4] == _ALL_YEARS else name[:4].decode(), algorithm, archives] = count
-    return counts
+    yield counts
 
 
 def _regions(counts: _Counts, labels: Sequence[str], by: str) -> list[Estimate]:

@@ -16,18 +16,14 @@ from cdxtally.captures.judging import DETAILS, Wants
 from cdxtally.captures.rules import COUNTED, Kind
 from cdxtally.captures.scan import ScanOptions, scan
 from cdxtally.captures.sink import SortingSink
-from cdxtally.execution.ranges import RunSpan, key_ranges, most_spans
+from cdxtally.execution.ranges import in_ranges
 from cdxtally.execution.sorting import (
     Columns,
     Sorter,
     last_of_groups,
-    merge,
-    read_run,
-    run_size,
     whole_groups,
 )
-from cdxtally.execution.workers import open_pool
-from cdxtally.execution.workspace import Spool, Workspace
+from cdxtally.execution.workspace import Workspace
 from cdxtally.native.columns import (
     Column,
     Mask,
@@ -67,7 +63,6 @@ OURS_ALONE, THEIRS_ALONE, BOTH = 1, 2, 3
 _OURS = b"0" * TAG_WIDTH
 _HELD = Wants(frozenset([COUNTED, "revisit"]), unused=DETAILS)
 _CONTROLS = {byte: b"%%%02X" % byte for byte in (*range(32), 127)}
-_RANGE = 32 << 20  # of sorted lines, for one task
 _REST = 1 << 30  # fields: an address may hold spaces
 
 
@@ -104,23 +99,13 @@ def listed(
     sorter: Sorter, as_text: Callable[[Iterable[PageGaps]], Iterable[bytes]], jobs: int
 ) -> Iterator[bytes]:
     """The text of all that is missing. Workers share the merge, each with some domains."""
-    size = sum(map(run_size, sorter.runs))
-    if jobs == 1 or size < _RANGE or len(sorter.spill()) > most_spans(4 * sorter.memory // jobs):
-        yield from as_text(missing(pages_in(sorter.columns())))
-        return
-    ranges = key_ranges(sorter.runs, max(2 * jobs, size // _RANGE), b" ")
-    with open_pool(jobs) as pool:
-        for text in pool.map(partial(_listed_range, as_text, sorter.folder), ranges):
-            yield from text.drain()
+    return in_ranges(sorter, partial(_listed, as_text), jobs, b" ")
 
 
-def _listed_range(
-    as_text: Callable[[Iterable[PageGaps]], Iterable[bytes]], folder: str, spans: list[RunSpan]
-) -> Spool:
-    text = Spool(folder)
-    for piece in as_text(missing(pages_in(merge([read_run(*span) for span in spans])))):
-        text.write(piece)
-    return text
+def _listed(
+    as_text: Callable[[Iterable[PageGaps]], Iterable[bytes]], stream: Columns
+) -> Iterable[bytes]:
+    return as_text(missing(pages_in(stream)))
 
 
 def pages_in(stream: Columns) -> Iterator[PageLines]:

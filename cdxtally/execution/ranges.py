@@ -1,15 +1,24 @@
 """Cuts sorted runs into ranges of keys, so that workers can share a merge."""
 
+import os
+import pickle
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from typing import BinaryIO, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from cdxtally.execution import sorting
-from cdxtally.execution.sorting import Run, open_run, run_size
+from cdxtally.execution.sorting import Columns, Run, Sorter, open_run, run_size
+from cdxtally.execution.workers import open_pool
+from cdxtally.io.scratch import set_aside
 from cdxtally.native.columns import Column
 
-_BLOCK = 32 << 10
-_OPEN_RUN_COST = 16 * _BLOCK  # a block, its lines, and their share of a merged batch
+Item = TypeVar("Item")
+
+SMALLEST_RANGE = 8 << 20
+_RANGES_A_WORKER = 8
+_BLOCK, _LARGEST_BLOCK = 32 << 10, 256 << 10
+_OPEN_RUN_COST = 16  # in blocks: one, its lines, and their share of a merged batch
 _SAMPLES = 64  # for each range
 
 
@@ -25,13 +34,43 @@ class RunSpan(NamedTuple):
         return (run_size(self.run) if self.end is None else self.end) - self.start
 
 
-def merge_spans(spans: Iterable[RunSpan]) -> Iterator[Column]:
-    return sorting.merge([sorting.read_run(*span, _BLOCK) for span in spans])
+def in_ranges(
+    sorter: Sorter, work: Callable[[Columns], Iterable[Item]], jobs: int, separator: bytes
+) -> Iterator[Item]:
+    """What `work` gives for one range of the sorted lines after another, on up to `jobs` cores.
+
+    Lines with the same first field stay in one range. `work` and its items must pickle.
+    """
+    count = min(sum(map(run_size, sorter.runs)) // SMALLEST_RANGE, jobs * _RANGES_A_WORKER)
+    if (jobs := min(jobs, count)) < 2:
+        yield from work(sorter.columns())
+        return
+    memory = 2 * sorter.memory // jobs
+    sorter.spill()
+    sorter.shrink(most_spans(memory), jobs)
+    block = min(max(memory // (_OPEN_RUN_COST * len(sorter.runs)), _BLOCK), _LARGEST_BLOCK)
+    ranges = key_ranges(sorter.runs, count, separator)
+    with open_pool(jobs) as pool:
+        for path in pool.map(partial(_work_on_range, work, sorter.folder, block), ranges):
+            with open(path, "rb") as file:
+                os.unlink(path)
+                while file.peek(1):
+                    yield pickle.load(file)
+
+
+def _work_on_range(
+    work: Callable[[Columns], Iterable[object]], folder: str, block: int, spans: list[RunSpan]
+) -> str:
+    return set_aside(map(pickle.dumps, work(merge_spans(spans, block))), folder)
+
+
+def merge_spans(spans: Iterable[RunSpan], block: int = _BLOCK) -> Iterator[Column]:
+    return sorting.merge([sorting.read_run(*span, block) for span in spans])
 
 
 def most_spans(memory: int) -> int:
     """How many a process with this much memory may merge at once."""
-    return min(sorting.fan_in(), max(8, memory // _OPEN_RUN_COST))
+    return min(sorting.fan_in(), max(8, memory // (_OPEN_RUN_COST * _BLOCK)))
 
 
 def key_ranges(

@@ -10,8 +10,10 @@ import os
 import resource
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import BinaryIO
 
+from cdxtally.execution.workers import open_pool
 from cdxtally.execution.workspace import ScratchFile
 from cdxtally.io.outputs import writing
 from cdxtally.io.scratch import new_path
@@ -91,6 +93,13 @@ def read_run(
             yield lines_of([block if block.endswith(b"\n") else block + file.readline()])
 
 
+def _merge_runs(folder: str, runs: list[str]) -> str:
+    merged = write_run(folder, merge([read_run(run) for run in runs]))
+    for run in runs:
+        os.unlink(run)
+    return merged
+
+
 class Sorter:
     """Takes lines in any order, and spills sorted runs to `folder` past `memory` bytes."""
 
@@ -137,15 +146,19 @@ class Sorter:
             self.spill()
         return self
 
+    def shrink(self, most: int, jobs: int = 1) -> None:
+        """Merge the oldest runs until at most so many are left."""
+        while (extra := len(self.runs) - most) > 0:
+            count = min(len(self.runs), extra + -(-extra // (most - 1)))  # no more than it takes
+            size = min(most, max(2, -(-count // jobs)))
+            groups = [self.runs[at : min(at + size, count)] for at in range(0, count - 1, size)]
+            with open_pool(min(jobs, len(groups))) as pool:
+                merged = list(pool.map(partial(_merge_runs, self.folder), groups))
+            self.runs = self.runs[sum(map(len, groups)) :] + merged
+
     def streams(self) -> list[Columns]:
         """All the lines so far, as few enough streams to merge. May be called again."""
-        most = fan_in()
-        while len(self.runs) > most:
-            count = min(most, len(self.runs) - most + 1)
-            oldest, self.runs = self.runs[:count], self.runs[count:]
-            self.runs.append(write_run(self.folder, merge([read_run(run) for run in oldest])))
-            for run in oldest:
-                os.unlink(run)
+        self.shrink(fan_in())
         return [batches(sort(lines_of(self._blocks))), *map(read_run, self.runs)]
 
     def columns(self, *others: Columns) -> Iterator[Column]:

@@ -18,4 +18,4 @@ def prepare_worker() -> None:
 
 @kernel
 def reserve_heap(size: int, largest: int, /) -> None:
-    """Serve blocks up to `largest` from addresses with huge pages. Only those in use take memory."""
+    """Serve blocks up to `largest` from addresses with huge pages. They take memory once used."""

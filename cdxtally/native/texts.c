@@ -257,31 +257,39 @@ static PyObject *gathered(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 #define RANGE_LIMIT 8
+#define FEW_RANGES 3
 
 /* Some byte values, as a table and as ranges for vectors to test. Too many ranges are merged. */
 typedef struct {
     bool has[256];
     int count;
-    uint8_t first[RANGE_LIMIT], last[RANGE_LIMIT];
+    Vector first[RANGE_LIMIT], more[RANGE_LIMIT]; /* each range's first value, and how many follow it */
 } ByteSet;
 
 static void add_byte(ByteSet *set, int byte) { /* in ascending order */
-    bool extends = set->count && (set->last[set->count - 1] == byte - 1 || set->count == RANGE_LIMIT);
-    if (!extends) set->first[set->count++] = (uint8_t)byte;
-    set->last[set->count - 1] = (uint8_t)byte;
+    bool extends = set->count && (set->has[byte - 1] || set->count == RANGE_LIMIT);
+    if (!extends) set->first[set->count++] += (uint8_t)byte;
+    set->more[set->count - 1] = (uint8_t)byte - set->first[set->count - 1];
     set->has[byte] = true;
 }
 
-HOT size_t find_any(Span text, const ByteSet *set) {
+HOT size_t find_in_ranges(Span text, const ByteSet *set, int count) {
     for (size_t at = 0; at < text.size; at += 16) {
         Vector some = load16(text.at + at);
         Matches found = {0};
-        for (int i = 0; i < set->count; i++) found |= within(some, set->first[i], set->last[i]);
-        for (uint64_t bits = bits_of(found) & first_bits(text.size - at); bits; bits &= bits - 1)
-            if (set->has[(uint8_t)text.at[at + (size_t)__builtin_ctzll(bits)]])
-                return at + (size_t)__builtin_ctzll(bits);
+        for (int i = 0; i < count; i++) found |= (Vector)(some - set->first[i]) <= set->more[i];
+        for (uint64_t bits = bits_of(found); __builtin_expect(bits != 0, 0); bits &= bits - 1) {
+            size_t place = at + (size_t)__builtin_ctzll(bits);
+            if (place >= text.size) break;
+            if (set->has[(uint8_t)text.at[place]]) return place;
+        }
     }
     return text.size;
+}
+
+/* Most sets have few ranges, and a loop of fixed length keeps those in registers. */
+HOT size_t find_any(Span text, const ByteSet *set) {
+    return set->count <= FEW_RANGES ? find_in_ranges(text, set, FEW_RANGES) : find_in_ranges(text, set, set->count);
 }
 
 static PyObject *has_any(PyObject *Py_UNUSED(module), PyObject *args) {

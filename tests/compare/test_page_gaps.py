@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 
 from cdxtally.commands.gaps import main
-from cdxtally.compare import page_gaps
+from cdxtally.execution import ranges
 from tests.samples import Sample
 from tests.support import run
 
@@ -72,9 +72,9 @@ def test_each_missing_page_once_as_it_was_last_captured(archives, how):
 
 
 def test_workers_that_share_the_merge_list_the_same(archives, monkeypatch, tmp_path):
-    monkeypatch.setattr(page_gaps, "_RANGE", 20_000)
+    monkeypatch.setattr(ranges, "SMALLEST_RANGE", 20_000)
     monkeypatch.chdir(archives[0])
-    with mock.patch.object(page_gaps, "key_ranges", wraps=page_gaps.key_ranges) as cutting:
+    with mock.patch.object(ranges, "key_ranges", wraps=ranges.key_ranges) as cutting:
         main(["--by", "url", *LABELS, "-j3", "--memory", "2M", "-o", str(tmp_path / "out")])
     assert cutting.called
     assert (tmp_path / "out").read_text() == gaps(archives, "-j1")

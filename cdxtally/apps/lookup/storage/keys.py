@@ -6,12 +6,14 @@ follows from the segment, so where it is missing, as in a store of release 1.0, 
 
 import os
 import threading
+from collections.abc import Iterator
 
 from cdxtally.apps.lookup.storage import rows
 from cdxtally.apps.lookup.storage.rows import TAB
-from cdxtally.apps.lookup.storage.segments import Segment, write_segment
+from cdxtally.apps.lookup.storage.segments import Pack, Segment, packed, write_segment
 from cdxtally.captures.derived import surts
 from cdxtally.execution import sorting
+from cdxtally.execution.ranges import in_ranges
 from cdxtally.execution.workspace import Workspace, open_workspace
 from cdxtally.io.scratch import new_path
 from cdxtally.native.columns import Column, take
@@ -32,8 +34,12 @@ def key_rows(some_rows: Column) -> Column:
     return join([surts(join([origins, paths])), TAB, starts])
 
 
-def write_sorted(path: str, sorter: sorting.Sorter) -> int:
-    return write_segment(path, sorting.unique(sorter.columns()))
+def write_sorted(path: str, sorter: sorting.Sorter, jobs: int = 1) -> None:
+    write_segment(path, in_ranges(sorter, _packed_once, jobs, TAB))
+
+
+def _packed_once(stream: sorting.Columns) -> Iterator[Pack]:
+    return packed(sorting.unique(stream))
 
 
 def write_keys(path: str, segment: Segment, space: Workspace) -> None:

@@ -2,16 +2,16 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from operator import call
 
 from cdxtally.apps.lookup.storage import keys, rows
 from cdxtally.apps.lookup.storage.catalog import Crawl
 from cdxtally.apps.lookup.storage.loading import LoadedRows
-from cdxtally.apps.lookup.storage.segments import Segment, write_segment
-from cdxtally.execution import sorting, workers
-from cdxtally.execution.sorting import Columns, Sorter
+from cdxtally.apps.lookup.storage.segments import Pack, Segment, packed, write_segment
+from cdxtally.execution import sorting
+from cdxtally.execution.ranges import in_ranges
+from cdxtally.execution.sorting import Columns
 from cdxtally.execution.workspace import Workspace
 from cdxtally.native.columns import Column, negated, take
 from cdxtally.native.groups import dictionary_of
@@ -24,12 +24,9 @@ _MERGE_RATIO = 4
 def add_rows(store: str, crawl: Crawl, loaded: LoadedRows, jobs: int) -> int:
     """Write the rows that the crawl lacks, and return how many captures they are."""
     path, older = _new_path(store), [os.path.join(store, name) for name in crawl.segments]
-    tasks: list[Callable[[], int]] = [partial(_write_new, path, loaded.rows, older)]
-    if not older:  # otherwise the keys of the loaded rows may be far more than those of the new
-        tasks.append(partial(keys.write_sorted, keys.keys_path(path), loaded.keys))
-    with workers.open_pool(min(jobs, len(tasks)) if loaded.rows.runs else 1) as pool:
-        added, *_ = pool.map(call, tasks)
-    if added:
+    if added := write_segment(path, in_ranges(loaded.rows, partial(_new, older), jobs, rows.NOTE)):
+        if not older:  # otherwise the keys of the loaded rows may be far more than those of the new
+            keys.write_sorted(keys.keys_path(path), loaded.keys, jobs)
         crawl.segments[os.path.basename(path)] = added
         _merge_newest(store, crawl)
     return added
@@ -50,21 +47,12 @@ def _new_path(store: str) -> str:
     return os.path.join(store, f"{os.urandom(8).hex()}.sqlite")
 
 
-def _write_new(path: str, sorter: Sorter, older: list[str]) -> int:
+def _new(older: list[str], stream: Columns) -> Iterator[Pack]:
     # Of the rows of one capture, the last has the most notes.
-    stream = sorting.last_of_groups(sorter.columns(), rows.without_notes)
+    stream = sorting.last_of_groups(stream, rows.without_notes)
     for other in older:
         stream = _not_in(Segment(other), stream)
-    captures = 0
-
-    def counted() -> Iterator[Column]:
-        nonlocal captures
-        for column in stream:
-            captures += rows.is_own(column).count(1)
-            yield column
-
-    write_segment(path, counted())
-    return captures
+    return packed(stream, lambda some: rows.is_own(some).count(1))
 
 
 def _not_in(segment: Segment, stream: Columns) -> Iterator[Column]:
@@ -87,7 +75,7 @@ def _merge_newest(store: str, crawl: Crawl) -> None:
         captures += size
     if len(names) > 1:
         streams = [Segment(os.path.join(store, name)).columns() for name in names]
-        write_segment(path := _new_path(store), sorting.merge(streams))
+        write_segment(path := _new_path(store), packed(sorting.merge(streams)))
         for name in names:
             del crawl.segments[name]
         crawl.segments[os.path.basename(path)] = captures

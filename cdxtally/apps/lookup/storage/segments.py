@@ -10,16 +10,14 @@ import threading
 import weakref
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from itertools import chain, count, islice
+from itertools import count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution.sorting import Columns
-from cdxtally.execution.workers import Pool
 from cdxtally.io.compression import zstd_module
 from cdxtally.native.columns import Column, chained, lines_of, to_list
 from cdxtally.native.texts import render
@@ -41,21 +39,25 @@ _KEPT_BLOCKS = 6
 _BLOCKS_A_COLUMN = 16
 _PACKING: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.hash_log: 11,  # a block is small, and so is set up sooner
     zstd.CompressionParameter.checksum_flag: 1,
 }
 
-_Block = tuple[bytes, bytes]  # its last row, and all its rows
+
+class Pack(NamedTuple):
+    blocks: list[tuple[bytes, bytes]]  # each one's last row, and all its rows compressed
+    captures: int
 
 
-def write_segment(path: str, stream: Columns) -> int:
-    """Write distinct rows that come in order, and return the number of blocks."""
+def write_segment(path: str, packs: Iterable[Pack]) -> int:
+    """Write distinct rows that come in order, and return how many captures they are."""
+    captures = 0
     try:
-        # Compressing is half of the work, and needs no GIL.
-        with ThreadPoolExecutor(1) as packer, closing(sqlite3.connect(path)) as database:
+        with closing(sqlite3.connect(path)) as database:
             database.executescript(_SCHEMA)
-            groups = Pool(packer.submit, 1).map(_packed, _block_groups(stream))
-            packed = chain.from_iterable(groups)
-            written = database.executemany("INSERT INTO blocks VALUES (?, ?)", packed).rowcount
+            for pack in packs:
+                database.executemany("INSERT INTO blocks VALUES (?, ?)", pack.blocks)
+                captures += pack.captures
             database.commit()
     except sqlite3.Error as error:
         raise CdxtallyError(
@@ -64,29 +66,28 @@ def write_segment(path: str, stream: Columns) -> int:
         ) from error
     with open(path, "rb") as file:
         os.fsync(file.fileno())
-    return written
+    return captures
 
 
-def _block_groups(stream: Columns) -> Iterator[list[_Block]]:
-    def blocks(rows: Column) -> list[_Block]:
-        parts = (rows[at : at + BLOCK_ROWS] for at in range(0, len(rows), BLOCK_ROWS))
-        return [(part[-1], render([part, b"\n"])) for part in parts]
+def packed(stream: Columns, captures: Callable[[Column], int] = len) -> Iterator[Pack]:
+    """The rows in blocks, of which only the last is short."""
+    compressor = zstd.ZstdCompressor(options=_PACKING)
+
+    def block(rows: Column) -> tuple[bytes, bytes]:
+        text = memoryview(render([rows, b"\n"]))[:-1]
+        return rows[-1], compressor.compress(text, compressor.FLUSH_FRAME)
+
+    def pack(rows: Column) -> Pack:
+        starts = range(0, len(rows), BLOCK_ROWS)
+        return Pack([block(rows[at : at + BLOCK_ROWS]) for at in starts], captures(rows))
 
     rest: list[bytes] = []
     for column in stream:
         rows = chained([rest, column])
         whole = len(rows) - len(rows) % BLOCK_ROWS
-        yield blocks(rows[:whole])
+        yield pack(rows[:whole])
         rest = to_list(rows[whole:])
-    yield blocks(rest)
-
-
-def _packed(blocks: list[_Block]) -> list[_Block]:
-    compressor = zstd.ZstdCompressor(options=_PACKING)
-    return [
-        (last_row, compressor.compress(memoryview(text)[:-1], compressor.FLUSH_FRAME))
-        for last_row, text in blocks
-    ]
+    yield pack(rest)
 
 
 class Segment:
