@@ -48,7 +48,7 @@ def test_under_the_sanitizers(tmp_path):
     pass_with(tmp_path, [sys.executable], [LINES, *KERNELS], **settings)
 
 
-@pytest.mark.parametrize("flag", ["-DCDXTALLY_NO_AVX2", "-U__SSE2__"])
+@pytest.mark.parametrize("flag", ["-DCDXTALLY_NO_AVX512", "-DCDXTALLY_NO_AVX2", "-U__SSE2__"])
 def test_with_narrower_vectors(tmp_path, flag):
     if not shutil.which("gcc"):
         missing("no gcc on PATH")

@@ -3,6 +3,7 @@
 import random
 import re
 import sys
+from array import array
 from itertools import chain
 
 import pytest
@@ -140,6 +141,23 @@ def test_groups():
         for _ in range(5)
     ]
     twins.assert_twins_agree(grouped, batches)
+
+
+def test_groups_with_long_stretches_of_one_name():
+    rng = random.Random(4)
+    names = [b"", b"a.lu", b"b" * 24, b"b" * 25, b"c" * 300]
+    labels = [b"", b"\0", b"1988", b"2020", b"202001", b"202002", b"123456789"]
+    sizes = [b"0", b"7", b"123456789", b"9" * 18, b"-"]
+    ids = [rng.randrange(5) for _ in range(30)]
+    ids = array("I", [each for each in ids for _ in range(rng.choice([1, 31, 32, 33, 90]))])
+    facts = rng.choices(labels, k=len(ids)), bytes(rng.choices(range(3), k=len(ids)))
+    facts += (rng.choices(sizes, k=len(ids)),)
+
+    def stretches():
+        rows = texts.last_fields(columns.pick(ids.tobytes(), names), b".", 2)
+        return grouped([(rows, *facts)] * 2)
+
+    assert len(twins.assert_twins_agree(stretches)[1]) == 24
 
 
 def test_a_memo_asks_once_and_stays_small():

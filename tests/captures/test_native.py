@@ -130,6 +130,23 @@ def test_mutated_lines(counting):
         twins.assert_twins_agree(twins.every_field, [text])
 
 
+@pytest.mark.parametrize(("legend", "delimiter"), [("", " "), (LEGEND, " "), (LEGEND, "\t")])
+def test_fast_path_with_an_odd_line_at_any_place_among_plain_ones(legend, delimiter):
+    """Plain lines are cut some dozens at a time."""
+    rng, lines = random.Random(5), [legend.encode()]
+    odd = [b"a\n" * 40, b"\n" * 70, b" " * 600 + b"\n", b"a b " * 20 + b"\n", b"x" * 9000 + b"\n"]
+    for number, sample in enumerate(some_samples(1500)):
+        line = sample._replace(path=sample.path + "x" * (number % 67)).cdx11().encode()
+        if rng.random() < 0.04:
+            halves = line.replace(b" 200 ", b" 200\n")  # together as wide as a line
+            line = rng.choice([*odd, halves, line[:-1] + b"\r\n", *[mutated(rng, line)] * 7])
+        lines.append(line)
+    text = b"".join(lines).replace(b" ", delimiter.encode())
+    assert len(twins.assert_twins_agree(twins.every_field, [text])) > 1500
+    twins.assert_twins_agree(twins.index_outcome, [text])
+    assert twins.scan([text])[1].fast > 1400
+
+
 def test_any_split_and_any_memory_give_the_same():
     rng = random.Random(2)
     for _ in range(20):

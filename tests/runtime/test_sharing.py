@@ -1,0 +1,95 @@
+"""How work is cut up for workers: inputs into tasks, and sorted lines into ranges."""
+
+import os
+import random
+from itertools import chain, pairwise
+
+import pytest
+
+from cdxtally.apps.lookup.storage.segments import Segment
+from cdxtally.captures import planning
+from cdxtally.captures.containers import Opening
+from cdxtally.execution import ranges, sorting
+from tests.lookup.archive import index_of
+from tests.samples import Sample, some_samples
+
+
+@pytest.mark.parametrize("width", [2, 3, 16])
+def test_tasks_cover_the_inputs_and_shrink_toward_the_end(tmp_path, monkeypatch, width):
+    monkeypatch.setattr(planning, "SMALLEST_TASK", 1000)
+    monkeypatch.setattr(planning, "_FILE_COST", 0)
+    (path := tmp_path / "a.cdx").write_text("".join(map(Sample.cdx11, some_samples(5000))))
+    size = path.stat().st_size
+    parts = list(chain(*planning.plan([str(path)], width, Opening(), size // 5)))
+    assert [(parts[0].start, parts[-1].end)] == [(0, size)]
+    assert all(before.end == part.start for before, part in pairwise(parts))
+    sizes = [part.end - part.start for part in parts]
+    assert max(sizes) < size / 4.9 and max(sizes[-2:]) < size / (16 * width)
+    assert len(parts) < 8 * width
+
+
+def filled_sorter(folder, lines, memory):
+    sorter = sorting.Sorter(str(folder), memory)
+    for at in range(0, len(lines), 50):
+        sorter.add(lines[at : at + 50])
+    return sorter
+
+
+def some_lines(count):
+    rng = random.Random(count)
+    return [b"%d %d" % (rng.paretovariate(0.3) % 997, rng.randrange(50)) for _ in range(count)]
+
+
+@pytest.mark.parametrize(("most", "jobs"), [(2, 1), (3, 2), (7, 3), (19, 4), (20, 2)])
+def test_merging_surplus_runs_loses_no_line_and_leaves_no_file(tmp_path, most, jobs):
+    sorter = filled_sorter(tmp_path, lines := some_lines(1000), 1)
+    sorter.shrink(most, jobs)
+    assert len(os.listdir(tmp_path)) == len(sorter.runs) <= most
+    assert list(chain(*sorter.columns())) == sorted(lines)
+
+
+def as_one_item(stream):
+    yield os.getpid(), list(chain(*stream))
+
+
+@pytest.mark.parametrize("memory", [1, 20_000])
+def test_ranges_keep_each_key_together(tmp_path, monkeypatch, memory):
+    monkeypatch.setattr(ranges, "SMALLEST_RANGE", 500)
+    sorter = filled_sorter(tmp_path, lines := some_lines(3030), memory)
+    processes, found = zip(*ranges.in_ranges(sorter, as_one_item, 2, b" "), strict=True)
+    assert os.getpid() not in processes and len(found) > 8
+    assert list(chain(*found)) == sorted(lines)
+    keys = [{line.split()[0] for line in some} for some in found]
+    assert sum(map(len, keys)) == len(set().union(*keys))
+    assert sorted(map(str, tmp_path.iterdir())) == sorted(sorter.runs)
+
+
+@pytest.fixture
+def indexes(tmp_path, monkeypatch):
+    """Two that overlap, and are large enough to be merged in ranges."""
+    monkeypatch.setattr(ranges, "SMALLEST_RANGE", 2000)
+    urls = [f"http://{'a.' * (n % 2)}site{n % 7}.lu/{n}" for n in range(3000)]
+    for name, some in (("a.cdx", urls[:2000] * 2), ("b.cdx", urls[1500:])):
+        (tmp_path / name).write_text(index_of(some))
+
+
+def test_overlap_in_ranges(indexes, command):
+    words = "overlap", "--by", "url", "a.cdx", "b.cdx", "--memory", "100K"
+    shared = command(*words, "-j", 3).out
+    assert shared == command(*words, "-j", 1).out
+    assert all(f'"estimate": {count},' in shared for count in (1500, 500, 1000))
+
+
+def test_a_store_built_in_ranges(indexes, command, tmp_path):
+    for jobs in (1, 3):
+        words = "cdx-lookup", "build", f"store{jobs}", "--crawl", "a", "--memory", "1M", "-j", jobs
+        assert "2,000 captures added" in command(*words, "a.cdx").err
+        assert "1,000 captures added; crawl a has 3,000" in command(*words, "b.cdx").err
+    for pattern, count in (("*.sqlite", 4500), ("*.keys", 3000)):
+        one, three = (stored_rows(tmp_path / f"store{jobs}", pattern) for jobs in (1, 3))
+        assert one == three and len(one) == count
+
+
+def stored_rows(store, pattern):
+    [path] = store.glob(pattern)
+    return list(chain(*Segment(str(path)).columns()))
