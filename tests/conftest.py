@@ -53,8 +53,8 @@ def command(tmp_path, monkeypatch, capfd):
         except SystemExit as stop:
             code = stop.code
         out, err = capfd.readouterr()
-        assert code == status, err
-        return SimpleNamespace(out=out, err=err)
+        assert status in (None, code), err
+        return SimpleNamespace(status=code, out=out, err=err)
 
     return call
 

@@ -1,7 +1,9 @@
 """Made-up captures, written in each dialect, with their summary worked out on the side."""
 
+import io
 import json
 import random
+import zipfile
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -97,3 +99,10 @@ def parsed(summary):
 
 def summarized(*words, **options):
     return parsed(run("cdx-summarize", *words, **options).out)
+
+
+def zipped(members, compression=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", compression) as package:
+        for name, content in members.items():
+            package.writestr(name, content)
+    return data.getvalue()

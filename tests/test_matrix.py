@@ -12,11 +12,8 @@ import lzma
 import os
 import re
 import shlex
-import zipfile
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cache
-from importlib.metadata import entry_points
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -26,7 +23,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import cdxtally
-from tests.samples import DIGEST, LEGEND, Sample, parsed
+from tests.samples import DIGEST, LEGEND, Sample, parsed, zipped
 from tests.warc.making import OK, arc, gzipped, record, zstd_packed
 
 COUNT = 12
@@ -54,13 +51,6 @@ def openwayback(sample):
 
 def block(sample):
     return OK.replace(b"200", sample.status.encode()) + sample.path.encode()
-
-
-def zipped(members):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as package:
-        for name, content in members.items():
-            package.writestr(name, content)
-    return data.getvalue()
 
 
 def table(delimiter):
@@ -148,16 +138,9 @@ DAMAGED = {
 }
 
 
-@cache
-def main_of(command):
-    (entry,) = entry_points(group="console_scripts", name=command)
-    return entry.load()
-
-
 @pytest.fixture
-def call(capfd, tmp_path, monkeypatch):
+def call(command):
     """Run a command line in this process. `{new}` is a path that is not there yet."""
-    monkeypatch.chdir(tmp_path)
     Path("other").mkdir()  # to compare with, under any --input-format
     Path("other/a.cdx").write_text(OTHER.cdx7())
     Path("other/a.warc").write_bytes(record(url=OTHER.url))
@@ -166,13 +149,8 @@ def call(capfd, tmp_path, monkeypatch):
 
     def call(line):
         new = Path(f"new{next(numbers)}")
-        command, *words = shlex.split(line.replace("{new}", str(new)))
-        try:
-            status = main_of(command)(words)
-        except SystemExit as stop:
-            status = stop.code
-        out, err = capfd.readouterr()
-        return SimpleNamespace(status=status, out=out, err=err, new=new, call=call)
+        done = command(*shlex.split(line.replace("{new}", str(new))), status=None)
+        return SimpleNamespace(**vars(done), new=new, call=call)
 
     return call
 

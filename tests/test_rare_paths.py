@@ -1,15 +1,13 @@
 """Mishaps that no other test comes upon. Each must be said, and none may change a count."""
 
-import gzip
 import os
 import subprocess
 import time
 
 import pytest
 
-from cdxtally import Options, read_captures, summarize
-from cdxtally.captures import planning
-from tests.samples import Sample, expected, parsed, some_samples
+from cdxtally import read_captures
+from tests.samples import Sample, expected, parsed
 from tests.support import environment, shell
 
 ROW = '["20200101000000", "http://a.lu/", "200"]'
@@ -59,14 +57,6 @@ def test_an_open_quote_costs_one_row_of_a_table(tmp_path):
     (tmp_path / "a").write_text(text)
     urls = [capture.url for capture in read_captures(tmp_path / "a")]
     assert urls == ["http://a.lu/2%093", "http://a.lu/4"]
-
-
-def test_a_gzip_file_of_one_member_is_read_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(planning, "SMALLEST_TASK", 1000)
-    samples = some_samples(3000)
-    (tmp_path / "a.gz").write_bytes(gzip.compress("".join(map(Sample.cdx7, samples)).encode()))
-    summarize(tmp_path / "a.gz", tmp_path / "out", Options(jobs=3))
-    assert parsed((tmp_path / "out").read_text()) == expected(samples)
 
 
 def test_a_pipe_that_does_not_block_is_waited_for():

@@ -7,7 +7,6 @@ import json
 import lzma
 import random
 import tarfile
-import zipfile
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -21,7 +20,7 @@ from cdxtally.execution.workers import Pool
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.io.compression import zstd_module
 from cdxtally.summary.counting import CellSink
-from tests.samples import LEGEND, Sample, expected, parsed, some_samples, summarized
+from tests.samples import LEGEND, Sample, expected, parsed, some_samples, summarized, zipped
 from tests.support import real_files, run, shell
 
 SAMPLES = some_samples(40)
@@ -32,16 +31,6 @@ OBJECTS = [json.loads(sample.reply()) for sample in SAMPLES]
 ROWS = [["length", "statuscode", "original", "timestamp", "mimetype"]] + [
     [sample.size, sample.status, sample.url, sample.date, sample.mime] for sample in SAMPLES
 ]
-
-
-def zipped(stored=False, **members):
-    data = io.BytesIO()
-    with zipfile.ZipFile(
-        data, "w", zipfile.ZIP_STORED if stored else zipfile.ZIP_DEFLATED
-    ) as package:
-        for name, content in members.items():
-            package.writestr(name, content)
-    return data.getvalue()
 
 
 def tarred(content):
@@ -62,9 +51,7 @@ def members_of(pieces):
 
 
 BLOCK_INDEX = '!meta 0 {"format": "cdxj-gzip-1.0"}\nlu,a)/ 20200101 {"offset": 0, "length": 9}\n'
-WACZ = zipped(
-    **{"indexes/index.cdx.gz": gzip.compress(CDXJ.encode()), "indexes/a.idx": BLOCK_INDEX}
-)
+WACZ = zipped({"indexes/index.cdx.gz": gzip.compress(CDXJ.encode()), "indexes/a.idx": BLOCK_INDEX})
 OUTBACKCDX_FAILED = b"output may be incomplete, error occurred processing captures\n"
 SAVED = {
     "bom and crlf": b"\xef\xbb\xbf" + CDX.replace("\n", "\r\n\r\n").encode(),
@@ -83,7 +70,7 @@ SAVED = {
     "two pages": (json.dumps(ROWS[:9], indent=1) + json.dumps(ROWS[:1] + ROWS[9:])).encode(),
     "array of objects": json.dumps(OBJECTS, indent=2).encode("utf-8-sig"),
     "wacz": WACZ,
-    "wacz of wacz": zipped(**{"archive/a.wacz": WACZ}),
+    "wacz of wacz": zipped({"archive/a.wacz": WACZ}),
 }
 
 
@@ -129,14 +116,14 @@ def test_damage_fails(tmp_path, name):
         (b"<!DOCTYPE html>\n<h1>Busy</h1>\n", "error page"),
         (b'{"message": "No Captures found"}', "error message"),
         (gzip.compress(tarred(CDX.encode())), "tar archive"),
-        (zipped(readme="hello"), "no indexes/ folder"),
+        (zipped({"readme": "hello"}), "no indexes/ folder"),
         (bytes(range(256)), "binary data"),
         (json.dumps(ROWS).encode()[:-1], "cut off"),
         (json.dumps(OBJECTS).encode()[:-50], "cut off"),
         (b"[" * 100_000, "nested deeper"),
         (CDX.encode() + b"!incomplete the server gave up\n", ":42: its producer failed"),
         (CDXJ.encode()[:-9] + b"warning: " + OUTBACKCDX_FAILED, ":40: its producer failed"),
-        (zipped(**{"indexes/a.cdx": CDX, "indexes/b.cdx": "<html>"}), "b.cdx: not a capture"),
+        (zipped({"indexes/a.cdx": CDX, "indexes/b.cdx": "<html>"}), "b.cdx: not a capture"),
         (b"a.cdx:1\tbad_date\t" + CDXJ.encode(), "list of rejects"),
         (CDX.encode("utf-16")[:-1], "cut off"),
     ],

@@ -18,8 +18,8 @@ from cdxtally.captures.iterating import read_batches
 from cdxtally.captures.judging import DETAILS, Judge, Wants
 from cdxtally.io import lines
 from tests import twins
-from tests.captures.test_files import CDX, RIGHT, WACZ, zipped
-from tests.samples import Sample, expected, parsed, some_samples
+from tests.captures.test_files import CDX, RIGHT, WACZ
+from tests.samples import Sample, expected, parsed, some_samples, zipped
 from tests.servers import file_server
 from tests.warc.making import record
 
@@ -132,8 +132,8 @@ def test_a_warc_on_a_server_keeps_its_own_name(tmp_path):
 @pytest.mark.parametrize(
     ("data", "flags", "said"),
     [
-        (zipped(readme=""), "--input-format crawl-log", "not a Heritrix crawl log"),
-        (zipped(**{"a.wacz": zipped(**{"b.wacz": WACZ})}), "", "nested too deeply"),
+        (zipped({"readme": ""}), "--input-format crawl-log", "not a Heritrix crawl log"),
+        (zipped({"a.wacz": zipped({"b.wacz": WACZ})}), "", "nested too deeply"),
     ],
     ids=["format", "depth"],
 )

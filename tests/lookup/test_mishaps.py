@@ -3,12 +3,13 @@
 import json
 import shutil
 import sqlite3
+import zipfile
 
 import pytest
 
 from cdxtally.apps.lookup.storage import building, catalog, segments, urls
-from tests.captures.test_files import zipped
 from tests.lookup.archive import index_of
+from tests.samples import zipped
 from tests.warc.making import indexed, record
 
 
@@ -53,7 +54,7 @@ def test_a_store_that_is_replaced_during_a_build(command, store, monkeypatch):
 def test_a_package_that_has_moved(command, tmp_path, flags):
     warc = record()
     members = {"archive/x": warc, "indexes/index.cdx": indexed([warc])}
-    (tmp_path / "old.wacz").write_bytes(zipped(stored=True, **members))
+    (tmp_path / "old.wacz").write_bytes(zipped(members, zipfile.ZIP_STORED))
     command(f"lookup build store --crawl a old.wacz {flags}")
     shutil.move("old.wacz", "new.wacz")
     command("lookup build store --crawl a new.wacz --warc-prefix new.wacz")

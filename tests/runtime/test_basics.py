@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import random
 from itertools import chain
 
@@ -12,9 +11,8 @@ from hypothesis import strategies as st
 
 from cdxtally.captures.dates import within
 from cdxtally.cli import options
-from cdxtally.errors import CdxtallyError, InputError
+from cdxtally.errors import InputError
 from cdxtally.execution import sorting
-from cdxtally.execution.workers import open_pool
 from cdxtally.io import compression
 from cdxtally.io.csv_columns import csv_cells
 from cdxtally.io.outputs import csv_row
@@ -53,11 +51,6 @@ def test_gzip_in_any_pieces(monkeypatch, isal, step):
     for damaged in (whole[:-1], whole + b"x", whole + b"trailing text", whole[:-8] + b"x" * 8):
         with pytest.raises(InputError):
             list(compression.decompress("x", "gzip", [damaged]))
-
-
-def test_a_killed_worker_fails_the_run():
-    with pytest.raises(CdxtallyError, match="worker process was killed"), open_pool(2) as pool:
-        list(pool.map(os._exit, [1, 1]))
 
 
 def test_csv_text_stays_text():

@@ -1,10 +1,8 @@
 """No output destroys an input, and no input may change while it is read."""
 
 import os
-import sys
 import tempfile
 import threading
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -12,6 +10,7 @@ import pytest
 import cdxtally
 from cdxtally.errors import InputError, UsageError
 from cdxtally.io import guard, inputs
+from cdxtally.io.compression import zstd_module
 from cdxtally.io.outputs import open_output, remove_drafts
 from tests.support import shell
 
@@ -150,7 +149,7 @@ def test_a_file_that_is_moved_away_is_read_whole():
 
 
 def test_zstd_with_the_widest_window():
-    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    zstd = zstd_module()
     packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
     Path("long").write_bytes(packer.compress(LINE.encode()) + packer.flush())
     assert b"".join(inputs.read_chunks("long")) == LINE.encode()

@@ -11,9 +11,8 @@ from cdxtally.io import inputs
 from cdxtally.summary import description, merging
 from cdxtally.summary.updates import adding, arrivals
 from cdxtally.urls import suffixes
-from tests.captures.test_files import zipped
 from tests.compare.making import line, summary, write
-from tests.samples import Sample, expected, some_samples
+from tests.samples import Sample, expected, some_samples, zipped
 from tests.servers import serve
 from tests.sources.fakes import OutbackCDX
 from tests.support import shell
@@ -29,7 +28,7 @@ def edit(name, **changes):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        (zipped(**{"xl/workbook.xml": ""}), "a ZIP file; unpack it"),
+        (zipped({"xl/workbook.xml": ""}), "a ZIP file; unpack it"),
         ("bytes,host,captures\n1,a.lu,2,3\n", "a:2: damaged totals line, it has more columns"),
         ('a.lu,1,2\n"b.lu",1,\r2\n', "a:2: damaged totals line"),
     ],
@@ -44,7 +43,7 @@ def test_totals_that_are_refused(command, tmp_path, text, said):
 def test_a_big_summary_is_merged_without_room_for_a_copy(command, tmp_path, monkeypatch, step):
     rows = {f"h{number:05}.lu": {2020: 1} for number in range(3000)}
     low, high = (summary(dict(half)) for half in (list(rows.items())[:9], list(rows.items())[9:]))
-    write(tmp_path, a=("\n" * 600_000).join(["", *[low, high][::step]]))
+    write(tmp_path, a=(" " * 600_000 + "\n").join(["", "", *[low, high][::step]]))
     monkeypatch.setattr(merging, "_has_room", lambda *_: False)
     assert command("totals a --memory 1M").out == "".join(f"{host} 2020 1 10\n" for host in rows)
 

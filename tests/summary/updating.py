@@ -2,23 +2,18 @@
 
 from pathlib import Path
 
-import cdx_summarize
 from tests.samples import LEGEND, Sample, parsed
 
 
 class Nightly:
-    def __init__(self, capfd):
-        self._capfd = capfd
+    def __init__(self, command):
+        self._command = command
 
     def __call__(self, *words, status=0):
         """What it says on standard error. Standard output is kept as `out`."""
-        try:
-            code = cdx_summarize.main(["--update", "total", *map(str, words)])
-        except SystemExit as stop:
-            code = stop.code
-        self.out, err = self._capfd.readouterr()
-        assert code == status, err
-        return err
+        done = self._command("summarize --update total", *words, status=status)
+        self.out = done.out
+        return done.err
 
     @staticmethod
     def write(**batches):
