@@ -274,6 +274,12 @@ def test_an_export_with_a_subset_column_and_other_types(tmp_path):
     assert listed("urls", path, "--tld", "lu,рф") == ["http://a.lu/", "http://пример.рф/"]
 
 
+def test_a_host_column_that_is_all_null(tmp_path):
+    columns = {"url": ["http://a.lu/"], "url_host_name": [None], "fetch_status": [200]}
+    pq.write_table(pa.table(columns), path := tmp_path / "export.parquet")
+    assert "export.parquet:1: no_host" in run("cdx-corpus", "domains", path, status=None).err
+
+
 def test_no_line_of_a_listing_is_lost_in_silence(tmp_path):
     (tmp_path / "a b.cdx").write_text(CDX)
     (tmp_path / "c.cdx").write_text(CDX)

@@ -300,6 +300,10 @@ def test_an_empty_answer_says_what_to_ask(api, route, hint):
     assert hint in api(route)["hint"]
 
 
+def test_a_url_that_is_simply_not_stored_gets_no_hint(api):
+    assert "hint" not in api("/query_prefix?url=https://shoe.com/nothing")
+
+
 def test_query_prints_a_hint(site):
     assert "no wildcard" in run("cdx-lookup", "query", site.store, "shoe.com/*").err
 

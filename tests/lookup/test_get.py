@@ -314,6 +314,10 @@ def test_records_are_read_inside_a_wacz_package(tmp_path):
         assert get(store, f"{URL}b").stdout == b"second"
         [(_, place)] = query(store, f"{URL}b", "--full")["data"][f"{URL}b"]
         assert place["filename"] == f"{package}!archive/b.warc.gz"
+    build(tmp_path / "unplaced", second.index)
+    assert get(tmp_path / "unplaced", f"{URL}b", "--warc-prefix", package).stdout == b"second"
+    # In a store of release 1.0, a capture has no source.
+    assert locations.public_name(str(package), "b.warc.gz") == place["filename"]
     with file_server(tmp_path) as files:
         done = get(tmp_path / "store", f"{URL}a", "--warc-prefix", f"{files.url}/site.wacz")
     assert done.stdout == b"first"

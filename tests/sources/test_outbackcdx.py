@@ -195,6 +195,8 @@ def test_wrong_addresses(outback):
         assert "--collection" in outback(f"{url}/nope", status=1).err
         outback(url, "--collection", "..", status=2)
         assert "no captures found" in outback(url, "--match", "*.fr").err
+    with serve(OutbackCDX({}, points_only=True)) as url:
+        assert "check the credentials" in outback(url, status=1).err
     outback("localhost:8080", status=2)
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -262,6 +263,7 @@ def test_a_running_browser_is_used_awaited_after_a_restart_and_left_running(web,
     def restart(_):
         browsers[0].terminate()
         browsers[0].wait()
+        time.sleep(2)  # so that the first try to connect again fails
         start()
 
     web.register("10.1/added", in_browser(in_turn(restart, reply(adding_tag("10.1/added")))))

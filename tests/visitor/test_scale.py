@@ -4,7 +4,7 @@ import json
 import threading
 import uuid
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cdxtally.apps.visitor.extract import extract
-from cdxtally.apps.visitor.scale import backlog, groups, kafka
+from cdxtally.apps.visitor.scale import backlog, groups, kafka, stages
 from cdxtally.apps.visitor.scale.config import STAGES, Services, topic_names
 from cdxtally.apps.visitor.scale.store import ObjectStore
 from cdxtally.errors import CdxtallyError, UsageError
@@ -189,6 +189,23 @@ def test_a_rate_limited_doi_is_visited_later(cluster, web):
     assert "a last try at 1 message" in done.err and "visited 1 DOIs: 1 rate-limited" in done.err
     assert observed(cluster)["10.1/always"] == "rate-limited"
     assert cluster.inspect("sample", "observation").committed == 3
+
+
+def test_a_message_that_waits_is_left_to_the_member_that_gets_its_partition(monkeypatch):
+    def work(_, may_wait):
+        tries.append(may_wait)
+        held.clear()
+
+    message = groups.Message("t", 0, 0, b"a", b"visitor/sample/a")
+    tries, held, polls = [], {message}, iter([[message]])
+    member = SimpleNamespace(
+        take=lambda *_: next(polls, []), holds=held.__contains__, is_drained=lambda _: not held
+    )
+    monkeypatch.setattr(stages, "_joined", lambda *_: nullcontext(member))
+    store = SimpleNamespace(has=lambda _: False, read=lambda _: '{"doi": ""}', place=str)
+    outlet = SimpleNamespace(stage="observation", store=store)
+    stages.transform(Services(), "sample", outlet, work, 1, 0.1, [0.01, 0.01])
+    assert tries == [True]
 
 
 def test_a_message_waits_for_each_pause_and_no_more(monkeypatch):
