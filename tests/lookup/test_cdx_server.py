@@ -86,6 +86,7 @@ def test_matching(site, url, match_type, keys):
     ("route", "parameters", "wanted"),
     [
         ("/cdx", {"from": "2021", "to": "202201"}, lambda row: "2021" <= row[1] < "2023"),
+        ("/cdx", {"from": "2021-1-1", "to": "20219999"}, lambda row: row[1][:4] == "2021"),
         ("/cdx", {"filter": "status:0"}, lambda row: row[4] != "-"),
         ("/cdx", {"filter": ["=status:200", "!mime:png"]}, lambda row: row[3:5] == list(KINDS[0])),
         ("/cdx", {"filter": "!~url:https://a"}, lambda row: not row[2].startswith("https://a")),

@@ -179,5 +179,9 @@ def test_a_batch_takes_spaces_in_urls_and_dates(store):
     assert payloads == [EARLY.encode(), LATE.encode()]
 
 
+def test_numbers_at_the_end_of_a_url_are_not_joined_into_a_date(store):
+    assert f"{URL}a 2019 5: the store has no" in get(store, stdin=f"{URL}a 2019 5", status=1).err
+
+
 def test_a_wildcard_gets_a_hint(got):
     assert "no wildcard" in got("example.com/*", status=1)[1]

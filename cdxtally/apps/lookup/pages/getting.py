@@ -66,10 +66,10 @@ def read_wanted(arguments: Iterable[str], at: str | None) -> Iterator[Wanted]:
 
 
 def _url_and_date(line: str) -> tuple[str, str | None]:
-    """Both may have spaces in them."""
-    for most in (2, 1):
+    """A URL may have spaces in it, and a date one between its day and its time."""
+    for most, fewest_digits in ((2, 10), (1, 4)):
         url, *rest = line.rsplit(None, most)
-        if rest and (date := dates.real_date(" ".join(rest))):
+        if rest and (date := dates.real_date(" ".join(rest))) and len(date) >= fewest_digits:
             return url, date
     return line, None
 

@@ -136,7 +136,8 @@ def _number(args: dict[str, str], name: str, signed: bool = False) -> int | None
 def _date(args: dict[str, str], name: str) -> str:
     if not (text := args.get(name)):
         return ""
-    if not re.fullmatch("[0-9]{1,17}", digits := re.sub("[-T: ]|Z$", "", text)):
+    # Clients pad a date with zeros or nines, so digits alone need not be in the calendar.
+    if not (digits := text if re.fullmatch("[0-9]{1,17}", text) else dates.real_date(text)):
         raise BadQuery(f"{name} is {excerpt(text)}; give a date such as 2020 or 20200331120000")
     return digits[:14]
 
