@@ -281,7 +281,7 @@ def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path):
         ("in out -o other", 2, "either OUT or --output"),
         ("in --resume --rejects bad", 2, "leave out --resume"),
         ("in --stopwords missing", 1, "missing: No such file"),
-        ("in --stopwords /bin/sh", 1, "give a file of words"),
+        ("in --stopwords -", 1, "give a file of words"),
         ("--stopwords -", 2, "cannot both be standard input"),
         ("in missing/out", 1, "cannot write here"),
         ("in --strict", 1, "in:4: malformed"),
@@ -289,6 +289,7 @@ def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path):
 )
 def test_errors(tmp_path, words, status, message):
     (tmp_path / "in").write_text(FRUIT + "word\n")
-    done = terms(*words.split(), cwd=tmp_path, env={"TMPDIR": str(tmp_path)}, status=status)
+    env = {"TMPDIR": str(tmp_path)}
+    done = terms(*words.split(), stdin="not\0text\n", cwd=tmp_path, env=env, status=status)
     assert message in done.err
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
