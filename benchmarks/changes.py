@@ -5,7 +5,7 @@
 
 The peer is web-monitoring-diff if it is installed, and otherwise the standard library's difflib.
 For --accuracy, OLD and NEW hold the packages of changes-labels.csv, each unpacked under its name.
-The labels are a model's: 0 for noise, 1 for a small change of content, 2 for a material one.
+The labels are a model's, by the rule in docs/changes.md: 0 for noise, 1 small, 2 material.
 """
 
 import argparse

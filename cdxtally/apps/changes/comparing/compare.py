@@ -164,7 +164,7 @@ def _title_change(old: Page, new: Page, rules: Rules) -> Change:
 
 def _keeps_its_name(old: Page, new: Page) -> bool:
     """Whether only the site's name changed, around the part of the title that is the page's."""
-    before, after = (set(re.split(r"\s+[|:»·•/–—-]+\s+", page.title)) for page in (old, new))
+    before, after = (set(re.split(r"\s+[|:»·•/–—-]+\s+|: ", page.title)) for page in (old, new))
     if stamps.without_versions(old.title) == stamps.without_versions(new.title):
         return True
     if old.headline != new.headline:

@@ -29,7 +29,9 @@ _GLUE = re.compile(
     r"|utilisateurs|qui|ils|ont|trouvé|cela|sur|de|di|su|van|von|fanden|dies|temps|tiempo|fois|veces|nr|sie|sind"
 )
 # A byline, or a title in quotes, may stand in the phrase.
-_ASIDE = re.compile(r"(?i:\b(?:posted )?(?:by|par|por))(?: [A-ZÀ-Þ][^\s\d]*){1,3}|[“\"«].*[”\"»]")
+_ASIDE = re.compile(
+    r"(?i:\b(?:posted )?(?:by|par|por))(?: [A-ZÀ-Þ][^\s\d]*(?!\S)){1,3}|[“\"«].*[”\"»]"
+)
 _SEPARATOR = re.compile(r"(\s?[|·•]\s?|\s[-/]\s(?!\d+\b(?! \D))|(?<=[a-z\d])\.\s(?=[A-Z]))")
 _NUMBER = re.compile(r"\d[\d.,]*")
 _FILE_SIZE = re.compile(

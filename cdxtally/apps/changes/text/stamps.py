@@ -42,8 +42,9 @@ _KEYWORD = re.compile(r"\$(?:Id|Date|Revision): .* \$")  # of CVS or Subversion
 _COMMIT = r"(?<![\w.-])(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,40}\b|\([\da-f]{7,12}\)"
 # These say when, but only beside a cue.
 _ROUGH_MOMENT = re.compile(
-    rf"{_COMMIT}|\b20\d{{6,12}}\b|(?<=is )[A-Z]\w+day\b|(?<=[Rr]evision )\d+\b|\b\d\d\.\d\d\.\d\d\b"
+    rf"{_COMMIT}|\b[12]\d{{7,13}}\b|(?<=is )[A-Z]\w+day\b|(?<=[Rr]evision )\d+\b"
     r"|\b(?:today|this week|aujourd'hui|hier|cette semaine|heute|gestern|hoy|ayer|oggi|ieri)\W*$"
+    r"|\b\d\d\.\d\d\.\d\d\b"
     rf"|\b\d\d?/{YEAR}|\b{YEAR}-\d\d\b|(?:(?<=[dw]ed )|(?<=ated )|(?<=ed: )){YEAR}(?=\W*$)"
 )
 _CREDIT = r"(?i:by|par|von|por|da|di|door|av)"
@@ -65,7 +66,7 @@ _COPYRIGHT = re.compile(
 _SMALL_PRINT = re.compile(
     r"^©|all rights reserved|tous droits réservés|alle rechte vorbehalten|derechos reservados"
     r"|^\W*(?:(?:proudly\s)?powered by(?: [^\s%]+){1,3}$"
-    r"|(?:built|made|created|generated) (?:with|using|by) (?-i:[\w-]+ v?\d+\.\d))"
+    r"|(?:built|made|created|generated) (?:with|using|by) [\w-]+ v?\d+\.\d)"
     r"|^\w+/\d[\w.]* .*server at \S+ port \d+$",
     re.IGNORECASE,
 )
