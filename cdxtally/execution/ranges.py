@@ -42,7 +42,7 @@ def in_ranges(
     Lines with the same first field stay in one range. `work` and its items must pickle.
     """
     count = min(sum(map(run_size, sorter.runs)) // SMALLEST_RANGE, jobs * _RANGES_A_WORKER)
-    if (jobs := min(jobs, count)) < 2:
+    if (jobs := min(jobs, count // 2)) < 2:
         yield from work(sorter.columns())
         return
     memory = 2 * sorter.memory // jobs

@@ -12,7 +12,7 @@ from cdxtally.captures.iterating import Names, as_names
 from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.scan import ScanOptions, leave_out, scan
 from cdxtally.errors import InputError
-from cdxtally.execution.budget import DEFAULT_MEMORY
+from cdxtally.execution.budget import DEFAULT_MEMORY, usable_cores
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.io.outputs import open_output
 from cdxtally.names import Name
@@ -118,7 +118,9 @@ class Tally:
         return as_rows(self.cells())
 
     def write(self, out: BinaryIO, compact: bool = False) -> None:
-        write_cells(out, self.cells(), compact)
+        self.close_inputs()
+        jobs = self.options.jobs or usable_cores()
+        write_cells(out, cells.folded_by_workers(self.sorter, jobs), compact)
 
 
 def _check(options: Options) -> None:

@@ -3,6 +3,7 @@
 import os
 import random
 from itertools import chain, pairwise
+from unittest import mock
 
 import pytest
 
@@ -93,3 +94,14 @@ def test_a_store_built_in_ranges(indexes, command, tmp_path):
 def stored_rows(store, pattern):
     [path] = store.glob(pattern)
     return list(chain(*Segment(str(path)).columns()))
+
+
+def test_a_summary_merged_in_ranges(tmp_path, monkeypatch, command):
+    monkeypatch.setattr(ranges, "SMALLEST_RANGE", 2000)
+    urls = [f"http://site{n % 1000}.lu/{n}" for n in range(3000)]
+    for number in range(3):
+        (tmp_path / f"{number}.cdx").write_text(index_of(urls[1000 * number :][:1000]))
+    with mock.patch.object(ranges, "key_ranges", wraps=ranges.key_ranges) as cutting:
+        rows = command("cdx-summarize", ".", "--memory", "100K", "-j", 3).out.splitlines()
+    assert cutting.called and len(rows) == 1000 and rows == sorted(rows)
+    assert all('"n_total": 3,' in row and '"s_total": 27}' in row for row in rows)
