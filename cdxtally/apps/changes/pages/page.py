@@ -6,7 +6,7 @@ from itertools import pairwise
 from selectolax.lexbor import LexborHTMLParser
 
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.model import Block, Page, Unreadable
+from cdxtally.apps.changes.model import Block, Page, PageRegion, Unreadable
 from cdxtally.apps.changes.pages.blocks import read_blocks
 from cdxtally.apps.changes.pages.boxes import assign_boxes
 from cdxtally.apps.changes.pages.layout import PageLayout, assign_regions
@@ -108,6 +108,6 @@ def _note_sections(blocks: list[Block]) -> None:
 
 def _note_steps(blocks: list[Block]) -> None:
     """A step's number may be typed before its text, or stand in an element of its own."""
-    for before, block in pairwise(blocks):
+    for before, block in pairwise(b for b in blocks if b.region == PageRegion.MAIN):
         is_numbered = not block.is_heading and _STEP_NUMBER.match(block.text)
         block.is_step |= bool(is_numbered or _STEP_NUMBER.fullmatch(before.text))
