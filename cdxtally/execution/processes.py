@@ -136,7 +136,7 @@ def _spawn(tasks: int, replies: int, report_to: Callable[[Advance | None], None]
     )
     for pipe in (tasks, replies):
         os.set_inheritable(pipe, True)
-    return os.posix_spawn(sys.executable, [sys.executable, "-c", code], os.environ)
+    return os.posix_spawn(sys.executable, [sys.executable, "-P", "-c", code], os.environ)
 
 
 def serve(tasks: int, replies: int, report_to: Callable[[Advance | None], None] | None) -> NoReturn:

@@ -13,7 +13,7 @@ from cdxtally.errors import InputError
 # Small enough to stay in a core's cache between the steps that handle it.
 CHUNK = 512 << 10
 MEMBER_END = b""
-_SHORT_MEMBER = 4 << 10
+_SHORT_MEMBER = 2 << 10
 
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\0)"

@@ -1,18 +1,18 @@
 """The captures of a WARC or ARC file, as the CDXJ lines that cdxj-indexer writes for them."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
+from json.encoder import encode_basestring_ascii as _quoted
 
+from cdxtally.captures.derived import surts
 from cdxtally.captures.rules import REVISIT
-from cdxtally.urls.surt import surt
+from cdxtally.native.texts import render
 from cdxtally.warc.exchanges import exchanges
 from cdxtally.warc.records import CAPTURE_TYPES, WarcRecord
 from cdxtally.warc.walking import walk
 
-_CHUNK = 96 << 10
+_CHUNK = 256 << 10
 _BARE_TYPE = re.compile(r"[^;\s]*")
-_quoted = json.JSONEncoder().encode
 
 
 def read_records(
@@ -47,18 +47,22 @@ def as_lines(records: Iterable[WarcRecord], filename: str | None) -> Iterator[by
     With None, the lines do not say where a record lies, so every copy of a file gives the same.
     """
     file_member = filename and f', "filename": {_quoted(filename)}'
-    lines: list[str] = []
+    urls: list[bytes] = []
+    rests: list[bytes] = []
     size = 0
     for record in exchanges(records, join=False, by_url=False):
-        lines.append(line := _line(record, file_member))
-        if (size := size + len(line)) >= _CHUNK:
-            yield "".join(lines).encode()
-            lines, size = [], 0
-    if lines:
-        yield "".join(lines).encode()
+        url, rest = _line(record, file_member)
+        urls.append(url.encode())
+        rests.append(rest.encode())
+        if (size := size + len(rest)) >= _CHUNK:
+            yield render([surts(urls), rests])
+            urls, rests, size = [], [], 0
+    if urls:
+        yield render([surts(urls), rests])
 
 
-def _line(record: WarcRecord, file_member: str | None) -> str:
+def _line(record: WarcRecord, file_member: str | None) -> tuple[str, str]:
+    """The URL to make the key of, and what follows the key."""
     url, http = record.url, record.http
     members = f'"url": {_quoted(url)}'
     if record.type == "revisit":
@@ -85,7 +89,7 @@ def _line(record: WarcRecord, file_member: str | None) -> str:
             url = post_keys.keyed_url(url, method, query)
             members += f', "requestBody": {_quoted(query)}'
         members += f', "method": "{method}"'
-    return f"{surt(url)} {record.timestamp or '-'} {{{members}}}\n"
+    return url, f" {record.timestamp or '-'} {{{members}}}\n"
 
 
 def _computed_digest(record: WarcRecord) -> str:
