@@ -35,6 +35,7 @@ _NAMES_A_THING = re.compile(
 )
 _SHORT_TOKEN = re.compile(r"(?=.*\d)(?=.*[a-z])\w{6,}|\w{12,}", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?:[0-9a-fA-F-]{8,}|[A-Za-z0-9+/=_]{12,})")
+_LABELLED_TOKEN = re.compile(r"[:;][A-Za-z0-9+/]{20,}==?$")  # `kind:page;BASE64`
 # Too long for a name: a signature, or a grant that runs out.
 _SIGNED = re.compile(r"(?=.*\d)(?:[\da-f]{32,}|(?=.*[a-z])(?=.*[A-Z])[\w+/=~.:-]{24,})")
 _WORDY = re.compile(r"(?:^|[-_./ +:])[A-Za-z][a-z]{3,}(?=[-_./ +:]|$)|(?:[A-Z][a-z]{3,}){2}")
@@ -175,6 +176,8 @@ def _is_token(name: str, value: str, link_path: str | None) -> bool:
         return True
     if _DOCUMENT_ID.fullmatch(name):
         return False
+    if _LABELLED_TOKEN.search(value):
+        return True
     if _ending(link_path) and (is_asset(link_path) or is_document(link_path)):
         return not value or bool(_CACHE_BUSTER.fullmatch(name) or _RANDOM.fullmatch(value))
     if _NAMES_A_DOCUMENT.search(name):

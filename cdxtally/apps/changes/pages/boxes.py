@@ -35,6 +35,8 @@ _RELATED_HEADING = re.compile(
     r"|関連|相关|相關|관련|ذات صلة",
     re.IGNORECASE,
 )
+# A list of these is drawn up by a program. One of "related links" is an editor's.
+_ARTICLES = re.compile(r"(?i)art[ií][ck]|artigo|beitr|not[ií][czs]|стать|記事|文章|기사")
 _ROTATING_HEADING = re.compile(
     r"(?i)(\w+ ){1,3}of the (day|week|month)|did you know|(in the )?spotlight|featured( \w+)?"
 )
@@ -48,6 +50,7 @@ _PRIVACY = re.compile(
 )
 _ACCEPT = re.compile(
     r"^(?:\w+ ){0,2}(?:j')?(?:ac+e[pti]|akzept|akcept|akkoord|agree|allow|got it|ok\b|zustimm"
+    r"|(?:close|dismiss|fermer|schließen|sluiten|cerrar|chiudi|fechar)$"
     r"|godkänn|(?:ein)?verstanden|entendi|rozumiem|hyväksy|souhlas|kabul|принять|согла|同意)[^.]*$",
     re.IGNORECASE,
 )
@@ -235,7 +238,7 @@ def _mark_by_heading(layout: PageLayout) -> None:
             section = _section_under(layout, index)
             has_files = any(urls.is_document(link.url) for b in section for link in b.links)
             if teasers.are_teasers(section, least=1) and not has_files:
-                _mark(section, Filter.SIDE_BOX)
+                _mark(section, Filter.NEWS_BOX if _ARTICLES.search(label) else Filter.SIDE_BOX)
         elif _ROTATING_HEADING.fullmatch(label):
             section = _section_under(layout, index)
             if len(section) <= 12:

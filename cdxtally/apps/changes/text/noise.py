@@ -16,6 +16,7 @@ _TOKEN = re.compile(
     r"\s?(?:id|token|key)\s?(?:is)?[:#]?\s?(?=[\w.-]*\d)[\w.-]{2,}"
     r"|\b(?:session|token|server|node|build):\s?(?!\d+(?:st|nd|rd|th))(?=[a-z.-]*\d)[\w.-]{4,}"
     r"|\b(?:commit|rev(?:ision)?|build|git|sha)\W{1,3}(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,}\b"
+    r"(?:\W{1,2}?[“\x22].*[”\x22])?"  # with the commit's subject
     r"|\b0x[\da-f]{9,16}\b|(?<=\w)\.[a-z]{1,4}(?::\d+$|, line \d+)|\bline \d+(?= of file)"
     r"|\byour\sip(?:\saddress)?(?:\sis)?:?\s[\da-f.:]+|\bserved\sby:?\s[\w.-]*\d[\w.-]*"
     r"|(?<![\w/-])(?=[a-f.-]*\d)(?=[\d.-]*[a-f])[\da-f][\da-f.-]{19,}\b|^\d{17,}$"

@@ -123,6 +123,7 @@ def is_imprint(text: str, language: str, is_at_edge: bool) -> bool:
         return False
     if version := _EDITION.search(text):
         is_label = not re.search(r"(?i)latest|current|stable|new|\.$", text)
+        is_label = is_label and not re.search(r"(?: [a-z]+){4}", text[version.end() :])
         is_alone = not (version.start() or re.search(r"[a-z]{4}", text[version.end() :]))
         return is_label and (is_alone or (is_at_edge and len(text.split()) < 7))
     if not is_at_edge or language in ("", "en") or names_a_deadline(text):
