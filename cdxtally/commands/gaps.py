@@ -132,7 +132,8 @@ def list_pages(args: argparse.Namespace, labels: Sequence[str], names: Sequence[
             gaps = page_gaps.missing(page_gaps.pages_in(lines.columns()))
             out.writelines(as_text(page_gaps.best_of_each_domain(gaps, args.per_domain, space)))
         else:
-            out.writelines(page_gaps.listed(lines, as_text, args.jobs))
+            with page_gaps.listed(lines, as_text, args.jobs) as text:
+                out.writelines(text)
     return conclude(account)
 
 

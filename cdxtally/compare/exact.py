@@ -43,8 +43,8 @@ def count_exactly(
         scan(indexes, options, sink, account)
         sorter.absorb(sink.sorter)
     counting = partial(_count_holders, by, width)
-    ranges = in_ranges(sorter, counting, options.jobs or usable_cores(), b" ")
-    return _regions(sum(ranges, Counter()), labels, by)
+    with in_ranges(sorter, counting, options.jobs or usable_cores(), b" ") as counts:
+        return _regions(sum(counts, Counter()), labels, by)
 
 
 def _lines(by: str, years: bool, tag: bytes, batch: Batch) -> list[LinePart]:

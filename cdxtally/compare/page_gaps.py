@@ -5,6 +5,7 @@ keep only the first four fields. Sorted, a URL's lines lie together, with ours f
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -97,7 +98,7 @@ def read_pages(
 
 def listed(
     sorter: Sorter, as_text: Callable[[Iterable[PageGaps]], Iterable[bytes]], jobs: int
-) -> Iterator[bytes]:
+) -> AbstractContextManager[Iterator[bytes]]:
     """The text of all that is missing. Workers share the merge, each with some domains."""
     return in_ranges(sorter, partial(_listed, as_text), jobs, b" ")
 

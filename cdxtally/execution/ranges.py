@@ -4,8 +4,9 @@ import os
 import pickle
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from cdxtally.execution import sorting
 from cdxtally.execution.sorting import Columns, Run, Sorter, open_run, run_size
@@ -34,16 +35,18 @@ class RunSpan(NamedTuple):
         return (run_size(self.run) if self.end is None else self.end) - self.start
 
 
+@contextmanager
 def in_ranges(
     sorter: Sorter, work: Callable[[Columns], Iterable[Item]], jobs: int, separator: bytes
-) -> Iterator[Item]:
+) -> Iterator[Iterator[Item]]:
     """What `work` gives for one range of the sorted lines after another, on up to `jobs` cores.
 
     Lines with the same first field stay in one range. `work` and its items must pickle.
+    The workers end with the block, and so before their folder is removed.
     """
     count = min(sum(map(run_size, sorter.runs)) // SMALLEST_RANGE, jobs * _RANGES_A_WORKER)
     if (jobs := min(jobs, count // 2)) < 2:
-        yield from work(sorter.columns())
+        yield iter(work(sorter.columns()))
         return
     memory = 2 * sorter.memory // jobs
     sorter.spill()
@@ -51,11 +54,15 @@ def in_ranges(
     block = min(max(memory // (_OPEN_RUN_COST * len(sorter.runs)), _BLOCK), _LARGEST_BLOCK)
     ranges = key_ranges(sorter.runs, count, separator)
     with open_pool(jobs) as pool:
-        for path in pool.map(partial(_work_on_range, work, sorter.folder, block), ranges):
-            with open(path, "rb") as file:
-                os.unlink(path)
-                while file.peek(1):
-                    yield pickle.load(file)
+        yield _items_in(pool.map(partial(_work_on_range, work, sorter.folder, block), ranges))
+
+
+def _items_in(paths: Iterable[str]) -> Iterator[Any]:
+    for path in paths:
+        with open(path, "rb") as file:
+            os.unlink(path)
+            while file.peek(1):
+                yield pickle.load(file)
 
 
 def _work_on_range(

@@ -11,10 +11,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from cdxtally import native
-from cdxtally.execution.ranges import in_ranges
-from cdxtally.execution.sorting import Columns, Sorter
-from cdxtally.native.columns import Column, chained, lines_of, negated, take, to_list
-from cdxtally.native.texts import changes, fields, render, starts_with
+from cdxtally.execution.sorting import Columns
+from cdxtally.native.columns import Column, chained, negated, take, to_list
+from cdxtally.native.texts import changes, fields, starts_with
 
 NO_PERIOD = b"0"
 
@@ -72,15 +71,6 @@ def folded(stream: Columns) -> Iterator[Column]:
             yield cells
     if held:
         yield held
-
-
-def folded_by_workers(sorter: Sorter, jobs: int) -> Iterator[Column]:
-    """`folded`, with each worker merging some of the hosts."""
-    return (lines_of([block]) for block in in_ranges(sorter, _folded_blocks, jobs, b" "))
-
-
-def _folded_blocks(stream: Columns) -> Iterator[bytes]:
-    return (render([cells, b"\n"]) for cells in folded(stream))
 
 
 def collapse(cells: Column) -> Column:

@@ -13,10 +13,13 @@ from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.scan import ScanOptions, leave_out, scan
 from cdxtally.errors import InputError
 from cdxtally.execution.budget import DEFAULT_MEMORY, usable_cores
+from cdxtally.execution.ranges import in_ranges
+from cdxtally.execution.sorting import Columns
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.io.outputs import open_output
 from cdxtally.names import Name
-from cdxtally.native.columns import Column
+from cdxtally.native.columns import Column, lines_of
+from cdxtally.native.texts import render
 from cdxtally.summary import cells
 from cdxtally.summary.counting import CellSink
 from cdxtally.summary.summary_file import write_cells
@@ -120,7 +123,12 @@ class Tally:
     def write(self, out: BinaryIO, compact: bool = False) -> None:
         self.close_inputs()
         jobs = self.options.jobs or usable_cores()
-        write_cells(out, cells.folded_by_workers(self.sorter, jobs), compact)
+        with in_ranges(self.sorter, _folded_blocks, jobs, b" ") as blocks:
+            write_cells(out, (lines_of([block]) for block in blocks), compact)
+
+
+def _folded_blocks(stream: Columns) -> Iterator[bytes]:
+    return (render([some, b"\n"]) for some in cells.folded(stream))
 
 
 def _check(options: Options) -> None:

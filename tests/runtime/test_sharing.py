@@ -57,12 +57,22 @@ def as_one_item(stream):
 def test_ranges_keep_each_key_together(tmp_path, monkeypatch, memory):
     monkeypatch.setattr(ranges, "SMALLEST_RANGE", 500)
     sorter = filled_sorter(tmp_path, lines := some_lines(3030), memory)
-    processes, found = zip(*ranges.in_ranges(sorter, as_one_item, 2, b" "), strict=True)
+    with ranges.in_ranges(sorter, as_one_item, 2, b" ") as items:
+        processes, found = zip(*items, strict=True)
     assert os.getpid() not in processes and len(found) > 8
     assert list(chain(*found)) == sorted(lines)
     keys = [{line.split()[0] for line in some} for some in found]
     assert sum(map(len, keys)) == len(set().union(*keys))
     assert sorted(map(str, tmp_path.iterdir())) == sorted(sorter.runs)
+
+
+def test_workers_end_with_a_reader_that_stops_early(tmp_path, monkeypatch):
+    monkeypatch.setattr(ranges, "SMALLEST_RANGE", 500)
+    sorter = filled_sorter(tmp_path, some_lines(3000), 20_000)
+    with ranges.in_ranges(sorter, as_one_item, 2, b" ") as items:
+        worker, _ = next(items)
+    with pytest.raises(ProcessLookupError):
+        os.kill(worker, 0)
 
 
 @pytest.fixture

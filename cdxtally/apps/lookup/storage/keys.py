@@ -35,7 +35,8 @@ def key_rows(some_rows: Column) -> Column:
 
 
 def write_sorted(path: str, sorter: sorting.Sorter, jobs: int = 1) -> None:
-    write_segment(path, in_ranges(sorter, _packed_once, jobs, TAB))
+    with in_ranges(sorter, _packed_once, jobs, TAB) as packs:
+        write_segment(path, packs)
 
 
 def _packed_once(stream: sorting.Columns) -> Iterator[Pack]:

@@ -24,7 +24,9 @@ _MERGE_RATIO = 4
 def add_rows(store: str, crawl: Crawl, loaded: LoadedRows, jobs: int) -> int:
     """Write the rows that the crawl lacks, and return how many captures they are."""
     path, older = _new_path(store), [os.path.join(store, name) for name in crawl.segments]
-    if added := write_segment(path, in_ranges(loaded.rows, partial(_new, older), jobs, rows.NOTE)):
+    with in_ranges(loaded.rows, partial(_new, older), jobs, rows.NOTE) as packs:
+        added = write_segment(path, packs)
+    if added:
         if not older:  # otherwise the keys of the loaded rows may be far more than those of the new
             keys.write_sorted(keys.keys_path(path), loaded.keys, jobs)
         crawl.segments[os.path.basename(path)] = added
