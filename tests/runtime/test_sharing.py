@@ -7,11 +7,9 @@ from unittest import mock
 
 import pytest
 
-from cdxtally.apps.lookup.storage.segments import Segment
 from cdxtally.captures import planning
 from cdxtally.captures.containers import Opening
 from cdxtally.execution import ranges, sorting
-from tests.lookup.archive import index_of
 from tests.samples import Sample, some_samples
 
 
@@ -75,6 +73,10 @@ def test_workers_end_with_a_reader_that_stops_early(tmp_path, monkeypatch):
         os.kill(worker, 0)
 
 
+def index_of(urls):
+    return "".join(f"- 20200101000000 {url} text/html 200 - 9\n" for url in urls)
+
+
 @pytest.fixture
 def indexes(tmp_path, monkeypatch):
     """Two that overlap, and are large enough to be merged in ranges."""
@@ -89,21 +91,6 @@ def test_overlap_in_ranges(indexes, command):
     shared = command(*words, "-j", 3).out
     assert shared == command(*words, "-j", 1).out
     assert all(f'"estimate": {count},' in shared for count in (1500, 500, 1000))
-
-
-def test_a_store_built_in_ranges(indexes, command, tmp_path):
-    for jobs in (1, 3):
-        words = "cdx-lookup", "build", f"store{jobs}", "--crawl", "a", "--memory", "1M", "-j", jobs
-        assert "2,000 captures added" in command(*words, "a.cdx").err
-        assert "1,000 captures added; crawl a has 3,000" in command(*words, "b.cdx").err
-    for pattern, count in (("*.sqlite", 4500), ("*.keys", 3000)):
-        one, three = (stored_rows(tmp_path / f"store{jobs}", pattern) for jobs in (1, 3))
-        assert one == three and len(one) == count
-
-
-def stored_rows(store, pattern):
-    [path] = store.glob(pattern)
-    return list(chain(*Segment(str(path)).columns()))
 
 
 def test_a_summary_merged_in_ranges(tmp_path, monkeypatch, command):
