@@ -16,8 +16,9 @@ from cdxtally.execution.budget import DEFAULT_MEMORY, usable_cores
 from cdxtally.execution.ranges import in_ranges
 from cdxtally.execution.sorting import Columns
 from cdxtally.execution.workspace import open_workspace
+from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output
-from cdxtally.names import Name
+from cdxtally.names import Name, shown
 from cdxtally.native.columns import Column, lines_of
 from cdxtally.native.texts import render
 from cdxtally.summary import cells
@@ -93,6 +94,10 @@ class Tally:
     def add_stream(self, place: str, chunks: Iterable[bytes]) -> None:
         """Count index text that arrives in chunks of any size. `place` names it in messages."""
         self.add_inputs([Opened(place, chunks)])
+
+    def add_copy(self, name: str, path: str) -> None:
+        """Count the file `path`, which is a copy of the input `name`."""
+        self.add_stream(shown(name), inputs.stored_chunks(path))
 
     def add_inputs(self, sources: Iterable[Input]) -> None:
         """Count any mix of those."""
