@@ -17,6 +17,7 @@ from cdxtally.names import STDIN, is_url, shown
 Chunk = TypeVar("Chunk")
 
 _NESTING_LIMIT = 3
+_CHUNKS_AHEAD = 4
 
 
 class Stamp(NamedTuple):
@@ -219,7 +220,7 @@ def read_chunks(name: str, advance: Callable[[int], object] | None = None) -> It
     return unpack(shown(name), stored_chunks(name, advance=advance))
 
 
-def read_ahead(chunks: Iterable[Chunk], depth: int = 4) -> Iterator[Chunk]:
+def read_ahead(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """Produce chunks in a thread, so that inflating or downloading overlaps with their use."""
     from queue import SimpleQueue
     from threading import Thread
@@ -237,7 +238,7 @@ def read_ahead(chunks: Iterable[Chunk], depth: int = 4) -> Iterator[Chunk]:
         except BaseException as error:
             ready.put(error)
 
-    for _ in range(depth):
+    for _ in range(_CHUNKS_AHEAD):
         room.put(True)
     Thread(target=produce, daemon=True).start()
     try:
