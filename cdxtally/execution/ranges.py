@@ -4,13 +4,14 @@ import os
 import pickle
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from cdxtally.execution import sorting
 from cdxtally.execution.sorting import Columns, Run, Sorter, open_run, run_size
 from cdxtally.execution.workers import open_pool
+from cdxtally.execution.workspace import Workspace
 from cdxtally.io.scratch import set_aside
 from cdxtally.native.columns import Column
 
@@ -35,26 +36,44 @@ class RunSpan(NamedTuple):
         return (run_size(self.run) if self.end is None else self.end) - self.start
 
 
-@contextmanager
 def in_ranges(
     sorter: Sorter, work: Callable[[Columns], Iterable[Item]], jobs: int, separator: bytes
-) -> Iterator[Iterator[Item]]:
-    """What `work` gives for one range of the sorted lines after another, on up to `jobs` cores.
+) -> AbstractContextManager[Iterator[Item]]:
+    """`runs_in_ranges` for all the lines of a sorter."""
+    if (jobs := _useful_jobs(sorter.runs, jobs)) < 2:
+        return nullcontext(iter(work(sorter.columns())))
+    space = Workspace(sorter.folder, 2 * sorter.memory // jobs)
+    sorter.spill()
+    sorter.shrink(most_spans(space.memory), jobs)
+    return runs_in_ranges(sorter.runs, work, jobs, separator, space)
 
+
+@contextmanager
+def runs_in_ranges(
+    runs: Sequence[Run],
+    work: Callable[[Columns], Iterable[Item]],
+    jobs: int,
+    separator: bytes,
+    space: Workspace,
+) -> Iterator[Iterator[Item]]:
+    """What `work` gives for one range of the merged lines after another, on up to `jobs` cores.
+
+    `space` is each worker's, and the runs are no more than `most_spans` allows it. They stay.
     Lines with the same first field stay in one range. `work` and its items must pickle.
     The workers end with the block, and so before their folder is removed.
     """
-    count = min(sum(map(run_size, sorter.runs)) // SMALLEST_RANGE, jobs * _RANGES_A_WORKER)
-    if (jobs := min(jobs, count // 2)) < 2:
-        yield iter(work(sorter.columns()))
+    if (jobs := _useful_jobs(runs, jobs)) < 2:
+        yield iter(work(merge_spans(map(RunSpan, runs))))
         return
-    memory = 2 * sorter.memory // jobs
-    sorter.spill()
-    sorter.shrink(most_spans(memory), jobs)
-    block = min(max(memory // (_OPEN_RUN_COST * len(sorter.runs)), _BLOCK), _LARGEST_BLOCK)
-    ranges = key_ranges(sorter.runs, count, separator)
+    count = min(sum(map(run_size, runs)) // SMALLEST_RANGE, jobs * _RANGES_A_WORKER)
+    block = min(max(space.memory // (_OPEN_RUN_COST * len(runs)), _BLOCK), _LARGEST_BLOCK)
+    ranges = key_ranges(runs, count, separator)
     with open_pool(jobs) as pool:
-        yield _items_in(pool.map(partial(_work_on_range, work, sorter.folder, block), ranges))
+        yield _items_in(pool.map(partial(_work_on_range, work, space.folder, block), ranges))
+
+
+def _useful_jobs(runs: Sequence[Run], jobs: int) -> int:
+    return min(jobs, sum(map(run_size, runs)) // (2 * SMALLEST_RANGE))
 
 
 def _items_in(paths: Iterable[str]) -> Iterator[Any]:

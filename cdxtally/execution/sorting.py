@@ -94,10 +94,29 @@ def read_run(
 
 
 def _merge_runs(folder: str, runs: list[str]) -> str:
-    merged = write_run(folder, merge([read_run(run) for run in runs]))
-    for run in runs:
-        os.unlink(run)
-    return merged
+    return write_run(folder, merge([read_run(run) for run in runs]))
+
+
+def merge_surplus(
+    runs: list[str],
+    most: int,
+    jobs: int,
+    merge_group: Callable[[list[str]], str],
+    take_up: Callable[[list[str]], None],
+) -> None:
+    """Merge the oldest of some files until at most `most` are left.
+
+    After each merge `take_up` gets the runs as they are now. Only then are the merged ones deleted.
+    """
+    while (extra := len(runs) - most) > 0:
+        count = min(len(runs), extra + -(-extra // (most - 1)))  # no more than it takes
+        size = min(most, max(2, -(-count // jobs)))
+        groups = [runs[at : min(at + size, count)] for at in range(0, count - 1, size)]
+        with open_pool(min(jobs, len(groups))) as pool:
+            for group, merged in zip(groups, pool.map(merge_group, groups), strict=True):
+                take_up(runs := [*runs[len(group) :], merged])
+                for path in group:
+                    os.unlink(path)
 
 
 class Sorter:
@@ -148,13 +167,10 @@ class Sorter:
 
     def shrink(self, most: int, jobs: int = 1) -> None:
         """Merge the oldest runs until at most so many are left."""
-        while (extra := len(self.runs) - most) > 0:
-            count = min(len(self.runs), extra + -(-extra // (most - 1)))  # no more than it takes
-            size = min(most, max(2, -(-count // jobs)))
-            groups = [self.runs[at : min(at + size, count)] for at in range(0, count - 1, size)]
-            with open_pool(min(jobs, len(groups))) as pool:
-                merged = list(pool.map(partial(_merge_runs, self.folder), groups))
-            self.runs = self.runs[sum(map(len, groups)) :] + merged
+        merge_surplus(self.runs, most, jobs, partial(_merge_runs, self.folder), self._take_up)
+
+    def _take_up(self, runs: list[str]) -> None:
+        self.runs = runs
 
     def streams(self) -> list[Columns]:
         """All the lines so far, as few enough streams to merge. May be called again."""

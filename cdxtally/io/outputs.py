@@ -14,6 +14,7 @@ from cdxtally.errors import CdxtallyError, explain
 from cdxtally.io import compression, guard
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_DRAFT = re.compile(r"(?s)\.(.+)\.[0-9a-f]{8}\.tmp")
 
 
 class _NamedFile(io.FileIO):
@@ -91,10 +92,15 @@ def _replacing(path: str, compress: bool) -> Iterator[BinaryIO]:
 def remove_drafts(path: str) -> None:
     """Delete what killed runs left of the output `path`. No other run may be writing it."""
     folder, name = os.path.split(os.path.realpath(path))
-    draft = re.compile(rf"\.{re.escape(_draft_stem(name))}\.[0-9a-f]{{8}}\.tmp")
     with suppress(FileNotFoundError):
-        for found in filter(draft.fullmatch, os.listdir(folder)):
-            os.unlink(os.path.join(folder, found))
+        for found in os.listdir(folder):
+            if drafted_name(found) == _draft_stem(name):
+                os.unlink(os.path.join(folder, found))
+
+
+def drafted_name(file: str) -> str | None:
+    """If a file is named as the draft of an output, that output's name. A long one is shortened."""
+    return found[1] if (found := _DRAFT.fullmatch(file)) else None
 
 
 def _draft_stem(name: str) -> str:

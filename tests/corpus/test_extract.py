@@ -7,11 +7,13 @@ import shutil
 import subprocess
 from itertools import chain, cycle
 from types import SimpleNamespace
+from unittest import mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from cdxtally.execution import ranges
 from tests.corpus.crawl import CRAWL, SCHEMA, host_of, make_urls, write_crawl, write_table
 from tests.servers import Files, file_server, process, s3_server, serve, wait_until
 from tests.support import environment, real_files, run, shell
@@ -117,6 +119,27 @@ def test_unique_over_more_files_than_one_merge_takes(crawl, tmp_path, memory):
     flags = ["--unique", "--memory", memory, "--tmp-dir", tmp_path, "-j", 2]
     assert listed("urls", *files, *flags) == sorted(crawl.urls)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("memory", ["100K", "256M"])
+def test_workers_share_the_last_merge(crawl, command, monkeypatch, memory):
+    monkeypatch.setattr(ranges, "SMALLEST_RANGE", 20_000)
+    files = [crawl.folder / path for path in crawl.pages] * 2
+    with mock.patch.object(ranges, "key_ranges", wraps=ranges.key_ranges) as cutting:
+        done = command("corpus urls --unique -j 2 --tmp-dir . --memory", memory, *files)
+    assert cutting.called
+    assert done.out.splitlines() == sorted(crawl.urls)
+    assert os.listdir() == []
+
+
+def test_what_a_killed_run_left_half_written_is_removed(command, tmp_path):
+    (tmp_path / "a.cdx").write_text(CDX)
+    command("corpus urls a.cdx --tmp-dir temp --keep-temp")
+    [folder] = (tmp_path / "temp").iterdir()
+    for name in ("checkpoint.json", "0123456789abcdef.run.gz", "not ours"):
+        (folder / f".{name}.0123abcd.tmp").touch()
+    command("corpus urls a.cdx --tmp-dir temp")
+    assert os.listdir(folder) == [".not ours.0123abcd.tmp"]
 
 
 def test_the_latest_crawl_is_looked_up(crawl, tmp_path):

@@ -134,6 +134,14 @@ def test_a_killed_build_changes_nothing(store, index, tmp_path, stop):
     assert stop == signal.SIGKILL or not any(scratch.iterdir())
 
 
+def test_a_killed_builds_draft_of_the_catalog_is_cleared_away(store, index):
+    build(store, index)
+    before = contents(store)
+    (store / ".catalog.json.0123abcd.tmp").touch()
+    build(store, index)
+    assert contents(store) == before
+
+
 def test_a_build_that_dies_at_its_last_step_changes_nothing(store, index, monkeypatch):
     def interrupt(*_):
         raise OSError("no more")

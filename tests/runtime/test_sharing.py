@@ -47,6 +47,24 @@ def test_merging_surplus_runs_loses_no_line_and_leaves_no_file(tmp_path, most, j
     assert list(chain(*sorter.columns())) == sorted(lines)
 
 
+def test_every_state_on_the_way_holds_every_line_once(tmp_path):
+    """A checkpoint records each of them, and may be resumed from any."""
+    sorter, states = filled_sorter(tmp_path, lines := some_lines(1000), 1), []
+
+    def merged(runs):
+        return sorting.merge(list(map(sorting.read_run, runs)))
+
+    def take_up(runs):
+        for state in (states[-1] if states else sorter.runs, runs):
+            assert list(chain(*merged(state))) == sorted(lines)
+        states.append(runs)
+
+    sorting.merge_surplus(
+        sorter.runs, 3, 1, lambda runs: sorting.write_run(str(tmp_path), merged(runs)), take_up
+    )
+    assert len(states) > 5 and len(states[-1]) == 3
+
+
 def as_one_item(stream):
     yield os.getpid(), list(chain(*stream))
 

@@ -23,16 +23,15 @@ from cdxtally.apps.corpus.options import Job
 from cdxtally.captures.account import Account
 from cdxtally.errors import CdxtallyError
 from cdxtally.execution.ranges import RunSpan, merge_spans, most_spans
-from cdxtally.execution.sorting import Run, pack_run, run_size, write_run
-from cdxtally.execution.workers import open_pool
-from cdxtally.io.outputs import open_output, remove_drafts
+from cdxtally.execution.sorting import Run, merge_surplus, pack_run, run_size, write_run
+from cdxtally.io.outputs import drafted_name, open_output, remove_drafts
 from cdxtally.io.scratch import set_aside
 from cdxtally.names import STDIN, is_url, shown
 
 FORMAT = 2  # the first had only postings in the runs of `terms`, and no words among them
 RECORD, _LOCK, _SCRATCH = "checkpoint.json", "lock", "scratch"
 _RUN_NAME = r"[0-9a-f]{16}\.run(\.gz)?"
-_OUR_FILE = rf"\.?({_RUN_NAME}|{re.escape(RECORD)})(\.[0-9a-f]{{8}}\.tmp)?"
+_OUR_FILE = rf"{_RUN_NAME}|{re.escape(RECORD)}"
 _START_AGAIN = "leave out --resume to start again"
 
 
@@ -82,19 +81,9 @@ class Checkpoint:
         most = most_spans(memory)
         while not self.saved and len(self.runs) > most:
             self.runs = [*self.runs[most:], pack_run(merge_spans(map(RunSpan, self.runs[:most])))]
-        while (extra := len(self.runs) - most) > 0:
-            oldest = self.runs[: extra + -(-extra // (most - 1))]  # no more than it takes
-            size = min(most, max(2, -(-len(oldest) // jobs)))
-            groups = [oldest[at : at + size] for at in range(0, len(oldest), size)]
-            if len(groups[-1]) == 1:
-                groups.pop()
-            with open_pool(min(jobs, len(groups))) as pool:
-                merged = pool.map(partial(_merge_to_file, self.folder), groups)
-                for group, run in zip(groups, merged, strict=True):
-                    self.runs = [*self.runs[len(group) :], run]
-                    self._save()
-                    for path in group:
-                        os.unlink(path)
+        if self.saved:
+            files = list(map(self._on_disk, self.runs))
+            merge_surplus(files, most, jobs, partial(_merge_to_file, self.folder), self._take_up)
 
     def load(self) -> bool:
         """Take up the folder's record, if it has one."""
@@ -122,6 +111,10 @@ class Checkpoint:
         """Remove the files of ours that the record does not name."""
         if self._needed:
             _remove_ours(self.folder, self._needed)
+
+    def _take_up(self, runs: list[str]) -> None:
+        self.runs = [*runs]
+        self._save()
 
     def _compare(self, earlier: dict[str, Any]) -> None:
         for name, value in self.settings.items():
@@ -215,7 +208,7 @@ def synced(path: str) -> str:
     return path
 
 
-def _merge_to_file(folder: str, group: list[Run]) -> str:
+def _merge_to_file(folder: str, group: list[str]) -> str:
     return synced(write_run(folder, merge_spans(map(RunSpan, group))))
 
 
@@ -245,7 +238,7 @@ def _claim(folder: str) -> int | None:
 def _remove_ours(folder: str, spared: set[str]) -> None:
     # The record goes first: without it, a half-emptied folder is just empty.
     for name in sorted(os.listdir(folder), key=lambda name: name != RECORD):
-        if re.fullmatch(_OUR_FILE, name) and name not in spared:
+        if re.fullmatch(_OUR_FILE, drafted_name(name) or name) and name not in spared:
             os.unlink(os.path.join(folder, name))
     shutil.rmtree(os.path.join(folder, _SCRATCH), ignore_errors=True)
 

@@ -16,9 +16,8 @@ from cdxtally.captures.containers import Opening
 from cdxtally.captures.reading import LineError
 from cdxtally.captures.scan import ScanOptions, scan
 from cdxtally.errors import InputError
-from cdxtally.execution.ranges import RunSpan, key_ranges, merge_spans
-from cdxtally.execution.sorting import Run, pack_run, run_size, unique
-from cdxtally.execution.workers import open_pool
+from cdxtally.execution.ranges import runs_in_ranges
+from cdxtally.execution.sorting import Columns, unique
 from cdxtally.execution.workspace import Workspace
 from cdxtally.io import inputs
 from cdxtally.io.marking import marking_failure
@@ -29,7 +28,6 @@ from cdxtally.native.texts import render
 from cdxtally.net.retries import HttpError, PassingError, Retries
 
 _FILE_RETRIES = 2
-_RANGE = 1 << 20  # bytes of lines that a worker merges at a time
 
 
 def write_values(
@@ -163,22 +161,14 @@ class _ValueWriter(ExitStack):
     def finish(self, memory: int, jobs: int) -> None:
         if self._merges:
             self._checkpoint.shrink(memory, jobs)
-            self._pass_on(_merged(self._checkpoint.runs, memory, jobs))
+            runs, space = self._checkpoint.runs, Workspace(self._checkpoint.scratch, memory)
+            with runs_in_ranges(runs, _distinct_text, jobs, b"\n", space) as chunks:
+                self._pass_on(chunks)
 
     def _pass_on(self, chunks: Iterable[bytes]) -> None:
         for chunk in chunks:
             self._output(chunk)
 
 
-def _merged(runs: list[Run], memory: int, jobs: int) -> Iterator[bytes]:
-    """The runs' distinct lines. Workers share the merge if their results are sure to fit."""
-    total = sum(map(run_size, runs))
-    if jobs > 1 and 2 * _RANGE < total < memory // 2:
-        with open_pool(jobs) as pool:
-            yield from pool.map(_merge_range, key_ranges(runs, total // _RANGE))
-    else:
-        yield from (render([lines, b"\n"]) for lines in unique(merge_spans(map(RunSpan, runs))))
-
-
-def _merge_range(spans: list[RunSpan]) -> bytes:
-    return pack_run(unique(merge_spans(spans)))
+def _distinct_text(stream: Columns) -> Iterator[bytes]:
+    return (render([lines, b"\n"]) for lines in unique(stream))

@@ -23,10 +23,8 @@ from cdxtally.execution import workers
 from cdxtally.execution.budget import usable_cores
 from cdxtally.execution.workspace import Workspace
 from cdxtally.io import inputs
-from cdxtally.io.outputs import exclusive, open_text_output
+from cdxtally.io.outputs import drafted_name, exclusive, open_text_output
 from cdxtally.names import is_url, shown
-
-_DISPOSABLE = (catalog.SEGMENT_NAME, catalog.KEYS_NAME, catalog.DRAFT_NAME)
 
 
 class Addition(NamedTuple):
@@ -156,7 +154,10 @@ def _sweep(store: str) -> None:
 
 
 def _is_disposable(file: str) -> bool:
-    return any(name.fullmatch(file) for name in _DISPOSABLE)
+    is_draft = drafted_name(file) in (catalog.CATALOG, catalog.RULES)
+    return is_draft or any(
+        name.fullmatch(file) for name in (catalog.SEGMENT_NAME, catalog.KEYS_NAME)
+    )
 
 
 def _catalog_for(store: str, suffix_rules: str) -> catalog.Catalog:

@@ -12,8 +12,6 @@ FORMAT, VERSION = "cdx-lookup store", 2
 CATALOG, RULES, LOCK = "catalog.json", "suffixes.dat", "lock"
 SEGMENT_NAME = re.compile(r"[0-9a-f]{16}\.sqlite")
 KEYS_NAME = re.compile(r"[0-9a-f]{16}\.keys(\.tmp)?")
-# What `open_text_output` leaves behind when it is killed.
-DRAFT_NAME = re.compile(rf"\.({CATALOG}|{RULES})\.\w+\.tmp")
 
 
 @dataclass
