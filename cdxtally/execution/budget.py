@@ -13,6 +13,5 @@ def usable_cores() -> int:
 
 
 def restrain_arrow() -> None:
-    """Call before Arrow or NumPy is imported, which is when they read these settings."""
+    """Call before Arrow is imported, which is when it reads this setting."""
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own hoards what is freed
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or a thread would spin on each core

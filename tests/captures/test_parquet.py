@@ -1,6 +1,7 @@
 """The Parquet reader: other writers' tables, and batches that stay small."""
 
 import io
+import sys
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pytest
 from cdxtally import read_captures
 from cdxtally.captures.formats import parquet
 from cdxtally.errors import InputError
+from tests.support import run
 
 TIME = datetime(2020, 1, 2, 3, 4, 5, tzinfo=UTC)
 LONG = "http://a.lu/" + "x" * 100_000
@@ -74,3 +76,11 @@ def test_a_column_that_inflates_beyond_reason_is_refused(monkeypatch):
 
 def test_an_empty_table_has_only_its_legend():
     assert list(table_of(pa.array([], pa.string())).lines()) == [b"\tCDX\tb\ta\n"]
+
+
+def test_a_program_keeps_its_threads_for_linear_algebra():
+    script = (
+        "import os; os.environ.pop('OPENBLAS_NUM_THREADS', None); "
+        "import cdxtally.captures.formats.parquet; print('OPENBLAS_NUM_THREADS' in os.environ)"
+    )
+    assert run(sys.executable, "-c", script).out == "False\n"
