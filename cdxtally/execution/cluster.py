@@ -60,6 +60,13 @@ def dask_executor(scheduler: str) -> Iterator[tuple[Executor, int]]:
 @contextmanager
 def _connected(distributed: Any, scheduler: str) -> Iterator[Any]:
     try:
+        # A client that is given a bad address hangs when it is collected, and prints a traceback.
+        distributed.comm.resolve_address(scheduler)
+    except (ValueError, OSError) as error:
+        raise CdxtallyError(
+            f"{scheduler}: no Dask scheduler can be there ({error}); write tcp://HOST:PORT"
+        ) from error
+    try:
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # OSError, ValueError, RuntimeError and more, by address and peer
         raise CdxtallyError(
@@ -114,7 +121,9 @@ def _check_versions(client: Any, scheduler: str) -> None:
 @contextmanager
 def _silenced() -> Iterator[None]:
     """Dask logs tracebacks of the failures that we report in one line."""
-    before = logging.root.manager.disable
+    # Nothing returns the level that `logging.disable` was given, but a logger shows it.
+    probe = logging.Logger("probe", 1)
+    before = sum(not probe.isEnabledFor(level) for level in range(1, logging.CRITICAL + 1))
     logging.disable(logging.CRITICAL)
     try:
         with warnings.catch_warnings():

@@ -1,6 +1,7 @@
 """cdx-summarize --scheduler, on a real scheduler with two worker processes."""
 
 import gzip
+import logging
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -127,9 +128,27 @@ def test_the_progress_bar_reaches_its_end(folder, dask, monkeypatch, tmp_path):
 
 def test_no_scheduler(monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
-    for address in f"tcp://127.0.0.1:{free_port()}", "nonsense://127.0.0.1", "127.0.0.1:port":
-        with pytest.raises(CdxtallyError, match="no Dask scheduler"), open_pool(1, address):
+    address = f"tcp://127.0.0.1:{free_port()}"
+    with pytest.raises(CdxtallyError, match="no Dask scheduler answers"), open_pool(1, address):
+        pass
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "nonsense://127.0.0.1", "127.0.0.1:port"])
+def test_a_bad_address_is_one_line(folder, address):
+    [said] = run("cdx-summarize", folder, "--scheduler", address, status=1).err.splitlines()
+    assert said.endswith("write tcp://HOST:PORT")
+
+
+@pytest.mark.parametrize("level", [logging.NOTSET, logging.INFO, 25, logging.CRITICAL])
+def test_a_program_gets_its_logging_back(level):
+    logger, levels = logging.Logger("program", 1), range(1, logging.CRITICAL + 1)
+    logging.disable(level)
+    try:
+        with pytest.raises(CdxtallyError), open_pool(1, "127.0.0.1:port"):
             pass
+        assert list(filter(logger.isEnabledFor, levels)) == list(levels[level:])
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def test_a_worker_and_then_the_scheduler_are_killed_halfway(folder):
