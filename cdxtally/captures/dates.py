@@ -24,6 +24,7 @@ def from_iso(timestamp: str) -> str:
 
             return heads.timestamp(date) or timestamp
         date = zoned[1]
+    date = re.sub(r"(?<=[0-9]) (?![AP]M\Z)[A-Za-z/_]+\Z", "", date)  # a zone's name
     return re.sub(r"[-T: ]", "", date)[:14].rstrip("Z")
 
 

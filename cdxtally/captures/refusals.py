@@ -19,7 +19,7 @@ _CERTAIN = (
         f"a ZipNum block index; {_SHARDS}",
     ),
     (rb"(?s).{257}ustar[\0 ]", "a tar archive; unpack it and give the folder"),
-    (rb"\x1f\x8b", "gzip data; leave out --nogz"),
+    (rb"\x1f\x8b", "gzip data; leave out --nogz, or unpack it if it has over three layers"),
     (rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|\x1f\x9d", "packed in an unknown way; unpack it"),
     (
         rb"[^\t\n]+:\d+\t(?:malformed|bad_date|no_host)\t",

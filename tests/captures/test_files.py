@@ -116,6 +116,7 @@ def test_damage_fails(tmp_path, name):
         (b"<!DOCTYPE html>\n<h1>Busy</h1>\n", "error page"),
         (b'{"message": "No Captures found"}', "error message"),
         (gzip.compress(tarred(CDX.encode())), "tar archive"),
+        (gzip.compress(gzip.compress(SAVED["gzip twice"])), "over three layers"),
         (zipped({"readme": "hello"}), "no indexes/ folder"),
         (bytes(range(256)), "binary data"),
         (json.dumps(ROWS).encode()[:-1], "cut off"),
