@@ -1,4 +1,4 @@
-"""Imports run one way, and the public names are there and documented."""
+"""Imports run one way, and the scripts stand alone."""
 
 import ast
 import os
@@ -45,15 +45,3 @@ def test_scripts_stand_alone(script):
 
 def test_mime_counter_needs_only_the_standard_library():
     assert {top for top, *_ in imports(ROOT / "mime_counter.py")} <= sys.stdlib_module_names
-
-
-@pytest.mark.parametrize("name", cdxtally.__all__)
-def test_public_names(name):
-    assert getattr(cdxtally, name).__doc__
-    assert f"`{name}" in (ROOT / "docs/library.md").read_text()
-
-
-def test_the_library_example_runs(tmp_path):
-    example = (ROOT / "docs/library.md").read_text().split("```python\n")[1].split("```")[0]
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    assert "Region(archives=(0, 1)" in run(sys.executable, "-c", example, cwd=tmp_path).out

@@ -73,7 +73,8 @@ def test_the_recipes_run(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     for code in re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/library.md").read_text()):
         exec(code, {})
-    assert ".pdf" in capfd.readouterr().out
+    printed = capfd.readouterr().out
+    assert ".pdf" in printed and "Region(archives=(0, 1)" in printed
     recipes = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/select.md").read_text())
     done = shell("set -e\n" + "".join(each for each in recipes if "examples/" in each))
     assert "records written" in done.err
