@@ -107,6 +107,15 @@ def test_per_domain_keeps_the_most_held_and_then_the_shortest(archives):
     assert gaps(archives, "--format", "seeds", "--per-domain", "3").split() == best
 
 
+def test_a_port_makes_no_domain_and_an_address_stays_whole(command, tmp_path):
+    sites = ["a.lu", "x.a.lu:81", "192.0.2.1", "192.0.2.1:81", "[2001:db8::1]:81", "b.c.x1"]
+    (tmp_path / "ours").write_text("")
+    lines = (f"- 20200101000000 http://{site}/ text/html 200 D 1\n" for site in sites)
+    (tmp_path / "theirs").write_text("".join(lines))
+    rows = command("gaps --by url --format domains ours theirs").out.split()[1:]
+    assert rows == ["192.0.2.1,0,2,2", "a.lu,0,2,2", "2001:db8::1,0,1,1", "c.x1,0,1,1"]
+
+
 def test_addresses_are_real_and_stay_text(tmp_path):
     rows = [
         ("lu,a)/bare", "-"),

@@ -1,9 +1,9 @@
 """Chromium and Firefox behind the three things that the search's tests do with a browser."""
 
 import shutil
-import time
 from contextlib import contextmanager
 
+from tests.servers import wait_until
 from tests.support import free_port, missing
 
 
@@ -54,10 +54,3 @@ def firefox(folder):
         yield Firefox(driver)
     finally:
         driver.cleanup()
-
-
-def wait_until(is_done):
-    deadline = time.monotonic() + 120
-    while not is_done():
-        assert time.monotonic() < deadline, "the browser did not get there"
-        time.sleep(0.02)

@@ -13,9 +13,10 @@ from cdxtally.commands.report import main
 from cdxtally.report.search import records, tree
 from mime_counter import MimeCounter
 from tests.compare.making import line
-from tests.report.browsers import Chromium, firefox, wait_until
+from tests.report.browsers import Chromium, firefox
 from tests.report.making import made_up, save, write
 from tests.report.test_page import FAULTS
+from tests.servers import wait_until
 from tests.support import run
 
 TABLES = """Object.fromEntries([...document.querySelectorAll("#result figure")].map(figure => [

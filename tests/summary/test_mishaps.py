@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cdxtally.io import inputs
+from cdxtally.captures.containers import Opening
 from cdxtally.summary import description, merging
 from cdxtally.summary.updates import adding, arrivals
 from cdxtally.urls import suffixes
@@ -119,10 +119,10 @@ def test_the_copy_of_a_refused_batch_is_left_out_too(nightly):
 
 
 def test_a_long_batch_that_has_grown(nightly):
-    many = some_samples(5000)
+    many = some_samples(12_000)
     nightly.write(a=many, grown=many + B)
     nightly("a")
-    assert Path("a").stat().st_size > inputs.CHUNK
+    assert Path("a").stat().st_size > Opening().chunk_size
     assert "has grown" in nightly("grown", status=1)
 
 

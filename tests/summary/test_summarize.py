@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from cdxtally import Options, Tally, summarize
+from cdxtally import InputError, Options, Tally, summarize
 from cdxtally.captures import planning
 from tests.samples import LEGEND, Sample, expected, parsed, some_samples, summarized
 from tests.support import environment, even_parts, run, shell
@@ -65,7 +65,7 @@ def test_a_failure_in_a_late_part_names_the_true_line(tmp_path, small_parts):
     index, good = tmp_path / "index", tmp_path / "good"
     index.write_text("".join(map(Sample.cdx7, SAMPLES)) + "!incomplete no more\n")
     good.write_text(Sample().cdx7())
-    with pytest.raises(Exception, match=r"index:3001: its producer failed \(no more\)"):
+    with pytest.raises(InputError, match=r"index:3001: its producer failed \(no more\)"):
         summarize([index], tmp_path / "out", Options(jobs=3))
     with Tally(Options(jobs=3, keep_going=True, memory=1)) as tally:
         tally.add_indexes([index, good])
@@ -131,12 +131,14 @@ def test_keep_going_leaves_a_damaged_input_out_whole(tmp_path):
     assert all(said in done.err for said in ("cut.gz: the gzip", "gone: No such", "1 line read"))
 
 
-@pytest.mark.parametrize("ending", ["gz", "bz2", "xz", "zst"])
-def test_the_output_is_compressed_by_its_ending(tmp_path, ending):
+@pytest.mark.parametrize(
+    ("ending", "magic"),
+    [("gz", b"\x1f\x8b"), ("bz2", b"BZh"), ("xz", b"\xfd7zXZ"), ("zst", b"\x28\xb5\x2f\xfd")],
+)
+def test_the_output_is_compressed_by_its_ending(tmp_path, ending, magic):
     out = tmp_path / f"out.{ending}"
     run("cdx-summarize", "-o", out, stdin=Sample().cdx7())
-    assert b"n_total" not in out.read_bytes()[:12]
-    assert not out.read_bytes().startswith(b"ant")
+    assert out.read_bytes().startswith(magic)
     assert parsed(run("combine-summary", out).out) == expected([Sample()])
 
 

@@ -126,7 +126,8 @@ def test_a_dry_run_tells_what_the_real_one_does(nightly):
         said = nightly("--dry-run", *words.split())
         assert [line.split("\t")[0] for line in nightly.out.splitlines()] == plan
         assert nightly.files() == before
-        assert nightly(*words.split()).endswith(said.partition("it would have")[2])
+        _, outcome = said.split("it would have")
+        assert nightly(*words.split()).endswith(outcome)
     nightly.write(again=B[::-1])
     nightly("--dry-run", "again", status=1)
 
@@ -274,9 +275,10 @@ def test_lines_that_version_1_counted_otherwise(text, in_doubt):
     [
         (line("-", "http://www4711.com/").replace(" 200 ", " 404 "), None),
         (line().replace(" 200 ", " -404 "), "a negative status"),
+        (Sample(date="2021-01-01T00:30:00+01:00").cdxj(), "a time with a zone"),
     ],
 )
-def test_a_corrected_rule_matters_only_if_the_line_counts(text, reason):
+def test_a_doubt_names_the_rule_and_spares_what_is_not_counted(text, reason):
     options = Options(include=frozenset(["no_status"]))
     found = find_doubt(Opened("x", [(LEGEND + text).encode()]), Opening(), options, "")
     assert found == (reason and f"x:2: the rule for {reason} has been corrected")

@@ -31,9 +31,10 @@ NOISE = random.Random(1).randbytes(600_000)
         (record(OK + NOISE)[:-1000], "offset 0: the record is cut off"),
         (record() + b"WARC/1.0\r\n" + b"a: b\r\n" * 200_000, "no record starts where"),
         (DICTIONARY_FRAME + b"\xff" * 20, "the zstd dictionary is corrupt"),
+        (zstd_packed([record()])[:100], "the zstd dictionary is cut off"),
         (DICTIONARY_FRAME + b"\2\0\0\0ab" + zstd_packed([record()]), "dictionary is corrupt"),
     ],
-    ids=["long block", "endless head", "dictionary's length", "dictionary"],
+    ids=["long block", "endless head", "dictionary's length", "dictionary's end", "dictionary"],
 )
 def test_it_fails(data, said):
     with pytest.raises(InputError, match=said):

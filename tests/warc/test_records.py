@@ -132,9 +132,10 @@ def test_damage_fails(data):
 
 
 @packings
-def test_a_length_that_is_two_bytes_off_is_forgiven(pack):
-    records = [record()[:-4] + b"\0\0\r\n\r\n", record()[:-2], record()]
-    assert [each.size > 0 for each in read(pack(records), 3)] == [True] * 3
+def test_a_length_that_is_up_to_four_bytes_off_is_forgiven(pack):
+    records = [record()[:-4] + b"\0\0\r\n\r\n", record()[:-2]]
+    records += [record()[:-4] + b"more\r\n\r\n", record()[:-8] + b"\r\n\r\n", record()]
+    assert [each.size > 0 for each in read(pack(records), 3)] == [True] * 5
 
 
 @pytest.mark.parametrize("pack", [b"".join, gzipped])
