@@ -55,20 +55,37 @@ HOT bool fits_layout(const Layout *layout, const char **start) {
     return true;
 }
 
-HOT void fill_fields(const Layout *layout, const char **start, int count, Span *restrict field) {
-    for (int i = 0; i <= SIZE; i++) field[i] = column_text(layout, start, i, i == STATUS ? (Span){NULL, 1} : DASH);
+HOT void fill_later_fields(const Layout *layout, const char **start, int count, Span *restrict field) {
+    for (int i = DIGEST; i <= SIZE; i++) field[i] = column_text(layout, start, i, DASH);
     if (count <= OFFSET) return;
     for (int i = OFFSET; i < METHOD; i++) field[i] = column_text(layout, start, i, DASH);
     field[METHOD] = DASH;
     field[OTHERS] = (Span){BLANK, 0};
 }
 
-HOT bool column_fields(const Dialect *dialect, const char **start, int width, Span *field) {
-    if (width < 1 || width > COLUMN_LIMIT) return false;
+HOT void fill_fields(const Layout *layout, const char **start, int count, Span *restrict field) {
+    for (int i = KEY; i <= STATUS; i++) field[i] = column_text(layout, start, i, i == STATUS ? (Span){NULL, 1} : DASH);
+    fill_later_fields(layout, start, count, field);
+}
+
+/* Nearly every layout starts with `N b a m s`. */
+HOT bool starts_as_usual(const Layout *layout) {
+    for (int i = KEY; i <= STATUS; i++)
+        if (layout->column[i] != i) return false;
+    return true;
+}
+
+HOT const Layout *layout_of(const Dialect *dialect, const char **start, int width) {
+    if (width < 1 || width > COLUMN_LIMIT) return NULL;
     uint32_t some = dialect->layouts_by_width[width] & dialect->layouts_by_ending[(uint8_t)*start[width - 1]];
     while (some && !fits_layout(&dialect->layouts[__builtin_ctz(some)], start)) some &= some - 1;
-    if (some) fill_fields(&dialect->layouts[__builtin_ctz(some)], start, dialect->field_count, field);
-    return some;
+    return some ? &dialect->layouts[__builtin_ctz(some)] : NULL;
+}
+
+HOT bool column_fields(const Dialect *dialect, const char **start, int width, Span *field) {
+    const Layout *layout = layout_of(dialect, start, width);
+    if (layout) fill_fields(layout, start, dialect->field_count, field);
+    return layout;
 }
 
 HOT bool is_type_and_status(Span type, Span status) {
@@ -155,8 +172,10 @@ RARE bool take_record_type(Arena *arena, Span type, Span *field) {
     return true;
 }
 
+HOT bool is_usual_date(Span date) { return date.size >= 14 && all_digits((Span){date.at, 6}); }
+
 HOT bool date_and_line(const Dialect *dialect, Arena *arena, Span line, bool may_be_iso, Span *field) {
-    bool usual = field[DATE].size >= 14 && all_digits((Span){field[DATE].at, 6});
+    bool usual = is_usual_date(field[DATE]);
     field[dialect->field_count] = line;
     return __builtin_expect(usual, 1) || plain_date(dialect, arena, &field[DATE], may_be_iso);
 }

@@ -131,18 +131,62 @@ HOT bool may_take(Splitter *self, const char *line) {
     return self->may_start[(unsigned char)*line] && (self->count < self->room || splitter_grow(self));
 }
 
+/* The same steps for a stretch of a window's lines that have one layout and nothing to mend. That keeps
+ * the layout and the counts out of the loop. Returns the first line that it left. */
+HOT size_t take_alike(Splitter *self, Window *window, size_t line, size_t count, int field_count) {
+    const Dialect *dialect = &self->dialect;
+    const char **start = window->start + (line ? window->ends[line - 1] : 0);
+    const ptrdiff_t width = window->start + window->ends[line] - start;
+    const Layout *layout = layout_of(dialect, start, (int)width);
+    if (!layout || !starts_as_usual(layout)) return line;
+    const bool is_alone = !layout->checked && &dialect->layouts[__builtin_ctz(dialect->layouts_by_width[width])] == layout;
+    uint32_t *restrict kinds = self->lists[KINDS], *restrict months = self->lists[MONTHS], *restrict numbers = self->lists[NUMBERS];
+    uint32_t number = self->lines;
+    Span *rows = self->fields->spans;
+    size_t row = self->count;
+    if (count - line > self->room - row) count = line + self->room - row;
+    for (; line < count && window->start + window->ends[line] == start + width; line++, start += width) {
+        if (!self->may_start[(uint8_t)*start[0]] || !(is_alone || layout_of(dialect, start, (int)width) == layout)) break;
+        const Span field[] = {token(start, KEY), token(start, DATE), token(start, URL), token(start, MIME), token(start, STATUS)};
+        Span *restrict out = rows + row * ((size_t)field_count + 1);
+        for (int i = KEY; i <= STATUS; i++) out[i].at = field[i].at, out[i].size = field[i].size; /* a whole copy would stall */
+        fill_later_fields(layout, start, field_count, out);
+        out[field_count] = span(start[0], start[width] - 1);
+        uint64_t kind, month;
+        if (!is_usual_date(field[DATE]) || (kind = find_kind(self, field)) == NO_ANSWER ||
+            (month = find_month(self, field[DATE])) == NO_ANSWER)
+            break;
+        size_t outcome = kind & month & (OUTCOME_LIMIT - 1);
+        kinds[row] = (uint32_t)(kind >> OUTCOME_BITS), months[row] = (uint32_t)(month >> OUTCOME_BITS), numbers[row] = ++number;
+        self->outcomes[outcome]++;
+        row += !outcome;
+    }
+    self->count = row, self->lines = number;
+    return line;
+}
+
+static __attribute__((noinline, unused)) size_t take_stretch(Splitter *self, Window *window, size_t line, size_t count) {
+    int field_count = self->dialect.field_count;
+    return field_count == SIZE + 1 ? take_alike(self, window, line, count, SIZE + 1) : take_alike(self, window, line, count, field_count);
+}
+
 /* Takes plain lines of columns, a window at a time, and returns the start of the first other line. */
 static __attribute__((noinline, unused)) const char *split_plain_lines(Splitter *self, const char *line, const char *stop) {
     Window window;
     for (size_t count; (count = cut_window(&window, line, stop, self->dialect.delimiter, '{'));) {
-        for (uint32_t i = 0, first = 0; i < count; line = window.start[first = window.ends[i++]]) {
-            int width = (int)(window.ends[i] - first);
-            if (width > COLUMN_LIMIT || !may_take(self, line)) return line;
+        bool is_regular = true; /* until a stretch ends where it starts */
+        for (size_t i = 0; i < count; i++) {
+            size_t next = is_regular ? take_stretch(self, &window, i, count) : i;
+            is_regular = next > i;
+            if ((i = next) == count) break;
+            const char **start = window.start + (i ? window.ends[i - 1] : 0);
+            int width = (int)(window.start + window.ends[i] - start);
+            if (width > COLUMN_LIMIT || self->failed || !may_take(self, *start)) return *start;
             Span *field = next_row(self);
-            if (!cut_line_fields(&self->dialect, &self->fields->arena, window.start + first, width, field) ||
-                !take_row(self, field))
-                return line;
+            if (!cut_line_fields(&self->dialect, &self->fields->arena, start, width, field) || !take_row(self, field))
+                return *start;
         }
+        line = window.start[window.ends[count - 1]];
     }
     return line;
 }
