@@ -40,7 +40,7 @@ def in_ranges(
     sorter: Sorter, work: Callable[[Columns], Iterable[Item]], jobs: int, separator: bytes
 ) -> AbstractContextManager[Iterator[Item]]:
     """`runs_in_ranges` for all the lines of a sorter."""
-    if (jobs := _useful_jobs(sorter.runs, jobs)) < 2:
+    if (jobs := useful_jobs(sorter.runs, jobs)) < 2:
         return nullcontext(iter(work(sorter.columns())))
     space = Workspace(sorter.folder, 2 * sorter.memory // jobs)
     sorter.spill()
@@ -62,7 +62,7 @@ def runs_in_ranges(
     Lines with the same first field stay in one range. `work` and its items must pickle.
     The workers end with the block, and so before their folder is removed.
     """
-    if (jobs := _useful_jobs(runs, jobs)) < 2:
+    if (jobs := useful_jobs(runs, jobs)) < 2:
         yield iter(work(merge_spans(map(RunSpan, runs))))
         return
     count = min(sum(map(run_size, runs)) // SMALLEST_RANGE, jobs * _RANGES_A_WORKER)
@@ -72,7 +72,8 @@ def runs_in_ranges(
         yield _items_in(pool.map(partial(_work_on_range, work, space.folder, block), ranges))
 
 
-def _useful_jobs(runs: Sequence[Run], jobs: int) -> int:
+def useful_jobs(runs: Sequence[Run], jobs: int) -> int:
+    """How many workers it pays to start for merging these runs."""
     return min(jobs, sum(map(run_size, runs)) // (2 * SMALLEST_RANGE))
 
 

@@ -13,7 +13,7 @@ from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.scan import ScanOptions, leave_out, scan
 from cdxtally.errors import InputError
 from cdxtally.execution.budget import DEFAULT_MEMORY, usable_cores
-from cdxtally.execution.ranges import in_ranges
+from cdxtally.execution.ranges import in_ranges, useful_jobs
 from cdxtally.execution.sorting import Columns
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.io import inputs
@@ -128,6 +128,9 @@ class Tally:
     def write(self, out: BinaryIO, compact: bool = False) -> None:
         self.close_inputs()
         jobs = self.options.jobs or usable_cores()
+        if useful_jobs(self.sorter.runs, jobs) < 2:  # the cells need not travel as text
+            write_cells(out, self.cells(), compact)
+            return
         with in_ranges(self.sorter, _folded_blocks, jobs, b" ") as blocks:
             write_cells(out, (lines_of([block]) for block in blocks), compact)
 
