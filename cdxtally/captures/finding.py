@@ -149,10 +149,11 @@ def _kind(path: str) -> str | None:
     if kind := _kind_by_name(name):
         return kind
     try:
-        is_archive, stored = sniffing.sniff(path, inputs.stored_chunks(path))
+        is_archive, stored = sniffing.sniff(path, inputs.stored_chunks(path, size=_SNIFFED))
         if is_archive:
             return WARC
-        head, _ = inputs.peek(lines.as_utf8(path, inputs.unpack(path, stored)), _SNIFFED)
+        text = lines.as_utf8(path, inputs.unpack(path, stored, _SNIFFED))
+        head, _ = inputs.peek(text, _SNIFFED)
     except InputError:  # it may be an input, so let it fail in the open
         return _DAMAGED
     if head.startswith(containers.ZIP):
