@@ -44,6 +44,11 @@ extern const char BLANK[SLACK + 1];
 
 HOT Span text_at(const Column *column, size_t row) { return column->spans[row * column->stride]; }
 
+/* Asks early for a later row's text. A batch's fields lie too far apart for the processor to guess. */
+HOT void fetch_ahead(const Column *column, size_t row) {
+    if (row + 16 < column->count) __builtin_prefetch(text_at(column, row + 16).at);
+}
+
 /* These return NULL or false with an exception set, and pass a NULL column through. */
 Column *column_new(size_t room);
 Column *as_column(PyObject *texts); /* a new reference; a list of bytes is copied */

@@ -58,6 +58,7 @@ static PyObject *plain_hosts(PyObject *Py_UNUSED(module), PyObject *texts) {
     Span head = {BLANK, SIZE_MAX}, host = {BLANK, 0};
     for (size_t row = 0, count = declined ? keys->count : 0; row < count; row++) {
         Span key = text_at(keys, row);
+        fetch_ahead(keys, row);
         if (key.size < head.size || mismatch(key.at, head.at, head.size) < head.size) {
             char *start = arena_room(&out->arena, 64);
             head = (Span){key.at, SIZE_MAX};

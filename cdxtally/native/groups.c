@@ -141,7 +141,12 @@ HOT void count_row(Groups *self, uint32_t cell, uint8_t code, uint64_t size) {
     typedef uint64_t Pair __attribute__((vector_size(16), aligned(8), may_alias)); /* a group's rows and size */
     Pair *counters = (Pair *)table_value(&self->table, cell), row = {1, size};
     const uint8_t *groups = self->groups[code];
-    for (int j = groups[0]; j; j--) counters[groups[j]] += row;
+    if (__builtin_expect(groups[0] == 3, 1)) { /* read before the first store, which might alias them */
+        uint8_t first = groups[1], second = groups[2], third = groups[3];
+        counters[first] += row, counters[second] += row, counters[third] += row;
+    } else {
+        for (int j = groups[0]; j; j--) counters[groups[j]] += row;
+    }
 }
 
 static void add_scattered(Groups *self, const Rows rows, size_t first, size_t some) {
@@ -179,6 +184,7 @@ static size_t add_stretch(Groups *self, const Rows rows, size_t row) {
     struct { uint64_t word; uint32_t size, cell; } recent[32] = {0};
     for (Span name = text_at(&rows.names, row); row < rows.names.count && is_same_span(name, text_at(&rows.names, row)); row++) {
         Span label = text_at(&rows.labels, row);
+        fetch_ahead(&rows.sizes, row);
         uint64_t size, words[KEY_WORDS];
         if ((rows.left[row] = !fits_key(name, label) || !take_size(self, text_at(&rows.sizes, row), &size))) continue;
         uint64_t word = word_of(label, label.at + SLACK);
@@ -207,7 +213,7 @@ static PyObject *add(Groups *self, PyObject *args) {
     const Rows rows = {*columns[0], *columns[1], *columns[2], (const uint8_t *)codes, left};
     for (size_t row = 0; declined && row < (size_t)count;) {
         size_t some = (size_t)count - row < AHEAD ? (size_t)count - row : AHEAD;
-        if (is_same_span(text_at(&rows.names, row), text_at(&rows.names, row + some - 1))) row = add_stretch(self, rows, row);
+        if (is_same_span(text_at(&rows.names, row), text_at(&rows.names, row + (some - 1) / 8))) row = add_stretch(self, rows, row);
         else add_scattered(self, rows, row, some), row += some;
     }
     for (int i = 0; i < 3; i++) column_drop(columns[i]);

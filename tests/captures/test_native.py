@@ -147,6 +147,20 @@ def test_fast_path_with_an_odd_line_at_any_place_among_plain_ones(legend, delimi
     assert twins.scan([text])[1].fast > 1400
 
 
+@pytest.mark.parametrize("counting", COUNTINGS[:2])
+def test_fast_path_where_one_stretch_of_like_lines_meets_another(counting):
+    """A stretch keeps the layout of its first line, and some layouts are equally wide."""
+    rng = random.Random(7)
+    forms = (Sample.cdx7, Sample.cdx11)
+    lines = [form(sample) for sample in some_samples(20) for form in forms] + ODD_LINES
+    lines += [line.replace(" 20", " 14", 1) for line in lines[:4]]  # a bad date, or Unix seconds
+    for _ in range(10):
+        stretches = (line * rng.choice([1, 2, 5, 60]) for line in rng.choices(lines, k=60))
+        text = "".join(stretches).encode()
+        twins.assert_twins_agree(twins.every_field, [text])
+        twins.assert_twins_agree(twins.index_outcome, [text], counting)
+
+
 def test_any_split_and_any_memory_give_the_same():
     rng = random.Random(2)
     for _ in range(20):
