@@ -39,6 +39,7 @@ class Filter(StrEnum):
     ERROR_PAGE = "error-page"
     PARTIAL_CRAWL = "partial-crawl"
     CUT_SHORT = "cut-short"
+    TEMPLATE = "template"
     REPEATED = "repeated"
     ALWAYS_CHANGING = "always-changing"
     SELECTOR = "selector"
@@ -116,6 +117,7 @@ class Page(NamedTuple):
     refresh: str = ""  # where a meta refresh sends the reader
     language: str = ""  # such as "fr", if the page says
     robots: str = ""  # what its meta tags tell search engines
+    styles: frozenset[str] = frozenset()  # its class names
 
 
 # What happened to a URL as a whole.

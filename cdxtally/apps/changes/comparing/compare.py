@@ -144,32 +144,35 @@ def _compare_states(comparison: Comparison, old: State, new: State, version: Ver
 
 def _compare_pages(comparison: Comparison, old: Page, new: Page, rules: Rules) -> None:
     find_changes(comparison.rows)
-    apply_filters(comparison.rows, rules, new.language or old.language)
+    apply_filters(comparison.rows, old, new, rules)
     scoring.weigh_rows(comparison.rows, rules.terms, comparison.url)
     if old.title != new.title:
-        comparison.page_changes.append(_title_change(old, new, rules))
+        comparison.page_changes.append(_title_change(old, new, comparison.url, rules))
 
 
-def _title_change(old: Page, new: Page, rules: Rules) -> Change:
+def _title_change(old: Page, new: Page, url: str, rules: Rules) -> Change:
     summary = f"title: {words.describe(old.title, new.title)}"
     change = Change("title", "replaced", old.title, new.title, summary)
     change.edits = words.edits(old.title, new.title)
     lexicon = Lexicon(new.language)
     change.filter = text_filter(old.title, new.title, rules, lexicon, Block("title", ""))
-    if not change.filter and _keeps_its_name(old, new):
+    if not change.filter and _keeps_its_name(old, new, url):
         change.filter = Filter.HEADER
     scoring.weigh(change, rules.terms)
     return change
 
 
-def _keeps_its_name(old: Page, new: Page) -> bool:
+def _keeps_its_name(old: Page, new: Page, url: str) -> bool:
     """Whether only the site's name changed, around the part of the title that is the page's."""
     before, after = (set(re.split(r"\s+[|:»·•/–—-]+\s+|: ", page.title)) for page in (old, new))
     if stamps.without_versions(old.title) == stamps.without_versions(new.title):
         return True
-    if old.headline != new.headline:
+    if old.headline and new.headline and old.headline != new.headline:
         return False
-    headline = set(words.fold(old.headline))
+    name = old.headline or new.headline or urls.file_name(url).partition(".")[0]
+    headline = set(words.fold(name))
+    if any(set(words.fold(part)) == headline for part in after - before):
+        return True  # the title took up the headline
 
     def likeness(part: str) -> float:
         named = set(words.fold(part))

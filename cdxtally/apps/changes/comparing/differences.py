@@ -165,8 +165,6 @@ def _link_changes(row: DiffRow, travelled: set[_Spot]) -> list[Change]:
         elif old and new and old.key.startswith(("mailto:", "tel:")):
             is_same = _contact(old.url) == _contact(new.url)
             change.filter = Filter.CONTACT if is_same or region != PageRegion.MAIN else None
-        elif new and not old and _links_old_words(row, new):
-            change.filter = Filter.COPY_EDIT
         elif old and new and _is_same_file(old, new):
             change.filter = Filter.MOVED_FILE
         changes.append(change)
@@ -218,15 +216,8 @@ def _contact(url: str) -> str:
     return address if "@" in address else re.sub(r"\D", "", address)[-9:]
 
 
-def _links_old_words(row: DiffRow, link: Link) -> bool:
-    """Words of a sentence became a link. One to a document offers something new."""
-    if not (row.old and link.kind == "link" and link.text) or urls.is_document(link.url):
-        return False
-    return link.text in row.old.text and len(link.text) < 0.7 * len(row.old.text)
-
-
 def _is_same_file(old: Link, new: Link) -> bool:
-    """The same name in another folder of the site, unless that is an archive or an edition."""
+    """The same thing at another address, unless that is an archive or an edition."""
     suffix = _IMAGE_SUFFIX if old.kind == "image" else _PAGE_ENDING
     old_name, new_name = (suffix.sub("", urls.file_name(link.key)) for link in (old, new))
     stems = [urls.file_name(link.url).partition(".")[0] for link in (old, new)]
@@ -234,18 +225,32 @@ def _is_same_file(old: Link, new: Link) -> bool:
         # Made-up names say nothing, and a long one is a token. A PDF's picture has only a hash.
         is_token = len(stems[0]) > 40
         return old.text == new.text and stems[0] != old.url and bool(old.text or is_token)
-    before, after = ((urls.host(k.url), k.text, k.url.partition("#")[2]) for k in (old, new))
-    if before == after and re.search(r"[^\W\d]{4}", after[2]) and "=" not in after[2]:
-        return True  # a named section that went to another page of the site
-    if old_name != new_name or urls.asks_for_another(old.key, new.key):
-        return False
     is_same_edition = urls.editions_in(old.key) == urls.editions_in(new.key)
-    if old.kind == "image" or not is_same_edition:
-        return is_same_edition
+    if urls.asks_for_another(old.key, new.key) or not is_same_edition:
+        return False
+    if old.kind == "image":
+        return old_name == new_name
     if any(map(urls.is_opaque, set(old.url.split("/")) ^ set(new.url.split("/")))):
         return False  # the folder is the document's id
     if ("archive" in new.key or "snapshot" in new.key) and "archive" not in old.key:
         return False
     old_site, new_site = (urls.host(link.url).split(".")[-2:] for link in (old, new))
-    is_a_page = "/" in old.key.rstrip("/")  # and not a site's front door
-    return old_site == new_site or (is_a_page and old.text == new.text)
+    if old_name == new_name and old_site == new_site:
+        return True
+    if "/" not in new.key.rstrip("/"):  # a site's front door
+        return False
+    if is_http(old.text) and is_http(new.text):
+        return old_name == new_name
+    return old.text == new.text and (old_name == new_name or _has_same_subject(old, new))
+
+
+def _has_same_subject(old: Link, new: Link) -> bool:
+    """Whether a page's new address names the same section as the old, or the link's words."""
+    if urls.is_document(old.url) or urls.is_document(new.url):
+        return False
+    before, after = (link.url.partition("#")[2] for link in (old, new))
+    if before == after and re.search(r"[^\W\d]{4}|\w{20}", after) and "=" not in after:
+        return True
+    numbers = [re.findall(r"\d+", urls.file_name(link.url)) for link in (old, new)]
+    label, address = (" ".join(words.fold(text)) for text in (new.text, unquote(new.url)))
+    return bool(label) and f" {label} " in f" {address} " and numbers[0] == numbers[1]

@@ -3,33 +3,38 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby
 from urllib.parse import unquote
 
 from cdxtally.apps.changes import urls
-from cdxtally.apps.changes.comparing.turnover import box_of, filter_turnover, unclaimed
-from cdxtally.apps.changes.model import Block, Change, DiffRow, Filter, Link, PageRegion
+from cdxtally.apps.changes.comparing.rebuilds import filter_rebuilding
+from cdxtally.apps.changes.comparing.redesigns import filter_redesign, is_redesigned
+from cdxtally.apps.changes.comparing.turnover import (
+    box_of,
+    filter_prompts,
+    filter_turnover,
+    unclaimed,
+)
+from cdxtally.apps.changes.model import Block, Change, DiffRow, Filter, Link, Page, PageRegion
 from cdxtally.apps.changes.rules import Rules
 from cdxtally.apps.changes.text import dates, noise, stamps, wording, words
 from cdxtally.apps.changes.text.spelling import Lexicon
 
 _ALWAYS_NOISE = (Filter.SELECTOR, Filter.ARCHIVE, Filter.INVISIBLE, Filter.NAVIGATION)
 _COMMIT_ADDRESS = re.compile(r"(/commits?)?[/=]([\da-f]{7})[\da-f]*/?$")
-_UNLINKED = 3  # links. An editor takes out fewer at once
-_PHRASE = 4  # words that are too many to turn up elsewhere by chance
 
 
-def apply_filters(rows: list[DiffRow], rules: Rules, language: str) -> None:
-    lexicon = _lexicon(rows, language)
+def apply_filters(rows: list[DiffRow], old: Page, new: Page, rules: Rules) -> None:
+    lexicon = _lexicon(rows, new.language or old.language)
     label = ""
     for row, previous in zip(rows, [None, *rows], strict=False):
         label = _label(row.first, previous.first if previous else None, label)
         if row.changes:
             _filter_row(row, label, rules, lexicon)
     filter_turnover(rows)
-    _filter_regrouped_text(rows)
-    _filter_moved_sentences(rows)
-    _filter_cross_references(rows, rules)
+    filter_prompts(rows)
+    filter_rebuilding(rows, old, new, rules, lexicon)
+    if is_redesigned(old, new):
+        filter_redesign(rows, old, new)
     for change in unclaimed(rows):
         if change.region != PageRegion.MAIN:
             change.filter = Filter(change.region)
@@ -158,9 +163,10 @@ def _masked(
     if links_to_commit or noise.is_maskable(old, new):
         is_link = block.linked > len(block.text) / 3
         is_file = any(map(_is_named_as_its_file, block.links))
-        is_dated = any(dates.is_date(span, language) for span in block.spans[:20])
+        spans = block.spans[:20]
+        is_dated = any(dates.is_date(span, language) for span in spans)
         setting = noise.Setting(
-            label, block.tag == "tr", is_link, language, is_file, links_to_commit, is_dated
+            label, block.tag == "tr", is_link, language, is_file, links_to_commit, is_dated, spans
         )
         for name, mask in noise.MASKS.items():
             old, new = mask(old, setting), mask(new, setting)
@@ -200,45 +206,3 @@ def _link_filter(change: Change, rules: Rules) -> Filter | None:
     if all(noise.is_control(label) for label in labels if label) and any(labels):
         return Filter.WIDGET
     return None
-
-
-def _filter_cross_references(rows: list[DiffRow], rules: Rules) -> None:
-    """Single words that lost their links at once, as when a generator stops making them."""
-    unlinked = [
-        change
-        for change in unclaimed([row for row in rows if row.new and row.old])
-        if (change.kind, change.action) == ("link", "removed") and not urls.is_document(change.old)
-        if re.fullmatch(r"[!-~]+", label := change.edits[0][0]) and not rules.terms.count(label)
-    ]
-    if len(unlinked) >= _UNLINKED:
-        for change in unlinked:
-            change.filter = Filter.COPY_EDIT
-
-
-def _filter_regrouped_text(rows: list[DiffRow]) -> None:
-    """The same words in other elements: a paragraph split in two, or a list made a table."""
-    for has_changes, group in groupby(rows, lambda row: bool(row.changes)):
-        run = list(group)
-        if not has_changes or all(row.old and row.new for row in run):
-            continue
-        texts = [change for change in unclaimed(run) if change.kind == "text"]
-        old = words.fold(" ".join(change.old for change in texts))
-        if old == words.fold(" ".join(change.new for change in texts)):
-            for change in texts:
-                change.filter = Filter.INVISIBLE
-
-
-def _filter_moved_sentences(rows: list[DiffRow]) -> None:
-    """Sentences that left one paragraph and turned up in another."""
-    prose = [row for row in rows if not (row.first.is_step or row.first.is_code or row.first.cells)]
-    texts = [c for c in unclaimed(prose) if c.kind == "text" and c.region == PageRegion.MAIN]
-    sides = [(_sentences(change.old), _sentences(change.new)) for change in texts]
-    gone = {sentence for old, new in sides for sentence in old - new}
-    moved = gone.intersection(sentence for old, new in sides for sentence in new - old)
-    for change, (old, new) in zip(texts, sides, strict=True):
-        if old != new and all(len(each) >= _PHRASE and each in moved for each in old ^ new):
-            change.filter = Filter.REORDERING
-
-
-def _sentences(text: str) -> set[tuple[str, ...]]:
-    return {tuple(words.fold(part)) for part in re.split(r"(?<=[.!?])\s", text)} - {()}

@@ -32,6 +32,7 @@ _WEIGHTS = {
 }
 # Filters that guess keep more weight than those that know, so their rows are read first.
 _DEMOTED_WEIGHTS = {
+    Filter.TEMPLATE: 0.34,
     Filter.ALWAYS_CHANGING: 0.32,
     Filter.CUT_SHORT: 0.35,
     Filter.PARTIAL_CRAWL: 0.3,

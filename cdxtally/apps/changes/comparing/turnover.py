@@ -1,10 +1,13 @@
-"""Carousels and lists whose items come and go by themselves."""
+"""Carousels, lists and prompts that come and go by themselves."""
 
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
 from cdxtally.apps.changes.model import Change, DiffRow, Filter
+from cdxtally.apps.changes.text import dates, noise
+
+_PROMPT = 400  # characters
 
 
 def unclaimed(rows: list[DiffRow]) -> Iterator[Change]:
@@ -30,9 +33,23 @@ def filter_turnover(rows: list[DiffRow]) -> None:
         changes = list(unclaimed(run))
         # A box of headlines may just drop one, but a price that changes in it is something else.
         has_dropped = box == Filter.NEWS_BOX and any(c.action != "replaced" for c in changes)
-        if has_dropped or any(map(_is_newcomer, changes)):
+        has_new_link = any(row.new and not row.old and row.new.is_mostly_links for row in run)
+        if has_dropped or has_new_link or any(map(_is_newcomer, changes)):
             for change in changes:
                 change.filter = box
+
+
+def filter_prompts(rows: list[DiffRow]) -> None:
+    """A small box that came or went as a whole, and asks the reader to log in or to pay."""
+    for sides, group in groupby(rows, lambda row: (bool(row.old), bool(row.new))):
+        run = [] if all(sides) else list(group)
+        controls = (row.first for row in run if row.first.links or row.first.tag == "button")
+        if not any(noise.is_prompt(block.text) for block in controls):
+            continue
+        text = " ".join(row.first.text for row in run)
+        if len(text) < _PROMPT and not dates.has_date(text):  # an event asks to sign up too
+            for change in unclaimed(run):
+                change.filter = Filter.WIDGET
 
 
 def _is_newcomer(change: Change) -> bool:

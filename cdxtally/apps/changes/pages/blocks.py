@@ -57,8 +57,8 @@ _NO_HINTS: frozenset[Hint] = frozenset()
 
 def read_blocks(
     body: LexborNode, base: str, selected: Mapping[int, Hint]
-) -> tuple[list[Block], Container]:
-    """`selected` gives hints for elements, by their `mem_id`."""
+) -> tuple[list[Block], Container, set[str]]:
+    """Also gives the values of `class`. `selected` has hints for elements, by their `mem_id`."""
     reader = _Reader(base, selected, _click_targets(body), cache(_striking(body).search))
     root = reader.containers[0]
     # A stack of our own, because real pages nest deeper than Python recurses.
@@ -88,7 +88,7 @@ def read_blocks(
                 reader.close_container()
     for position, block in enumerate(reader.blocks):
         block.position = position
-    return reader.blocks, root
+    return reader.blocks, root, reader.classes
 
 
 def _click_targets(body: LexborNode) -> set[str]:
@@ -122,6 +122,7 @@ class _Reader:
         self.strikes_out = strikes_out
         self.blocks: list[Block] = []
         self.containers = [Container("body", _NO_HINTS, 0)]
+        self.classes: set[str] = set()
         self.struck = 0  # how many of the open elements strike their text out
         self.spans: list[str] = []  # the short texts of the open block's inline elements
         self._text: list[str] = []
@@ -169,10 +170,13 @@ class _Reader:
         if "data-cfemail" in attributes:
             self.add_text(urls.uncloaked(attributes["data-cfemail"] or ""))
             return None
-        if tag in ("div", "span"):
+        if tag == "a" and attributes.get("role") == "button" and attributes.get("href", "#") == "#":
+            tag = "button"
+        elif tag in ("div", "span"):
             tag = _TABLE_ROLES.get(attributes.get("role"), tag)
         role = self._role(node, tag, attributes)
-        looks = f"{attributes.get('style')} {attributes.get('class')}"
+        self.classes.add(classes := attributes.get("class") or "")
+        looks = f"{attributes.get('style')} {classes}"
         if role and (tag in _STRUCK or self.strikes_out(looks)):
             self.struck += 1
             return f"{role} struck"

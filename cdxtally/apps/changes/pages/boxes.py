@@ -69,6 +69,7 @@ def assign_boxes(layout: PageLayout) -> None:
     _mark_by_heading(layout)
     _mark_imprints(layout)
     _mark_contents(layout)
+    _mark_letter_bars(layout)
     _mark_consent_banners(layout)
     for part in reversed(layout.hinted):
         if box := _box_of(layout, part):
@@ -176,6 +177,13 @@ def _mark_contents(layout: PageLayout) -> None:
         if before.position != layout.headline and _is_title(before):
             run.append(before)
         _mark(run, Filter.NAVIGATION)
+
+
+def _mark_letter_bars(layout: PageLayout) -> None:
+    """The A to Z of an index, or the numbers of a list's pages."""
+    for is_bar, group in groupby(layout.blocks, lambda b: 0 < b.linked == len(b.text) < 3):
+        if is_bar and len(run := list(group)) > 4:
+            _mark(run, Filter.NAVIGATION)
 
 
 def _unnumbered(text: str) -> str:

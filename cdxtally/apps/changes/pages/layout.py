@@ -7,11 +7,14 @@ wrapper. In doubt a block counts as main content, since a missed change is the w
 import re
 from itertools import accumulate
 
+from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.model import Block, PageRegion
 from cdxtally.apps.changes.pages.containers import Container
 from cdxtally.apps.changes.pages.names import Hint
+from cdxtally.apps.changes.text import stamps
 
 _SENTENCE = 60  # characters outside links that make a block prose
+_TAIL = 8  # blocks
 _FEW_LINKS = 0.2  # of the text, in something that is there to be read
 _FURNITURE = {Hint.HEADER, Hint.NAVIGATION, Hint.ASIDE, Hint.FOOTER}
 _FOOTER_TEXT = re.compile(
@@ -68,6 +71,7 @@ def assign_regions(layout: PageLayout) -> None:
         _mark_outside(layout, mains)
     else:
         _mark_around_core(layout)
+    _mark_after_small_print(layout)
     chosen = [part for part in mains if Hint.SELECTED_MAIN in part.hints]
     for part in chosen:
         _mark(layout.blocks_in(part), PageRegion.MAIN)
@@ -265,6 +269,16 @@ def _mark_edges(layout: PageLayout) -> None:
         is_link_bar = block.is_mostly_links and _FOOTER_TEXT.search(block.text)
         if block.region == PageRegion.MAIN and is_link_bar:
             block.region = PageRegion.FOOTER
+
+
+def _mark_after_small_print(layout: PageLayout) -> None:
+    """The text has ended at its copyright or licence, if only a few links and labels follow."""
+    main = [block for block in layout.blocks if block.region == PageRegion.MAIN]
+    for at in range(len(main) - 1, max(2, len(main) - _TAIL), -1):
+        if stamps.is_small_print(main[at].text):
+            _mark(main[at + 1 :], PageRegion.FOOTER)
+        if _is_content(main[at]) or any(urls.is_document(link.url) for link in main[at].links):
+            return
 
 
 def _mark(blocks: list[Block], region: PageRegion) -> None:

@@ -67,7 +67,7 @@ _NAMES = {
     r"|^pagefreezer|^pf (banner|toolbar)|^archive ?it\b|^ukwa banner",
     Hint.CAROUSEL: r"carousel|slider|slide ?show|\bslides\b|rotat(or|ing)|\b(slick|swiper|nivo)"
     r"|^(cycle|orbit|random)$|\brandom ?(image|img|photo|pic|fact|quote|tip|banner|feature)"
-    r"|of ?the ?(day|week)|did ?you ?know",
+    r"|of ?the ?(day|week)|did ?you ?know|testimonial",
     Hint.FEATURE: r"\b(hero|spotlight|promos?|billboard|showcase|banner)\b"
     r"|\bfeatured\b(?! (image|img|media))",
     Hint.FEED: r"\b(ticker|twitter|tweets?|rss|trending|popular|headlines)\b"
@@ -76,7 +76,8 @@ _NAMES = {
     r"|\b(latest|recent|upcoming) ?(news|posts?|blog|stor|articles|events|press|comments|videos)",
     Hint.NEWS: r"\b(news|latest|recent|blog|events|feed|press releases?|announcements)\b",
     Hint.WIDGET: r"\b(share|sharing|sharethis|addthis|addtoany|helpful|captcha|recaptcha"
-    r"|newsletter|subscribe|feedback|disqus|advert\w*|ads|translate|login|skip|skipnav|countdown"
+    r"|newsletter|subscribe|feedback|disqus|advert\w*|ads?|translate|login|skip|skipnav|countdown"
+    r"|sponsored|sign ?up|paywall|upsell|(live ?)?chat (widget|button|launcher)|edit ?section"
     r"|social( (links?|icons?|media|bar|buttons?))?$|search ?(box|form|bar)|usa banner"
     r"|^weather$|mini ?cal(endar)?|calendar (widget|block)"
     r"|weather ?(widget|box)|current (weather|conditions)|page tools|rating (widget|stars))\b",
@@ -96,9 +97,11 @@ _NAMES = {
     Hint.COLUMN: r"\b(left|right) ?(col|column|pane|panel|side|bar|box)\b|^(left|right)$"
     r"|\b(col|column) ?(left|right)\b|\b(related|quick ?links)\b",
     Hint.STAMP: r"\b(last ?(updated?|modified|mod|reviewed)|time ?stamp|clock|cur(rent)? ?(date"
-    r"|time)|date ?(stamp|modified|updated)|(page|post|revision) ?date|updated)\b",
-    Hint.COUNTER: r"\b(hits?|views?|visitors?|visits?|comments?|likes?|shares?|downloads?) "
-    r"?count(er)?\b|^(hits|page ?views)$",
+    r"|time)|date ?(stamp|modified|updated)|(page|post|revision|relative) ?date|time ?ago"
+    r"|updated)\b",
+    Hint.COUNTER: r"\b((hit|view|visitor|visit|comment|like|share|download|follower|subscriber"
+    r"|vote|rating|review|reaction|click)s?|repl(y|ies)) ?count(er)?\b|\brating (text|value)"
+    r"|^(hits|(page )?views|pageviews|clicks|likes)$",
 }
 _PATTERNS = {hint: re.compile(pattern) for hint, pattern in _NAMES.items()}
 _MAIN_ID = re.compile(
@@ -115,7 +118,7 @@ _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _HIDING_CLASS = re.compile(
     r"(?:^|\s)(?:(?:usa-)?sr-only|visually-?hidden|element-(?:invisible|hidden)"
-    r"|screen-reader-text|offscreen|hidden|hide|material-(?:icons|symbols)[\w-]*|linenos?|printfooter"
+    r"|screen-reader-text|tooltip-?(?:text|content)|offscreen|hidden|hide|material-(?:icons|symbols)[\w-]*|linenos?|printfooter"
     r"|\S*honeypot|\w+_validation_container)(?:\s|$)"
 )
 # Hidden until clicked, but content all the same.

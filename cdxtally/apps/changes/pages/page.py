@@ -46,7 +46,7 @@ def read_page(tree: LexborHTMLParser, url: str, rules: Rules) -> Page:
     base, title = base_of(tree, url), title_of(tree)
     body = tree.body or tree.css_first("html")
     assert body is not None  # the parser always makes the root element
-    blocks, root = read_blocks(body, base, _selected(tree, rules))
+    blocks, root, classes = read_blocks(body, base, _selected(tree, rules))
     if len(blocks) > _BLOCK_LIMIT:
         raise Unreadable(f"the page has more than {_BLOCK_LIMIT} paragraphs and rows")
     language = _language(tree)
@@ -56,7 +56,8 @@ def read_page(tree: LexborHTMLParser, url: str, rules: Rules) -> Page:
     _note_sections(blocks)
     _note_steps(blocks)
     headline = "" if layout.headline is None else blocks[layout.headline].text
-    return Page(title, headline, blocks, _refresh_target(tree, base, url), language, _robots(tree))
+    refresh, styles = _refresh_target(tree, base, url), frozenset(" ".join(classes).split())
+    return Page(title, headline, blocks, refresh, language, _robots(tree), styles)
 
 
 def _language(tree: LexborHTMLParser) -> str:

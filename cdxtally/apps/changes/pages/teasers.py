@@ -18,7 +18,8 @@ _ARTICLE = 300  # characters of prose
 
 def are_teasers(blocks: list[Block], least: int = 2) -> bool:
     """Linked headlines, perhaps with a date and a summary each. Not prose with links in it."""
-    headlines = sum(map(_is_headline, blocks))
+    # Links that only a style sheet sets one below the other are one block.
+    headlines = sum(len(b.links) if b.is_mostly_links else 1 for b in blocks if _is_headline(b))
     return headlines >= least and len(blocks) <= 6 * headlines
 
 

@@ -11,22 +11,22 @@ from cdxtally.apps.changes.text import dates
 # Only a website counts these, so they are counters even in a table.
 _OF_THE_WEB = re.compile(
     r"(?:page)?view(?:s|ed|ing)?|hits?|likes?|(?:re)?tweets?|followers|vues|affichages|visto|partages|aufrufe"
-    r"|zugriffe|vistas|visuali[sz]+a\w+|weergaven|wyświetle\w+|просмотр\w*|浏览\w*|閲覧数|조회수?"
+    r"|zugriffe|vistas|visuali[sz]+a\w+|weergaven|wyświetle\w+|odsłon|просмотр\w*|浏览\w*|閲覧数|조회수?"
 )
 _COUNTED = re.compile(
-    rf"{_OF_THE_WEB.pattern}|visit\w*|besucher|(?:download|share)(?:s|e?d)|accessed|subscribers|forks"
+    rf"{_OF_THE_WEB.pattern}|visit\w*|besucher|(?:download|share)(?:s|e?d)|accesse[ds]|citations?|cited|mentions|altmetric|subscribers|forks"
     r"|[ck]om+ent\w*|responses|repl(?:y|ies)|reacties|комментари\w+"
-    r"|stars?|rat(?:ings?|ed)|reviews?|vot(?:es?|os?|i)|avis|bewertung\w*|stimmen|stemmen|recensioni"
+    r"|stars?|rat(?:ings?|ed)|reviews?|vot(?:es?|os?|i)|avis|bewertung\w*|sternen?|étoiles|estrellas|folgen|aiment|stimmen|stemmen|recensioni"
     r"|avaliaç\w+|valoraci\w+|helpful|useful|[uú]tile?|hilfreich|nuttig|online|contributors?"
     r"|read(?:s|ing)?|lu|le[cit]+ur[ae]|lesezeit"
     r"|results?|résultats?|resultados?|ergebnisse|treffer|found|showing|displaying|page"
-    r"|generated|rendered|loaded|served|running|execution|elapsed"
+    r"|generated|rendered|loaded|served|running|execution|elapsed|build|load|query|cached"
 )
 _GLUE = re.compile(
     r"k|m|s|ms|sec(?:ond)?s?|min\w{0,4}|times?|total|unique|number|no|count(?:er)?|average|based|all"
     r"|today|date|now|so|far|this|week|month|since|site|article|post|script|datasets|records|documents|items"
     r"|join|other|people|users?|readers?|you|are|it|ha[sd]|been|was|the|our|of|out|from|to|in|on|for|st|nd|rd|th"
-    r"|utilisateurs|qui|ils|ont|trouvé|cela|sur|de|di|su|van|von|fanden|dies|temps|tiempo|fois|veces|nr|sie|sind"
+    r"|utilisateurs|qui|ils|ont|trouvé|cela|sur|de|di|su|van|von|aus|personen|personnes|ça|fanden|dies|temps|tiempo|fois|veces|liczba|nr|sie|sind"
 )
 # A byline, or a title in quotes, may stand in the phrase.
 _ASIDE = re.compile(
@@ -37,13 +37,15 @@ _NUMBER = re.compile(r"\d[\d.,]*")
 _FILE_SIZE = re.compile(
     r"(?<![$\d.,])\d[\d.,]*\s?(?:[km]b|k|pp|pages)\b(?=[^()\[\]]{0,30}[)\]])", re.IGNORECASE
 )
+_RENDER_TIME = re.compile(r"\b0[.,]\d{3,}\s?(?:s|se[ckg]\w*|сек\w*)\b\W*$")
 
 
 def without_counters(text: str, language: str, in_table: bool = False) -> str:
     text = _FILE_SIZE.sub(" ", text)
     nouns = _OF_THE_WEB if in_table else _COUNTED
     phrases = [text] if _is_counter(text, language, nouns) else _SEPARATOR.split(text)
-    return "".join(" " if _is_counter(phrase, language, nouns) else phrase for phrase in phrases)
+    text = "".join(" " if _is_counter(phrase, language, nouns) else phrase for phrase in phrases)
+    return text if in_table else _RENDER_TIME.sub(" ", text)
 
 
 def names_a_counter(label: str) -> bool:

@@ -4,7 +4,7 @@ Each mask blanks what it recognises. A change is noise if the masked texts are e
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cdxtally.apps.changes.model import Filter
@@ -32,9 +32,15 @@ _CONTROL = (
     r"|exit(?: disclaimer)?|(?:expand|collapse)(?: all)?|close|previous|next|search|go"
     r"|(?:edit|improve) (?:this page|on \w+)|view (?:page )?source|copy(?: to clipboard| link)?"
     r"|suggest an edit|report an? (?:problem|issue|bug)(?: with this page)?"
+    r"|edit(?: source)?|(?:table of )?contents|on this page|in this article|advertisement"
     r"|imprimer|partager|haut de page|drucken|teilen|nach oben|imprimir|compartir|condividi"
 )
 _CONTROLS = re.compile(f"(?:(?:{_CONTROL}) )+")
+_PROMPT = re.compile(
+    r"(?i)(?:(?:log|sign) ?(?:in|up)|subscribe|donate|create (?:an? |new |free )*account"
+    r"|se connecter|s'abonner|je m'abonne|einloggen|abonnieren|spenden|iniciar sesión|suscr[ií]b\w+"
+    r"|accedi|abbonati|inloggen|abonneer)(?: (?:now|today|for free))?\W*"
+)
 _BROWSER_NOTICE = re.compile(r"(?i)(?:enable|a[ck]tiv\w+) javascript|up(?:grade|date) your browser")
 _ABOUT_THE_VISIT = re.compile(
     r"\b(?:cookies?|this (?:page|site)|sign up|subscribe|log\s?in|click|visit\w*|views?|hits?)\b",
@@ -54,6 +60,7 @@ class Setting(NamedTuple):
     is_file: bool = False  # it links to a file by the file's own name
     links_to_commit: bool = False
     is_dated: bool = False  # its markup sets a date apart
+    spans: Sequence[str] = ()  # the texts that its markup sets apart
 
 
 def is_control(text: str) -> bool:
@@ -63,6 +70,11 @@ def is_control(text: str) -> bool:
     if len(text) < 200 and _BROWSER_NOTICE.search(text):
         return True
     return len(text) < 60 and bool(_CONTROLS.fullmatch(" ".join(fold(text)) + " "))
+
+
+def is_prompt(label: str) -> bool:
+    """Whether a button or a link asks the reader to log in, subscribe or donate."""
+    return bool(_PROMPT.fullmatch(label.replace("’", "'")))
 
 
 def is_statement(text: str) -> bool:
@@ -94,10 +106,13 @@ def mask_counters(text: str, setting: Setting) -> str:
     if setting.in_table:
         text = _without_columns(text, setting.label, counters.names_a_counter, r"\d")
         text = _without_columns(text, setting.label, "Size".__eq__, r"\d\s?[KMG]i?B?\b")
-    elif re.fullmatch(r"[\d,.]+[kKM]?", text) and counters.names_a_counter(setting.label):
-        return ""
+    elif found := re.fullmatch(r"[\d,.]+(?:(k)|[KM])?", text):
+        return "" if found[1] or counters.names_a_counter(setting.label) else text
     elif setting.is_link:  # a filter of a search page: "Oceans (120)"
         text = re.sub(rf"\((?!{dates.YEAR})[\d,]+\)$", " ", text)
+    for span in () if text.endswith(".") else setting.spans:
+        if span.strip() and not counters.without_counters(span, setting.language).strip():
+            text = re.sub(r"[\d.,]+".join(map(re.escape, re.split(r"\d[\d.,]*", span))), " ", text)
     return counters.without_counters(text, setting.language, setting.in_table)
 
 

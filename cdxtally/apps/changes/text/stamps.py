@@ -26,7 +26,7 @@ _CUE = re.compile(
 )
 _PAGE = (
     r"(?:web)?(?:page|site)|p[áa]gina|seite|sidan?|sivu\w*|stron\w|стран\w+|conten[tu]\w*"
-    r"|do[ck]ument\w*|article|report"
+    r"|do[ck]ument\w*|article|report|story"
 )
 _ABOUT_THE_PAGE = re.compile(rf"(?i:\b(?:{_PAGE})\b|\bth(?:is|ese) .*last |as of $)| Last ")
 _IS_TO_COME = re.compile(r"\b(?:be|to|not|after|ab|bis|dès|ser[aáo]\w*|wird)\b")
@@ -65,6 +65,7 @@ _COPYRIGHT = re.compile(
 )
 _SMALL_PRINT = re.compile(
     r"^©|all rights reserved|tous droits réservés|alle rechte vorbehalten|derechos reservados"
+    r"|\b(?:page|document|content|text|work|site) is (?:licen[sc]ed|available) under"
     r"|^\W*(?:(?:proudly\s)?powered by(?: [^\s%]+){1,3}$"
     r"|(?:built|made|created|generated) (?:with|using|by) [\w-]+ v?\d+\.\d)"
     r"|^\w+/\d[\w.]* .*server at \S+ port \d+$",
@@ -90,7 +91,7 @@ _FILE_SIZE = re.compile(
 
 def is_small_print(text: str) -> bool:
     """A copyright line, or the name of the software that made the page."""
-    return len(text) < 160 and bool(_COPYRIGHT.search(text) or _SMALL_PRINT.search(text))
+    return len(text) < 200 and bool(_COPYRIGHT.search(text) or _SMALL_PRINT.search(text))
 
 
 def names_a_deadline(label: str) -> bool:

@@ -27,12 +27,18 @@ _SAME_MEANING = {word: group[0] for group in map(str.split, _SYNONYMS.split(",")
 _UNIT = re.compile(r"(?<=\d)\s?([mM](?=[A-Z][a-z]?\b)|(?:[KMGTk])[bB](?=\b|ps))")
 _SIGN = re.compile(r"(?<![\w/:-])\d+([/:-])\d+(?![\w/:-])")  # a half, or one to two
 _NUMBERING = re.compile(r"^(?:(?:Figure|Table|Example|Chapter) [\d.-]+[.:]|(?:\d\d?\.)+)\s")
+_QUALIFIED = re.compile(r"(?<![\w.])((?:[A-Za-z_]\w+(?:\.|::))+)([A-Z]\w*[a-z]\w*|\w+(?=\())")
+_LINK_NOTE = re.compile(
+    r"(?i)\((?:link )?(?:opens in|is external|external (?:link|site)|nouve\w+ (?:fen|ongl)|öffnet)"
+    r"[\w ]*\)"
+)
 _SEQUENCE = re.compile(r"\b(?:first|then|next|finally|before|after)\b|(?:^|\s)\d\d?[.)]\s", re.I)
 
 
 def is_copy_edit(old: str, new: str, lexicon: Lexicon) -> bool:
     if _changes_a_quantity(old, new) or words.addresses(old) != words.addresses(new):
         return False
+    old, new = _without_qualifiers(old, new)
 
     @cache
     def written() -> dict[str, str]:
@@ -66,6 +72,17 @@ def is_copy_edit(old: str, new: str, lexicon: Lexicon) -> bool:
     return differ_in_spelling(*essences) or differ_in_spelling(words.fold(old), words.fold(new))
 
 
+def _without_qualifiers(old: str, new: str) -> tuple[str, str]:
+    """`java.io.File` is `File`, unless the other text has a `File` of another package."""
+    before, after = (set(_QUALIFIED.findall(text)) for text in (old, new))
+    moved = {name for _, name in before - after} & {name for _, name in after - before}
+
+    def short(found: re.Match[str]) -> str:
+        return found[0] if found[2] in moved else found[2]
+
+    return _QUALIFIED.sub(short, old), _QUALIFIED.sub(short, new)
+
+
 def _changes_a_quantity(old: str, new: str) -> bool:
     found = ((_SIGN.findall(old), _SIGN.findall(new)), (_UNIT.findall(old), _UNIT.findall(new)))
     return any(len(a) == len(b) and [s[-1] for s in a] != [s[-1] for s in b] for a, b in found)
@@ -79,6 +96,7 @@ def is_renumbered(old: str, new: str) -> bool:
 
 def is_same_code(old: str, new: str) -> bool:
     """In a command or a program, punctuation and case are the content."""
+    old, new = _without_qualifiers(old, new)
     return re.sub(r"\s", "", old.replace("'", '"')) == re.sub(r"\s", "", new.replace("'", '"'))
 
 
@@ -87,9 +105,7 @@ def _essence(text: str, language: str) -> list[str]:
     text = re.sub(r"(?<=\w )A\b", "Alpha", text)
     text = re.sub(r"(?i)\bcan(?:'t|not)\b", "can not", text).replace("won't", "will not")
     text = text.replace("n't", " not")
-    text = re.sub(
-        r"(?i)\((?:link )?(?:opens in|is external|external (?:link|site))[a-z ]*\)", "", text
-    )
+    text = _LINK_NOTE.sub("", text)
     # A rise of 5 is not a rise to 5.
     folded = words.fold(re.sub(r"\bof (?=[$€£]?\d)", "by ", text))
     filler = _ARTICLES.get(language, _FILLER)
