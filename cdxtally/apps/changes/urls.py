@@ -33,6 +33,12 @@ _DOCUMENT_ID = re.compile(r"(?:doc|document|file|report|dataset)?_?id", re.IGNOR
 _NAMES_A_THING = re.compile(
     r"(?:doc|document|file|report|dataset|item|page)?_?(?:id|name)?|url|src|path|year|q", re.I
 )
+# Where a link stands, who follows it, and in which language or trial.
+_NAMES_THE_VISIT = re.compile(
+    r".*(?:origin|source|campaign|referr?er|entry|placement|position|variant|experiment|track|click"
+    r"|locale|context).*|(?:.*[-_])?(?:ref|from|via|hl|gl|lang(?:uage)?|[is]?cm?p(?:id)?|icid|xtor)"
+    r"(?:[-_].*)?"
+)
 _SHORT_TOKEN = re.compile(r"(?=.*\d)(?=.*[a-z])\w{6,}|\w{12,}", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?:[0-9a-fA-F-]{8,}|[A-Za-z0-9+/=_]{12,})")
 _LABELLED_TOKEN = re.compile(r"[:;][A-Za-z0-9+/]{20,}==?$")  # `kind:page;BASE64`
@@ -188,10 +194,12 @@ def _is_token(name: str, value: str, link_path: str | None) -> bool:
 
 
 def asks_for_another(old_key: str, new_key: str) -> bool:
-    """Whether a query lost or changed a field. Most of an image's only say how to draw it."""
-    before, after = (set(key.partition("?")[2].split("&")) for key in (old_key, new_key))
+    """Whether a query lost or changed a field that picks the thing, and not only its look."""
+    before, after = (set(re.split("[&;]", key.partition("?")[2])) for key in (old_key, new_key))
     names = {field.partition("=")[0] for field in before - after if field}
-    return any(map(_NAMES_A_THING.fullmatch, names)) if is_asset(old_key) else bool(names)
+    if is_asset(old_key):
+        return any(map(_NAMES_A_THING.fullmatch, names))
+    return not all(map(_NAMES_THE_VISIT.fullmatch, names))
 
 
 def same_target(old: str, new: str) -> bool:

@@ -251,6 +251,6 @@ def _has_same_subject(old: Link, new: Link) -> bool:
     before, after = (link.url.partition("#")[2] for link in (old, new))
     if before == after and re.search(r"[^\W\d]{4}|\w{20}", after) and "=" not in after:
         return True
-    numbers = [re.findall(r"\d+", urls.file_name(link.url)) for link in (old, new)]
+    had, has = (re.findall(r"\d+", urls.file_name(link.url)) for link in (old, new))
     label, address = (" ".join(words.fold(text)) for text in (new.text, unquote(new.url)))
-    return bool(label) and f" {label} " in f" {address} " and numbers[0] == numbers[1]
+    return bool(label) and f" {label} " in f" {address} " and has in (had, [])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from urllib.parse import unquote
 
 from cdxtally.apps.changes import urls
@@ -16,7 +17,7 @@ from cdxtally.apps.changes.comparing.turnover import (
 )
 from cdxtally.apps.changes.model import Block, Change, DiffRow, Filter, Link, Page, PageRegion
 from cdxtally.apps.changes.rules import Rules
-from cdxtally.apps.changes.text import dates, noise, stamps, wording, words
+from cdxtally.apps.changes.text import counters, dates, noise, stamps, wording, words
 from cdxtally.apps.changes.text.spelling import Lexicon
 
 _ALWAYS_NOISE = (Filter.SELECTOR, Filter.ARCHIVE, Filter.INVISIBLE, Filter.NAVIGATION)
@@ -30,6 +31,7 @@ def apply_filters(rows: list[DiffRow], old: Page, new: Page, rules: Rules) -> No
         label = _label(row.first, previous.first if previous else None, label)
         if row.changes:
             _filter_row(row, label, rules, lexicon)
+    _filter_labelled_counters(rows)
     filter_turnover(rows)
     filter_prompts(rows)
     filter_rebuilding(rows, old, new, rules, lexicon)
@@ -52,6 +54,18 @@ def _label(block: Block, previous: Block | None, previous_label: str) -> str:
     if previous and previous.tag in ("dt", "th", "td"):
         return previous.text[:200]
     return block.section
+
+
+def _filter_labelled_counters(rows: list[DiffRow]) -> None:
+    """A bare number with a line such as "Followers" above or below it."""
+    for pair in pairwise(rows):
+        for number, label in (pair, pair[::-1]):
+            if not number.changes or label.changes or label.first.is_heading:
+                continue
+            is_bare = all(re.fullmatch(r"\d[\d,. ]*[KM]?", block.text) for block in number.blocks)
+            if is_bare and counters.names_a_counter(label.first.text):
+                for change in unclaimed([number]):
+                    change.filter = Filter.COUNTER
 
 
 def _lexicon(rows: list[DiffRow], language: str) -> Lexicon:

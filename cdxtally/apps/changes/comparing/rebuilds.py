@@ -9,7 +9,7 @@ from itertools import groupby
 
 from cdxtally.apps.changes import urls
 from cdxtally.apps.changes.comparing.turnover import unclaimed
-from cdxtally.apps.changes.model import DiffRow, Filter, Page, PageRegion
+from cdxtally.apps.changes.model import Change, DiffRow, Filter, Page, PageRegion
 from cdxtally.apps.changes.rules import Rules
 from cdxtally.apps.changes.text import wording, words
 from cdxtally.apps.changes.text.spelling import Lexicon
@@ -27,6 +27,7 @@ def filter_rebuilding(
 ) -> None:
     _filter_regrouped_text(rows, lexicon)
     _filter_moved_sentences(rows)
+    _filter_moved_pictures(rows)
     _filter_cross_references(rows, rules)
     _filter_release_number(rows, old.title, new.title)
 
@@ -36,7 +37,8 @@ def _filter_regrouped_text(rows: list[DiffRow], lexicon: Lexicon) -> None:
     for has_changes, group in groupby(rows, lambda row: bool(row.changes)):
         run = list(group)
         texts = [change for change in unclaimed(run) if change.kind == "text"]
-        if not (has_changes and texts) or all(row.old and row.new for row in run):
+        is_in_place = all(row.old and row.new and row.old.tag == row.new.tag for row in run)
+        if not (has_changes and texts) or is_in_place:
             continue
         # Another filter may have claimed a piece of the text that, by itself, looks like noise.
         seen = [row for row in run if all(block.box != Filter.INVISIBLE for block in row.blocks)]
@@ -67,6 +69,20 @@ def _filter_moved_sentences(rows: list[DiffRow]) -> None:
     for change, (old, new) in zip(texts, sides, strict=True):
         if old != new and all(len(each) >= _PHRASE and each in moved for each in old ^ new):
             change.filter = Filter.REORDERING
+
+
+def _filter_moved_pictures(rows: list[DiffRow]) -> None:
+    """A picture that left one place and came to another, with its name and its description."""
+    places: dict[tuple[str, str], list[Change]] = {}
+    for change in unclaimed(rows):
+        if change.kind == "image" and change.action != "replaced":
+            name = urls.file_name(change.old or change.new)
+            places.setdefault((name, "".join(change.edits[0])), []).append(change)
+    for changes in places.values():
+        gone = [urls.editions_in(change.old) for change in changes if change.old]
+        if gone == [urls.editions_in(change.new) for change in changes if change.new]:
+            for change in changes:
+                change.filter = Filter.MOVED_FILE
 
 
 def _sentences(text: str) -> set[tuple[str, ...]]:

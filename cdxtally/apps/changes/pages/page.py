@@ -95,7 +95,7 @@ def _refresh_target(tree: LexborHTMLParser, base: str, url: str) -> str:
 
 
 def _note_sections(blocks: list[Block]) -> None:
-    """A line that ends in a colon heads the list below it, as a heading does."""
+    """A line that ends in a colon, or is all bold or capitals, heads the list below it."""
     heading = label = ""
     for block in blocks:
         is_item = block.tag in ("li", "tr", "dd")
@@ -104,6 +104,7 @@ def _note_sections(blocks: list[Block]) -> None:
             heading, label = block.text, ""
         elif not is_item:
             is_label = block.text.endswith(":") or block.tag in ("caption", "dt", "summary")
+            is_label |= block.text.isupper() or (block.text in block.spans and not block.links)
             label = block.text if is_label and len(block.text) < 80 else ""
 
 

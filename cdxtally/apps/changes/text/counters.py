@@ -26,7 +26,7 @@ _GLUE = re.compile(
     r"k|m|s|ms|sec(?:ond)?s?|min\w{0,4}|times?|total|unique|number|no|count(?:er)?|average|based|all"
     r"|today|date|now|so|far|this|week|month|since|site|article|post|script|datasets|records|documents|items"
     r"|join|other|people|users?|readers?|you|are|it|ha[sd]|been|was|the|our|of|out|from|to|in|on|for|st|nd|rd|th"
-    r"|utilisateurs|qui|ils|ont|trouvé|cela|sur|de|di|su|van|von|aus|personen|personnes|ça|fanden|dies|temps|tiempo|fois|veces|liczba|nr|sie|sind"
+    r"|utilisateurs|qui|ils|ont|trouvé|cela|sur|de|di|su|van|von|aus|personen|personnes|ça|fanden|dies|vond(?:en)?|dit|temps|tiempo|fois|veces|liczba|nr|sie|sind"
 )
 # A byline, or a title in quotes, may stand in the phrase.
 _ASIDE = re.compile(
@@ -49,7 +49,7 @@ def without_counters(text: str, language: str, in_table: bool = False) -> str:
 
 
 def names_a_counter(label: str) -> bool:
-    """Whether a column's title, or the line above a number, says that the number is a counter."""
+    """Whether a column's title, or the line beside a number, says that the number is a counter."""
     return _is_counter(f"{label} 0", "", _OF_THE_WEB)
 
 
@@ -57,6 +57,7 @@ def _is_counter(phrase: str, language: str, nouns: re.Pattern[str]) -> bool:
     if len(phrase) > 200 or not _NUMBER.search(phrase):
         return False
     phrase = dates.without_dates(_ASIDE.sub(" ", phrase), language).lower()
+    phrase = re.sub(r"%(?=.*(?:helpful|useful|[uú]til|hilfreich|nuttig))", "", phrase)
     telling = [
         word for word in re.findall(r"[^\W\d_]+|[%$€£]", phrase) if not _GLUE.fullmatch(word)
     ]

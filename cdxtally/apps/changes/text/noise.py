@@ -20,7 +20,7 @@ _TOKEN = re.compile(
     r"|\b0x[\da-f]{9,16}\b|(?<=\w)\.[a-z]{1,4}(?::\d+$|, line \d+)|\bline \d+(?= of file)"
     r"|\byour\sip(?:\saddress)?(?:\sis)?:?\s[\da-f.:]+|\bserved\sby:?\s[\w.-]*\d[\w.-]*"
     r"|(?<![\w/-])(?=[a-f.-]*\d)(?=[\d.-]*[a-f])[\da-f][\da-f.-]{19,}\b|^\d{17,}$"
-    r"|\b(?:what\sis\s)?\d\d?\s?[+x*]\s?\d\d?\s?[=?]\s?$",
+    r"|\b(?:what\sis\s)?\d\d?\s?[+x*]\s?\d\d?\s?[=?](?=\W*$|\s?\()",
     re.IGNORECASE,
 )
 _TELEPHONE = re.compile(r"\(?\b\d(?:[\s().-]{0,2}\d){8,14}\b")
