@@ -229,7 +229,8 @@ def _is_same_file(old: Link, new: Link) -> bool:
     if urls.asks_for_another(old.key, new.key) or not is_same_edition:
         return False
     if old.kind == "image":
-        return old_name == new_name
+        shorter, longer = sorted((old.key, new.key), key=len)
+        return old_name == new_name or (old.text == new.text and longer.startswith(f"{shorter}/"))
     if any(map(urls.is_opaque, set(old.url.split("/")) ^ set(new.url.split("/")))):
         return False  # the folder is the document's id
     if ("archive" in new.key or "snapshot" in new.key) and "archive" not in old.key:

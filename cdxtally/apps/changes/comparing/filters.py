@@ -184,6 +184,8 @@ def _masked(
         )
         for name, mask in noise.MASKS.items():
             old, new = mask(old, setting), mask(new, setting)
+            if name == Filter.DATE:
+                old, new = dates.with_order_of(new, old), dates.with_order_of(old, new)
             yield name, old, new
     if block.box in (Filter.DATE, Filter.COUNTER):
         old, new = noise.mask_numbers(old, language), noise.mask_numbers(new, language)

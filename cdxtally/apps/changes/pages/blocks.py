@@ -35,7 +35,7 @@ _DECORATION = re.compile(
     r"|spinner|emoji)(?:[^a-z]|$)|^(?:[a-z]+[-_])?(?:pixel|blank|clear|transparent|arrow|badge|counter"
     r"|loading|loader)\.(?:gif|svg|cgi|php)"
 )
-_BADGE = re.compile("/badge|shields|captcha")
+_BADGE = re.compile("(?i)/badge|shields|captcha| (?:build|coverage|documentation) status$")
 _ICON_SIZE = 50
 _STRUCK = ("s", "strike", "del")
 _PLAIN_INLINE = INLINE.difference(_STRUCK)
@@ -51,6 +51,7 @@ _TABLE_ROLES: dict[str | None, str] = {
     "columnheader": "th",
     "rowheader": "th",
 }
+_PAGERS = ("prev", "previous", "next", "tag", "category tag")
 _CONTROLS = ("submit", "button", "reset")
 _NO_HINTS: frozenset[Hint] = frozenset()
 
@@ -201,7 +202,8 @@ class _Reader:
             if Hint.HIDDEN in hints:
                 return None
             if tag == "a" and "href" in attributes:
-                self._is_pager |= attributes.get("rel") in ("prev", "next", "tag", "category tag")
+                self._is_pager |= attributes.get("rel") in _PAGERS
+                self._is_pager |= attributes.get("class") in _PAGERS
                 self._open_link(attributes["href"] or "")
                 return "link"
             return "inline"
@@ -250,8 +252,8 @@ class _Reader:
         sizes = ";".join(f"{name}={attributes.get(name)}" for name in ("width", "height", "style"))
         name = f"{urls.file_name(url)} {attributes.get('class') or ''}".lower()
         is_small = any(int(size) <= _ICON_SIZE for size in _PIXELS.findall(sizes))
-        is_decoration = is_small or _DECORATION.search(name) or _BADGE.search(url)
         text = " ".join((attributes.get("alt") or attributes.get("title") or "").split())
+        is_decoration = is_small or _DECORATION.search(name) or _BADGE.search(f"{url} {text}")
         self._links.append(Link("image", text, url, key, bool(is_decoration)))
 
     def _open_link(self, href: str) -> None:

@@ -80,8 +80,10 @@ _NAMES = {
     r"|sponsored|sign ?up|paywall|upsell|(live ?)?chat (widget|button|launcher)|edit ?section"
     r"|social( (links?|icons?|media|bar|buttons?))?$|search ?(box|form|bar)|usa banner"
     r"|^weather$|mini ?cal(endar)?|calendar (widget|block)"
-    r"|weather ?(widget|box)|current (weather|conditions)|page tools|rating (widget|stars))\b",
-    Hint.DIALOG: r"\b(modal|popup|dialog|cmp|onetrust|didomi|usercentrics|tarteaucitron\w*)\b"
+    r"|weather ?(widget|box)|current (weather|conditions)|page tools|rating (widget|stars)"
+    r"|article vot\w+|^(article|post|entry) author$)\b",
+    Hint.DIALOG: r"\b(modal|popup|dialog|onetrust|didomi|usercentrics|tarteaucitron\w*)\b"
+    r"|\bcmp( (banner|consent|ui|box|overlay)|$)|\w cmp\b"  # `cmp-text` is only a component
     r"|(cookies?|consent|gdpr|rgpd|^cc) ?(banner|bar|notice|notif|consent|law|info|box|message|msg"
     r"|warning|alert|bot|window|manager|container|wrapper|overlay|layer|hinweis)",
     Hint.COOKIES: r"cookie",
@@ -148,6 +150,8 @@ def _named(tag: str, role: str | None, id_: str | None, classes: str | None) -> 
         found.update(_hints_of_name(name))
     if id_ and _MAIN_ID.fullmatch(_spelled_out(id_)):
         found.add(Hint.MAIN_ID)
+    if id_ in ("siteNotice", "centralNotice"):  # MediaWiki's, on every page
+        found.add(Hint.NAVIGATION)
     if id_ == "counter":  # as a class, it is more often a statistic on show
         found.add(Hint.COUNTER)
     if classes and _HIDING_CLASS.search(classes):

@@ -25,7 +25,7 @@ _COUNTED = re.compile(
 _GLUE = re.compile(
     r"k|m|s|ms|sec(?:ond)?s?|min\w{0,4}|times?|total|unique|number|no|count(?:er)?|average|based|all"
     r"|today|date|now|so|far|this|week|month|since|site|article|post|script|datasets|records|documents|items"
-    r"|join|other|people|users?|readers?|you|are|it|ha[sd]|been|was|the|our|of|out|from|to|in|on|for|st|nd|rd|th"
+    r"|join|other|people|users?|readers?|you|are|it|ha[sd]|been|was|the|our|of|out|from|to|in|on|by|for|st|nd|rd|th"
     r"|utilisateurs|qui|ils|ont|trouvé|cela|sur|de|di|su|van|von|aus|personen|personnes|ça|fanden|dies|vond(?:en)?|dit|temps|tiempo|fois|veces|liczba|nr|sie|sind"
 )
 # A byline, or a title in quotes, may stand in the phrase.

@@ -112,6 +112,17 @@ def in_one_form(text: str, language: str) -> str:
     return re.sub(rf"\b(\d\d)\.(\d\d)\.({YEAR})", r"\3-\2-\1", text)
 
 
+def with_order_of(other: str, text: str) -> str:
+    """`01/09/2023` may be read both ways. It is the date that `other` has in one form, if any."""
+
+    def settled(found: re.Match[str]) -> str:
+        first, second, year = map(int, found.groups())
+        readings = f"{year}-{first:02}-{second:02}", f"{year}-{second:02}-{first:02}"
+        return next((date for date in readings if date in other and date not in text), found[0])
+
+    return re.sub(rf"\b(\d\d?)/(\d\d?)/({YEAR})", settled, text)
+
+
 def is_weekday(word: str, language: str) -> bool:
     return any(word.casefold() in _weekdays(name) for name in _own(language))
 

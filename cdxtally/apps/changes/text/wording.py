@@ -27,10 +27,12 @@ _SAME_MEANING = {word: group[0] for group in map(str.split, _SYNONYMS.split(",")
 _UNIT = re.compile(r"(?<=\d)\s?([mM](?=[A-Z][a-z]?\b)|(?:[KMGTk])[bB](?=\b|ps))")
 _SIGN = re.compile(r"(?<![\w/:-])\d+([/:-])\d+(?![\w/:-])")  # a half, or one to two
 _NUMBERING = re.compile(r"^(?:(?:Figure|Table|Example|Chapter) [\d.-]+[.:]|(?:\d\d?\.)+)\s")
+_GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:[ .]\d{3})+(?!\d)")
+_ABBREVIATION = re.compile(r"\b[^\W\d]{1,2}\. ?[^\W\d]{1,2}\.")
 _QUALIFIED = re.compile(r"(?<![\w.])((?:[A-Za-z_]\w+(?:\.|::))+)([A-Z]\w*[a-z]\w*|\w+(?=\())")
 _LINK_NOTE = re.compile(
     r"(?i)\((?:link )?(?:opens in|is external|external (?:link|site)|nouve\w+ (?:fen|ongl)|öffnet)"
-    r"[\w ]*\)"
+    r"[\w ]*\)|\[ ?edit(?: source)? ?\]"
 )
 _SEQUENCE = re.compile(r"\b(?:first|then|next|finally|before|after)\b|(?:^|\s)\d\d?[.)]\s", re.I)
 
@@ -39,6 +41,7 @@ def is_copy_edit(old: str, new: str, lexicon: Lexicon) -> bool:
     if _changes_a_quantity(old, new) or words.addresses(old) != words.addresses(new):
         return False
     old, new = _without_qualifiers(old, new)
+    old, new = _spelled_out(_ungrouped(old, new), new), _spelled_out(_ungrouped(new, old), old)
 
     @cache
     def written() -> dict[str, str]:
@@ -81,6 +84,28 @@ def _without_qualifiers(old: str, new: str) -> tuple[str, str]:
         return found[0] if found[2] in moved else found[2]
 
     return _QUALIFIED.sub(short, old), _QUALIFIED.sub(short, new)
+
+
+def _ungrouped(text: str, other: str) -> str:
+    """`50 000` is `50000`. So is `50.000`, if the other text shows that the point is no decimal."""
+
+    def joined(found: re.Match[str]) -> str:
+        is_sure = "." not in found[0] or found[0].replace(".", " ") in other
+        return re.sub(r"\D", "", found[0]) if is_sure else found[0]
+
+    return _GROUPED.sub(joined, text)
+
+
+def _spelled_out(text: str, other: str) -> str:
+    """With "z. B." as "zum Beispiel", if the other text has that in its place."""
+
+    def in_full(found: re.Match[str]) -> str:
+        lead = re.escape(text[max(0, found.start() - 8) : found.start()])
+        starts = r"\w* ".join(re.findall(r"\w+", found[0]))
+        phrase = re.search(rf"(?<={lead}){starts}\w+", other)
+        return phrase[0] if phrase and found[0] not in other else found[0]
+
+    return _ABBREVIATION.sub(in_full, text)
 
 
 def _changes_a_quantity(old: str, new: str) -> bool:
