@@ -238,8 +238,8 @@ def _is_same_file(old: Link, new: Link) -> bool:
     old_site, new_site = (urls.host(link.url).split(".")[-2:] for link in (old, new))
     if old_name == new_name and old_site == new_site:
         return True
-    if "/" not in new.key.rstrip("/"):  # a site's front door
-        return False
+    if "/" not in new.key.rstrip("/"):  # a site's front door, which only another one stands for
+        return old.text == new.text and "/" not in old.key.rstrip("/") and _is_named(old, new)
     if is_http(old.text) and is_http(new.text):
         return old_name == new_name
     return old.text == new.text and (old_name == new_name or _has_same_subject(old, new))
@@ -253,5 +253,10 @@ def _has_same_subject(old: Link, new: Link) -> bool:
     if before == after and re.search(r"[^\W\d]{4}|\w{20}", after) and "=" not in after:
         return True
     had, has = (re.findall(r"\d+", urls.file_name(link.url)) for link in (old, new))
-    label, address = (" ".join(words.fold(text)) for text in (new.text, unquote(new.url)))
-    return bool(label) and f" {label} " in f" {address} " and has in (had, [])
+    return has in (had, []) and _is_named(old, new)
+
+
+def _is_named(old: Link, new: Link) -> bool:
+    """Whether most of the link's words are in its new address, and none was lost from the old."""
+    label, before, after = (set(words.fold(unquote(text))) for text in (new.text, old.url, new.url))
+    return len(label & after) > len(label) / 2 and label & before <= after

@@ -118,12 +118,13 @@ def _had_words(row: DiffRow, label: str) -> bool:
 
 def _filter_release_number(rows: list[DiffRow], old_title: str, new_title: str) -> None:
     """The version that the title gives is the site's, wherever else the page repeats it."""
-    before, after = (_RELEASE.search(title) for title in (old_title, new_title))
-    if not (before and after):
+    pairs = zip(_RELEASE.findall(old_title), _RELEASE.findall(new_title), strict=False)
+    before, after = max(pairs, key=lambda pair: pair[0] != pair[1], default=("", ""))
+    if not after:
         return
     title = " ".join(words.fold(new_title))
     for change in unclaimed(rows):
-        if change.kind == "text" and after[0] in change.new:
+        if change.kind == "text" and after in change.new:
             is_label = not change.old and " ".join(words.fold(change.new)) in title
-            if is_label or change.old.replace(before[0], after[0]) == change.new:
+            if is_label or change.old.replace(before, after) == change.new:
                 change.filter = Filter.DATE

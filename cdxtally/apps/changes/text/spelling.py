@@ -44,8 +44,11 @@ def is_variant(old: str, new: str, lexicon: Lexicon) -> bool:
     short, long = sorted((old, new), key=len)
     if len(short) > 2 and long in (short + "s", short + "es", short[:-1] + "ies"):
         return True
-    if _american(old) == _american(new):
+    if _american(old) == _american(new) or (len(short) > 7 and _undoubled(old) == _undoubled(new)):
         return True
+    is_english = lexicon.language in ("", "en")
+    if is_english and len(short) > 5 and long in (short + "ly", short + "ed", short + "d"):
+        return True  # a slip of grammar. Shorter words may change their sense: "hard", "close"
     distance = OSA.distance(old, new)
     if is_acronym or len(long) < 3 or distance > (2 if len(short) > 6 else 1):
         return False

@@ -26,7 +26,10 @@ _SAME_MEANING = {word: group[0] for group in map(str.split, _SYNONYMS.split(",")
 # Case tells these apart: mW and MW, Mb and MB.
 _UNIT = re.compile(r"(?<=\d)\s?([mM](?=[A-Z][a-z]?\b)|(?:[KMGTk])[bB](?=\b|ps))")
 _SIGN = re.compile(r"(?<![\w/:-])\d+([/:-])\d+(?![\w/:-])")  # a half, or one to two
-_NUMBERING = re.compile(r"^(?:(?:Figure|Table|Example|Chapter) [\d.-]+[.:]|(?:\d\d?\.)+)\s")
+_NUMBERING = re.compile(
+    r"^(?:(?:Figure|Table|Example|Chapter) [\d.-]+[.:]|(?:\d\d?\.)+"
+    r"|(?:\d\d?\.){2,}\d\d?(?= (?!Release)[A-Z]))\s"
+)
 _GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:[ .]\d{3})+(?!\d)")
 _ABBREVIATION = re.compile(r"\b[^\W\d]{1,2}\. ?[^\W\d]{1,2}\.")
 _QUALIFIED = re.compile(r"(?<![\w.])((?:[A-Za-z_]\w+(?:\.|::))+)([A-Z]\w*[a-z]\w*|\w+(?=\())")
