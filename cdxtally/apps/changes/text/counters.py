@@ -37,11 +37,15 @@ _NUMBER = re.compile(r"\d[\d.,]*")
 _FILE_SIZE = re.compile(
     r"(?<![$\d.,])\d[\d.,]*\s?(?:[km]b|k|pp|pages)\b(?=[^()\[\]]{0,30}[)\]])", re.IGNORECASE
 )
+_WHO_IS_ONLINE = re.compile(
+    r"(?i)^(?:\w+ ){0,4}\d+ (?:guests?|visit\w+|invit\w+|gäste|gasten) (?:\w+ ){0,5}"
+    r"(?:online|en ligne|en línea)$"
+)
 _RENDER_TIME = re.compile(r"\b0[.,]\d{3,}\s?(?:s|se[ckg]\w*|сек\w*)\b\W*$")
 
 
 def without_counters(text: str, language: str, in_table: bool = False) -> str:
-    text = _FILE_SIZE.sub(" ", text)
+    text = _WHO_IS_ONLINE.sub(" ", _FILE_SIZE.sub(" ", text))
     nouns = _OF_THE_WEB if in_table else _COUNTED
     phrases = [text] if _is_counter(text, language, nouns) else _SEPARATOR.split(text)
     text = "".join(" " if _is_counter(phrase, language, nouns) else phrase for phrase in phrases)

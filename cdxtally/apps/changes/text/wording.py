@@ -17,7 +17,7 @@ _ARTICLES = {
     "es": words.fold("el la los las un una"),
 }
 _SYNONYMS = """is are, was were, has have, do does, then than, there their, affect effect, in on at,
-    percent %, among amongst, new added, while whilst,
+    percent %, € euro euros eur, among amongst, new added, while whilst,
     see visit view read learn, about regarding, more further additional, information info,
     department dept, street st, avenue ave, january jan, february feb, march mar, april apr,
     august aug, september sep sept, october oct, november nov, december dec,
@@ -132,8 +132,8 @@ def _essence(text: str, language: str) -> list[str]:
     # A capital A inside a sentence is a grade or a class, not an article.
     text = re.sub(r"(?<=\w )A\b", "Alpha", text)
     text = re.sub(r"(?i)\bcan(?:'t|not)\b", "can not", text).replace("won't", "will not")
-    text = text.replace("n't", " not")
-    text = _LINK_NOTE.sub("", text)
+    text = text.replace("n't", " not").replace("'re ", " are ").replace("'ll ", " will ")
+    text = re.sub(r"(?i)\bhttps?://(?:www\.)?|\bin order(?= to )", "", _LINK_NOTE.sub("", text))
     # A rise of 5 is not a rise to 5.
     folded = words.fold(re.sub(r"\bof (?=[$€£]?\d)", "by ", text))
     filler = _ARTICLES.get(language, _FILLER)
