@@ -18,7 +18,7 @@ from cdxtally.errors import InputError
 from cdxtally.execution import workers
 from cdxtally.execution.workspace import Spool, Workspace, open_workspace, packed
 
-_AHEAD_CHUNK = 2 << 20  # each handing over holds up the thread that inflates
+_AHEAD_CHUNK = 1 << 20  # each handing over holds up the thread that inflates
 
 
 class Task(NamedTuple):

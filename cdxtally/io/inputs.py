@@ -17,7 +17,7 @@ from cdxtally.names import STDIN, is_url, shown
 Chunk = TypeVar("Chunk")
 
 _NESTING_LIMIT = 3
-_CHUNKS_AHEAD = 4
+_CHUNKS_AHEAD = 8
 
 
 class Stamp(NamedTuple):
