@@ -18,14 +18,19 @@ def from_iso(timestamp: str) -> str:
     if timestamp[4:5] != "-":
         return timestamp
     date = re.sub(r"(?<=[-T: ])(?=[0-9](?![0-9]))", "0", timestamp)  # as in 2020-1-15 9:05
+    date = re.sub(r"(?i)(?<=[T ])(0[1-9]|1[0-2])(:[0-9:.]+) ?([AP])M\b", _on_24_hour_clock, date)
     if zoned := re.fullmatch(r"(.{10}[T ][0-9:.,]+) ?[+-]([0-9:]+)", date):
         if zoned[2].strip("0:"):
             from cdxtally.warc import heads
 
             return heads.timestamp(date) or timestamp
         date = zoned[1]
-    date = re.sub(r"(?<=[0-9]) (?![AP]M\Z)[A-Za-z/_]+\Z", "", date)  # a zone's name
+    date = re.sub(r"(?<=[0-9]) [A-Za-z/_]+\Z", "", date)  # a zone's name
     return re.sub(r"[-T: ]", "", date)[:14].rstrip("Z")
+
+
+def _on_24_hour_clock(found: re.Match[str]) -> str:
+    return f"{int(found[1]) % 12 + 12 * (found[3] in 'Pp'):02}{found[2]}"
 
 
 def from_unix(timestamp: str) -> str:

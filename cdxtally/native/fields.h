@@ -144,7 +144,8 @@ RARE bool plain_date(const Dialect *dialect, Arena *arena, Span *date, bool may_
         for (int i = 0; i < 14; i++) *out++ = at[(int)places[i]];
         if (!all_digits(span(start, out))) return false;
         bool in_zone = false;
-        for (size_t i = 19; i < (size_t)date->size; i++) { /* Python converts other zones than UTC */
+        for (size_t i = 19; i < (size_t)date->size; i++) { /* Python converts other zones than UTC, AM and PM */
+            if ((at[i] | 32) == 'm' && ((at[i - 1] | 32) == 'a' || (at[i - 1] | 32) == 'p')) return false;
             in_zone |= at[i] == '+' || at[i] == '-';
             if (in_zone && at[i] >= '1' && at[i] <= '9') return false;
         }
