@@ -71,3 +71,22 @@ def test_only_a_document_counts_after_the_small_print(link, significant):
     content = PARTS["content"] + "<p>This page is licensed under CC BY 4.0.</p>"
     more = f'<p><a href="{link}">Harbour colours</a></p>'
     assert verdict(page(content=content), page(content=content + more)).significant == significant
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Warmer summers", "Outlook: Warmer summers"),
+        ("algal blooms.", 'algal blooms. [photo id="alder"]'),
+        (" so that towns can", " so that the towns, each year, can"),
+    ],
+)
+def test_a_new_template_may_add_a_label_or_repeat_words(old, new):
+    assert not verdict(styled(OLD_STYLES), edited(redesigned(), old, new)).significant
+
+
+def test_a_short_page_in_a_new_template_is_judged_whole():
+    old = styled(OLD_STYLES, "<h1>Ferry</h1><p>It sails daily.</p>")
+    new = styled(NEW_STYLES, "<h1>Ferry</h1><div>Listen</div><p>It sails daily.</p>")
+    assert not verdict(old, new).significant
+    assert verdict(old, edited(new, "daily", "weekly")).significant
