@@ -36,7 +36,7 @@ class Opening(NamedTuple):
     tmp_dir: str | None = None
     # Opens a URL that is named `.parquet`, for a caller with its own credentials or patience.
     open_table: Callable[[str], AbstractContextManager[BinaryIO]] | None = None
-    chunk_size: int = 512 << 10  # about a batch, which with its columns fits a cache of 1 MB
+    chunk_size: int = compression.CHUNK  # about a batch: with its columns it fits a 1 MB cache
 
     @property
     def layout(self) -> str | None:

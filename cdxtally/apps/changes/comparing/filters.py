@@ -177,10 +177,8 @@ def _masked(
     if links_to_commit or noise.is_maskable(old, new):
         is_link = block.linked > len(block.text) / 3
         is_file = any(map(_is_named_as_its_file, block.links))
-        spans = block.spans[:20]
-        is_dated = any(dates.is_date(span, language) for span in spans)
         setting = noise.Setting(
-            label, block.tag == "tr", is_link, language, is_file, links_to_commit, is_dated, spans
+            label, block.tag == "tr", is_link, language, is_file, links_to_commit, block.spans[:20]
         )
         for name, mask in noise.MASKS.items():
             old, new = mask(old, setting), mask(new, setting)

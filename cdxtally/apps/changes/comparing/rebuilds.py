@@ -35,10 +35,12 @@ def filter_rebuilding(
 def _filter_regrouped_text(rows: list[DiffRow], lexicon: Lexicon) -> None:
     """The same words in other elements: a paragraph split in two, or a table made a grid."""
     for has_changes, group in groupby(rows, lambda row: bool(row.changes)):
+        if not has_changes:
+            continue
         run = list(group)
         texts = [change for change in unclaimed(run) if change.kind == "text"]
         is_in_place = all(row.old and row.new and row.old.tag == row.new.tag for row in run)
-        if not (has_changes and texts) or is_in_place:
+        if not texts or is_in_place:
             continue
         # Another filter may have claimed a piece of the text that, by itself, looks like noise.
         seen = [row for row in run if all(block.box != Filter.INVISIBLE for block in row.blocks)]
@@ -71,6 +73,10 @@ def _filter_moved_sentences(rows: list[DiffRow]) -> None:
             change.filter = Filter.REORDERING
 
 
+def _sentences(text: str) -> set[tuple[str, ...]]:
+    return {tuple(words.fold(part)) for part in re.split(r"(?<=[.!?])\s", text)} - {()}
+
+
 def _filter_moved_pictures(rows: list[DiffRow]) -> None:
     """A picture that left one place and came to another, with its name and its description."""
     places: dict[tuple[str, str], list[Change]] = {}
@@ -83,10 +89,6 @@ def _filter_moved_pictures(rows: list[DiffRow]) -> None:
         if gone == [urls.editions_in(change.new) for change in changes if change.new]:
             for change in changes:
                 change.filter = Filter.MOVED_FILE
-
-
-def _sentences(text: str) -> set[tuple[str, ...]]:
-    return {tuple(words.fold(part)) for part in re.split(r"(?<=[.!?])\s", text)} - {()}
 
 
 def _filter_cross_references(rows: list[DiffRow], rules: Rules) -> None:

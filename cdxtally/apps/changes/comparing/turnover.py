@@ -42,7 +42,9 @@ def filter_turnover(rows: list[DiffRow]) -> None:
 def filter_prompts(rows: list[DiffRow]) -> None:
     """A small box that came or went as a whole, and asks the reader to log in or to pay."""
     for sides, group in groupby(rows, lambda row: (bool(row.old), bool(row.new))):
-        run = [] if all(sides) else list(group)
+        if all(sides):
+            continue
+        run = list(group)
         controls = (row.first for row in run if row.first.links or row.first.tag == "button")
         if not any(noise.is_prompt(block.text) for block in controls):
             continue

@@ -59,7 +59,6 @@ class Setting(NamedTuple):
     language: str = ""
     is_file: bool = False  # it links to a file by the file's own name
     links_to_commit: bool = False
-    is_dated: bool = False  # its markup sets a date apart
     spans: Sequence[str] = ()  # the texts that its markup sets apart
 
 
@@ -95,8 +94,10 @@ def mask_dates(text: str, setting: Setting) -> str:
     if not (is_deadline or stamps.names_a_deadline(unstamped)):
         undated = dates.without_dates(unstamped, language)
         rest = counters.without_counters(undated, language)
-        if undated != text and not setting.in_table and stamps.is_byline(rest, setting.is_dated):
-            return undated
+        if undated != text and not setting.in_table:
+            is_apart = any(dates.is_date(span, language) for span in setting.spans)
+            if stamps.is_byline(rest, is_apart):
+                return undated
         if not text.endswith("."):
             unstamped = dates.without_clock_readings(unstamped, language)
     return dates.in_one_form(unstamped, language)

@@ -31,6 +31,10 @@ class Lexicon(NamedTuple):
     language: str = ""
     is_on_both_pages: Callable[[str], bool] = lambda word: False
 
+    @property
+    def is_english(self) -> bool:
+        return self.language in ("", "en")
+
 
 def is_near(old: str, new: str) -> bool:
     """A quick test that all variants pass."""
@@ -46,8 +50,7 @@ def is_variant(old: str, new: str, lexicon: Lexicon) -> bool:
         return True
     if _american(old) == _american(new) or (len(short) > 7 and _undoubled(old) == _undoubled(new)):
         return True
-    is_english = lexicon.language in ("", "en")
-    if is_english and len(short) > 5 and long in (short + "ly", short + "ed", short + "d"):
+    if lexicon.is_english and len(short) > 5 and long in (short + "ly", short + "ed", short + "d"):
         return True  # a slip of grammar. Shorter words may change their sense: "hard", "close"
     distance = OSA.distance(old, new)
     if is_acronym or len(long) < 3 or distance > (2 if len(short) > 6 else 1):

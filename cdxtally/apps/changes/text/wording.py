@@ -56,7 +56,7 @@ def is_copy_edit(old: str, new: str, lexicon: Lexicon) -> bool:
         if not all(word.isalpha() for word in before + after):
             return False
         if len(before + after) == 1:
-            return lexicon.language in ("", "en") and _GLUE.issuperset(before + after)
+            return lexicon.is_english and _GLUE.issuperset(before + after)
         if "".join(before).replace("unitedstates", "us") == "".join(after):
             return "a" not in before[:1] + after[:1]  # "a typical" is not "atypical"
         if len(before) != len(after):
