@@ -18,7 +18,7 @@ def from_iso(timestamp: str) -> str:
     if timestamp[4:5] != "-":
         return timestamp
     date = re.sub(r"(?<=[-T: ])(?=[0-9](?![0-9]))", "0", timestamp)  # as in 2020-1-15 9:05
-    date = re.sub(r"(?i)(?<=[T ])(0[1-9]|1[0-2])(:[0-9:.]+) ?([AP])M\b", _on_24_hour_clock, date)
+    date = re.sub(r"(?i)(?<=[T ])(0[1-9]|1[0-2])(:[0-9:.]+|) ?([AP])M\b", _on_24_hour_clock, date)
     if zoned := re.fullmatch(r"(.{10}[T ][0-9:.,]+) ?[+-]([0-9:]+)", date):
         if zoned[2].strip("0:"):
             from cdxtally.warc import heads

@@ -35,9 +35,8 @@ _NAMES_A_THING = re.compile(
 )
 # Where a link stands, who follows it, and in which language or trial.
 _NAMES_THE_VISIT = re.compile(
-    r".*(?:origin|source|campaign|referr?er|entry|placement|position|variant|experiment|track|click"
-    r"|locale|context).*|(?:.*[-_])?(?:ref|from|via|hl|gl|lang(?:uage)?|[is]?cm?p(?:id)?|icid|xtor)"
-    r"(?:[-_].*)?"
+    r"origin|source|campaign|referr?er|entry_?point|placement|variant|experiment|tracking|click"
+    r"|locale|context|ref|from|via|hl|gl|lang(?:uage)?|[is]?cm?p(?:id)?|icid|xtor"
 )
 _SHORT_TOKEN = re.compile(r"(?=.*\d)(?=.*[a-z])\w{6,}|\w{12,}", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?:[0-9a-fA-F-]{8,}|[A-Za-z0-9+/=_]{12,})")

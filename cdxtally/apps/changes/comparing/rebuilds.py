@@ -79,11 +79,12 @@ def _sentences(text: str) -> set[tuple[str, ...]]:
 
 def _filter_moved_pictures(rows: list[DiffRow]) -> None:
     """A picture that left one place and came to another, with its name and its description."""
-    places: dict[tuple[str, str], list[Change]] = {}
+    places: dict[tuple[str, ...], list[Change]] = {}
     for change in unclaimed(rows):
         if change.kind == "image" and change.action != "replaced":
-            name = urls.file_name(change.old or change.new)
-            places.setdefault((name, "".join(change.edits[0])), []).append(change)
+            address = change.old or change.new
+            name = urls.file_name(address), address.partition("?")[2]  # a query may pick it
+            places.setdefault((*name, "".join(change.edits[0])), []).append(change)
     for changes in places.values():
         gone = [urls.editions_in(change.old) for change in changes if change.old]
         if gone == [urls.editions_in(change.new) for change in changes if change.new]:

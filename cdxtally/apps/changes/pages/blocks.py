@@ -35,7 +35,8 @@ _DECORATION = re.compile(
     r"|spinner|emoji)(?:[^a-z]|$)|^(?:[a-z]+[-_])?(?:pixel|blank|clear|transparent|arrow|badge|counter"
     r"|loading|loader)\.(?:gif|svg|cgi|php)"
 )
-_BADGE = re.compile("(?i)/badge|shields|captcha| (?:build|coverage|documentation) status$")
+_BADGE = re.compile("/badge|shields|captcha")
+_BADGE_TEXT = re.compile("(?i)(?:build|coverage|documentation) status")
 _ICON_SIZE = 50
 _STRUCK = ("s", "strike", "del")
 _PLAIN_INLINE = INLINE.difference(_STRUCK)
@@ -253,7 +254,8 @@ class _Reader:
         name = f"{urls.file_name(url)} {attributes.get('class') or ''}".lower()
         is_small = any(int(size) <= _ICON_SIZE for size in _PIXELS.findall(sizes))
         text = " ".join((attributes.get("alt") or attributes.get("title") or "").split())
-        is_decoration = is_small or _DECORATION.search(name) or _BADGE.search(f"{url} {text}")
+        is_badge = _BADGE.search(url) or _BADGE_TEXT.fullmatch(text)
+        is_decoration = is_small or is_badge or _DECORATION.search(name)
         self._links.append(Link("image", text, url, key, bool(is_decoration)))
 
     def _open_link(self, href: str) -> None:
