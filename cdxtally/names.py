@@ -2,9 +2,18 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 Name = str | os.PathLike[str]
+Names = Name | Iterable[Name]
 STDIN = "-"
+
+
+def as_names(names: Names) -> list[str]:
+    """One name or several, as a list. A string is never taken for a list of letters."""
+    if isinstance(names, str | os.PathLike):
+        return [os.fspath(names)]
+    return [os.fspath(name) for name in names]
 
 
 def is_url(name: str) -> bool:

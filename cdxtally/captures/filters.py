@@ -10,7 +10,7 @@ from cdxtally import messages, values
 from cdxtally.captures.batch import Batch
 from cdxtally.captures.dates import within
 from cdxtally.captures.rules import Kind
-from cdxtally.names import Name
+from cdxtally.names import Names
 from cdxtally.native.columns import Mask, both, either, negated
 from cdxtally.native.texts import ends_with, equals, fields, ranks, starts_with
 from cdxtally.urls import matching, patterns
@@ -51,8 +51,8 @@ class Filters(NamedTuple):
         end: object = None,
         status: Words = (),
         mime: Words = (),
-        hosts_from: Name | Iterable[Name] = (),
-        exclude_hosts: Name | Iterable[Name] = (),
+        hosts_from: Names = (),
+        exclude_hosts: Names = (),
         no_robots: bool = False,
     ) -> "Filters":
         """From values as the flags take them. `start` and `end` are --from and --to."""

@@ -1,7 +1,6 @@
 """Captures for a program that pulls them, one batch or one record at a time, in its own process."""
 
-import os
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
@@ -15,10 +14,8 @@ from cdxtally.captures.judging import Judge, Wants
 from cdxtally.captures.reading import PartReader
 from cdxtally.captures.rules import RECORDS
 from cdxtally.captures.splitting import Gatherer
-from cdxtally.names import Name
+from cdxtally.names import Names, as_names
 from cdxtally.native.columns import decoded
-
-Names = Name | Iterable[Name]
 
 AS_FOUND = Opening()
 EVERY_CAPTURE = Wants(RECORDS | {"bad_date", "no_host"}, all_count=True)
@@ -30,13 +27,6 @@ class Counted(NamedTuple):
     capture: Capture
     host: str
     month: str  # YYYYMM
-
-
-def as_names(names: Names) -> list[str]:
-    """One name or several, as a list. A string is never taken for a list of letters."""
-    if isinstance(names, str | os.PathLike):
-        return [os.fspath(names)]
-    return [os.fspath(name) for name in names]
 
 
 def read_batches(

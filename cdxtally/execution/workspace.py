@@ -2,7 +2,6 @@
 
 import io
 import os
-import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -61,6 +60,7 @@ class Spool:
 
 def packed(result: object) -> bytes:
     """A result with the content of its scratch files."""
+    import pickle
     import zlib
 
     class Packer(pickle.Pickler):
@@ -76,6 +76,7 @@ def packed(result: object) -> bytes:
 
 def unpacked(parcel: bytes, folder: str) -> Any:
     """What `packed` was given, with its files in this folder."""
+    import pickle
 
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, content: bytes) -> ScratchFile:

@@ -9,11 +9,12 @@ from cdxtally.captures.account import Account
 from cdxtally.captures.containers import INPUT_FORMATS, Opening
 from cdxtally.captures.filters import Filters
 from cdxtally.captures.finding import find_indexes
-from cdxtally.captures.iterating import Names, as_names, read_batches
+from cdxtally.captures.iterating import read_batches
 from cdxtally.captures.judging import Judge
 from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.errors import require
 from cdxtally.io import inputs
+from cdxtally.names import Names, as_names
 from cdxtally.native.arrow import INT32, INT64, TEXT, TIME, arrow_buffers
 from cdxtally.select.forms import COLUMNS
 from cdxtally.select.sinks import Selection, as_lines

@@ -8,7 +8,6 @@ from cdxtally.captures import reading
 from cdxtally.captures.account import Account
 from cdxtally.captures.containers import INPUT_FORMATS, Input, Opened, Opening
 from cdxtally.captures.filters import NO_FILTERS, Filters
-from cdxtally.captures.iterating import Names, as_names
 from cdxtally.captures.rules import INCLUDABLE
 from cdxtally.captures.scan import ScanOptions, leave_out, scan
 from cdxtally.errors import InputError
@@ -18,7 +17,7 @@ from cdxtally.execution.sorting import Columns
 from cdxtally.execution.workspace import open_workspace
 from cdxtally.io import inputs
 from cdxtally.io.outputs import open_output
-from cdxtally.names import Name, shown
+from cdxtally.names import Name, Names, as_names, shown
 from cdxtally.native.columns import Column, lines_of
 from cdxtally.native.texts import render
 from cdxtally.summary import cells

@@ -1,12 +1,11 @@
 """A list of hosts, held so that a batch can be tested against it and a worker can be sent it."""
 
-import os
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 from cdxtally import messages
-from cdxtally.names import Name, shown
+from cdxtally.names import Names, as_names, shown
 from cdxtally.native.columns import Column, Mask, either, lines_of, sort, take
 from cdxtally.native.groups import Dictionary, dictionary_of
 from cdxtally.native.texts import changes, last_fields, render
@@ -30,11 +29,11 @@ class HostSet(NamedTuple):
         return {"hosts": self.lines.count(b"\n"), "sha256": self.sha256}
 
 
-def read_host_set(lists: Name | Iterable[Name]) -> HostSet | None:
+def read_host_set(lists: Names) -> HostSet | None:
     """The hosts of some files or URLs together, or None if none is named."""
-    if not (names := [lists] if isinstance(lists, str | os.PathLike) else list(lists or ())):
+    if not (names := [] if lists is None else as_names(lists)):
         return None
-    return as_host_set(host for name in names for host in _listed(os.fspath(name)))
+    return as_host_set(host for name in names for host in _listed(name))
 
 
 def _listed(name: str) -> Iterator[str]:

@@ -6,7 +6,6 @@ tldextract is given the same file, so both libraries put a host under the same d
 import os
 import re
 from functools import cache, lru_cache
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -15,6 +14,8 @@ if TYPE_CHECKING:
 
 def list_path() -> str:
     """Found without importing the package, which a default run does not need."""
+    from importlib.util import find_spec
+
     spec = find_spec("publicsuffixlist")
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError("No module named 'publicsuffixlist'")
