@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from cdxtally import messages
 from cdxtally.captures import containers, refusals
 from cdxtally.captures.containers import CRAWL_LOG, WARC
-from cdxtally.captures.formats.parser import starts_as_index
+from cdxtally.captures.formats.parser import SNIFFED_LINES, starts_as_index
 from cdxtally.errors import CdxtallyError, InputError, explain
 from cdxtally.io import guard, inputs, lines
 from cdxtally.names import STDIN
@@ -152,10 +152,15 @@ def _kind(path: str) -> str | None:
         is_archive, stored = sniffing.sniff(path, inputs.stored_chunks(path, size=_SNIFFED))
         if is_archive:
             return WARC
-        text = lines.as_utf8(path, inputs.unpack(path, stored, _SNIFFED))
-        head, _ = inputs.peek(text, _SNIFFED)
+        text = lines.as_utf8(path, inputs.unpack(path, stored, 2 * containers.HEAD))
+        if not (kind := _kind_by_head(path, _first_lines(text))):
+            inputs.peek(text, _SNIFFED)  # damage can garble the start and only show further on
     except InputError:  # it may be an input, so let it fail in the open
         return _DAMAGED
+    return kind
+
+
+def _kind_by_head(path: str, head: bytes) -> str | None:
     if head.startswith(containers.ZIP):
         from cdxtally.captures import packages
 
@@ -165,10 +170,20 @@ def _kind(path: str) -> str | None:
     if containers.is_array(head):
         return _INDEX if b'"timestamp"' in head[: containers.HEAD] else None
     if containers.is_log(head):
-        return None if re.fullmatch(_ERROR_LOG_NAME, name) else CRAWL_LOG
+        return None if re.fullmatch(_ERROR_LOG_NAME, os.path.basename(path)) else CRAWL_LOG
     if containers.table_header(head):
         return _TABLE if containers.is_table_of_captures(head) else None
     return _INDEX if starts_as_index(head) else None
+
+
+def _first_lines(text: Iterable[bytes]) -> bytes:
+    """No more than tells the kind, since a folder's files are looked into one after another."""
+    head = b""
+    for chunk in text:
+        size = len(head := head + chunk)
+        if size >= _SNIFFED or (size >= containers.HEAD and head.count(b"\n") >= SNIFFED_LINES):
+            break
+    return head
 
 
 def _kind_by_name(name: str) -> str | None:

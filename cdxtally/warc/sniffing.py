@@ -32,7 +32,7 @@ def sniff(name: str, stored: Iterable[bytes]) -> tuple[bool, Iterator[bytes]]:
             yield chunk
 
     try:
-        for data, _, _ in unpacking.unpacked(name, noted(), 0, b"")[1]:
+        for data, _, _ in unpacking.unpacked(name, noted(), 0, b"", 2 * _HEAD)[1]:
             if len(head := head + data) >= _HEAD:
                 break
     except DamagedArchive:  # reading it for real will say what is wrong

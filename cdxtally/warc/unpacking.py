@@ -13,7 +13,7 @@ _PIECE = 96 << 10  # any larger, and malloc asks the kernel for each
 
 
 def unpacked(
-    name: str, stored: Iterable[bytes], offset: int, dictionary: bytes
+    name: str, stored: Iterable[bytes], offset: int, dictionary: bytes, size: int = _PIECE
 ) -> tuple[bool, Iterator[Piece]]:
     """Whether the bytes are compressed, and their pieces. They start at `offset` of the file."""
     magic, chunks = inputs.peek(stored, compression.MAGIC_LENGTH)
@@ -22,7 +22,7 @@ def unpacked(
     if magic.startswith(DICTIONARY_FRAME):
         frame, chunks = inputs.peek(chunks, _frame_length(name, magic))
         dictionary = read_dictionary(name, [frame])
-    pieces = _pieces(name, codec, chunks, offset, dictionary)
+    pieces = _pieces(name, codec, chunks, offset, dictionary, size)
     first = next(pieces, (b"", None, None))
     pieces = chain([first], pieces)
     if compression.detect(first[0]):  # packed once more, for transport
@@ -54,10 +54,10 @@ def _frame_length(name: str, magic: bytes) -> int:
 
 
 def _pieces(
-    name: str, codec: str, chunks: Iterable[bytes], offset: int, dictionary: bytes
+    name: str, codec: str, chunks: Iterable[bytes], offset: int, dictionary: bytes, size: int
 ) -> Iterator[Piece]:
     try:
-        yield from compression.pieces(codec, chunks, offset, dictionary, _PIECE)
+        yield from compression.pieces(codec, chunks, offset, dictionary, size)
     except compression.BadMember as error:
         cause = f"{error} at offset {error.end}" if error.end else str(error)
         raise _damaged(name, error.start, cause) from error

@@ -246,6 +246,20 @@ def test_a_failed_download_in_a_folder_fails(tmp_path, content):
     assert "part-01.gz: " in run("cdx-summarize", tmp_path, status=1).err
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+def test_a_folder_gives_an_index_whose_first_record_comes_late(tmp_path, pack):
+    comments = "".join(f"# {random.Random(line).randbytes(900).hex()}\n" for line in range(19))
+    (tmp_path / "batch").write_bytes(pack((comments + CDX).encode()))
+    assert summarized(tmp_path) == RIGHT
+
+
+def test_a_file_in_a_folder_fails_if_damage_follows_a_garbled_start(tmp_path):
+    (tmp_path / "a.cdx").write_text(CDX)
+    noise = "".join(f"{random.Random(line).random()}\n" for line in range(2000))
+    (tmp_path / "batch").write_bytes(gzip.compress(noise.encode())[:-20])
+    assert "batch: " in run("cdx-summarize", tmp_path, status=1).err
+
+
 def test_real_indexes():
     folder = real_files()
     summaries = sorted((folder / "expected").rglob("*.summary"))

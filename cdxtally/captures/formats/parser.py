@@ -22,7 +22,7 @@ _RESUME_KEY = r"[\w%+=.~*!-]{12,}"
 _PLAIN_CDXJ = re.compile(r"([^ {][^ ]*+) ([^ {][^ ]*+) (?:([a-z]++) )?(?=\{[ \x22])")
 _OUTBACKCDX_FAILED = "output may be incomplete, error occurred processing captures"
 _RECORD_TYPES_WITH_CONTENT = ("response", "resource")
-_SNIFFED = 64 << 10
+_SNIFFED, SNIFFED_LINES = 64 << 10, 20
 
 
 class Malformed(Exception):
@@ -162,7 +162,8 @@ class LineParser:
 def starts_as_index(head: bytes) -> bool:
     """Whether a legend or a record is among the first lines of some text."""
     parser = LineParser()
-    for line in head[:_SNIFFED].decode(errors="replace").split("\n", 20)[:20]:
+    text = head[:_SNIFFED].decode(errors="replace")
+    for line in text.split("\n", SNIFFED_LINES)[:SNIFFED_LINES]:
         try:
             if parser.parse(line, 1) or parser.legend:
                 return True
