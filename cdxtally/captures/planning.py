@@ -13,6 +13,7 @@ from cdxtally.names import is_url
 
 SMALLEST_TASK = 4 << 20
 LARGEST_TASK = 1 << 30
+_STRAGGLER = 32 << 20  # below this a second thread gains nothing
 _FILE_COST = 200 << 10  # opening a file takes as long as scanning this much
 _PARQUET_COST = 16  # for each stored byte, which is densely packed and slower to read
 
@@ -75,6 +76,12 @@ def plan(
             bundle += pieces
         left -= work
     return [*tasks, tuple(bundle)] if bundle else tasks
+
+
+def stragglers(tasks: Sequence[tuple[Part, ...]], width: int) -> set[tuple[Part, ...]]:
+    """Big files that could not be cut, and start so late that each will have a core to spare."""
+    last = tasks[len(tasks) - width // 2 :]
+    return {task for task in last if task[0].end is None and stored_size(task[0]) > _STRAGGLER}
 
 
 def stored_size(part: Part) -> int:

@@ -1,7 +1,7 @@
 """The one way to read captures: inputs in, batches to a sink, and an account of every line."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, groupby
 from typing import Any, NamedTuple
@@ -144,12 +144,17 @@ def _share(
         if width == 1:
             for bundle in _tasks(task, sink, plan):
                 yield from _run_here(bundle, sink)
-        else:
-            yield from _checked(lambda some: pool.map(run_task, _tasks(task, sink, some)), plan)
+            return
+        late = planning.stragglers(plan, width)
+        yield from _checked(lambda some: pool.map(run_task, _tasks(task, sink, some, late)), plan)
 
 
-def _tasks(task: Task, sink: Sink[Any], bundles: Iterable[tuple[Part, ...]]) -> Iterator[Task]:
-    return (task._replace(parts=bundle, recipe=sink.recipe()) for bundle in bundles)
+def _tasks(
+    task: Task, sink: Sink[Any], bundles: Iterable[tuple[Part, ...]], late: Container[object] = ()
+) -> Iterator[Task]:
+    for bundle in bundles:
+        ahead = task.read_ahead or bundle in late
+        yield task._replace(parts=bundle, recipe=sink.recipe(), read_ahead=ahead)
 
 
 def _run_here(task: Task, sink: Sink[Any]) -> list[Receipt]:

@@ -1,5 +1,6 @@
 """How work is cut up for workers: inputs into tasks, and sorted lines into ranges."""
 
+import gzip
 import os
 import random
 from itertools import chain, pairwise
@@ -7,10 +8,12 @@ from unittest import mock
 
 import pytest
 
+from cdxtally import Options, summarize
 from cdxtally.captures import planning
 from cdxtally.captures.containers import Opening
 from cdxtally.execution import ranges, sorting
-from tests.samples import Sample, some_samples
+from cdxtally.io import inputs
+from tests.samples import Sample, expected, parsed, some_samples
 
 
 @pytest.mark.parametrize("width", [2, 3, 16])
@@ -25,6 +28,29 @@ def test_tasks_cover_the_inputs_and_shrink_toward_the_end(tmp_path, monkeypatch,
     sizes = [part.end - part.start for part in parts]
     assert max(sizes) < size / 4.9 and max(sizes[-2:]) < size / (16 * width)
     assert len(parts) < 8 * width
+
+
+@pytest.mark.usefixtures("forked_workers")
+def test_the_last_big_file_is_inflated_ahead_and_counts_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "SMALLEST_TASK", 1000)
+    samples, names = some_samples(3000), [str(tmp_path / f"{at}.gz") for at in range(3)]
+    for at, name in enumerate(names):
+        with gzip.open(name, "wt") as file:
+            file.writelines(map(Sample.cdx11, samples[at::3]))
+    tasks = planning.plan(names, 2, Opening())
+    assert len(tasks) == 3 and not planning.stragglers(tasks, 2)
+    monkeypatch.setattr(planning, "_STRAGGLER", 1000)
+    assert planning.stragglers(tasks, 2) == {tasks[-1]} and not planning.stragglers(tasks, 1)
+
+    def noted(chunks, read_ahead=inputs.read_ahead):
+        with open(tmp_path / "threads", "a") as file:
+            file.write("1")
+        return read_ahead(chunks)
+
+    monkeypatch.setattr(inputs, "read_ahead", noted)
+    summarize(names, tmp_path / "out", Options(jobs=2))
+    assert parsed((tmp_path / "out").read_text()) == expected(samples)
+    assert (tmp_path / "threads").read_text() == "1"
 
 
 def filled_sorter(folder, lines, memory):
