@@ -61,6 +61,26 @@ def test_a_folder_meets_an_archive_only_with_a_date(tmp_path, capsys):
     assert "need a date" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("line", "names", "significant"),
+    [
+        ("{} May 2024", ("2024-03-01", "2024-04-01"), "true"),
+        ("<b>{} mai 2024</b> Hôtel de ville", ("2024-03-01", "2024-04-01"), "true"),
+        ("{} May 2024", ("2024-05-04", "2024-05-18"), "false"),
+        ("{} May 2024", ("2024-05-04", "2024-05-16"), "false"),  # another time zone
+        ("{} May 2024", ("old", "new"), "false"),
+        ("Next review due: {} May 2024", ("2024-03-01", "2024-04-01"), "false"),
+        ("{} May 2024 10:47", ("2024-03-01", "2024-04-01"), "false"),  # a wrong clock
+    ],
+)
+def test_a_bare_date_that_lay_ahead_of_the_capture_is_no_stamp(tmp_path, line, names, significant):
+    sites = (
+        folder(tmp_path / name, {"a.html": article("concert", line.format(day))})
+        for name, day in zip(names, (3, 17), strict=True)
+    )
+    assert [row["significant"] for row in scan(tmp_path, *sites)] == [significant]
+
+
 def test_a_site_that_offers_warcs(tmp_path):
     sites = [folder(tmp_path / n, pages | {"a.warc": "x"}) for n, pages in (("1", OLD), ("2", NEW))]
     assert events(scan(tmp_path, *sites, "--input-format", "pages")) == expected("")

@@ -69,6 +69,7 @@ class Version(NamedTuple):
     redirect: str = ""  # the Location header
     digest: str = ""  # of the whole body, when `body` is only its start
     robots: str = ""  # the X-Robots-Tag header
+    time: str = ""  # of the capture, as 14 digits
 
 
 class Link(NamedTuple):

@@ -53,7 +53,11 @@ _SHARE_LINK = re.compile(
     r"|pinterest\.com/pin/create|plus\.google\.com/share|reddit\.com/submit|addthis\.com"
     r"|addtoany\.com|^mailto:\?|(wa\.me|whatsapp\.com/send|t\.me/share/url|bsky\.app/intent/\w+)/?\?"
 )
+_BADGE = re.compile("/badge|shields|captcha")
 _FILE_ENDING = re.compile(r"\.([a-z0-9]{1,7})$")
+_EDITION = re.compile(
+    r"/((?:19|20)\d\d(?!/\d\d/)|v\d\d?(?:\.\d+)*|drafts?|final|withdrawn|superseded)(?=/)"
+)
 _DOCUMENTS = re.compile(r"pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|csv|tsv|txt|zip|gz|nc|kmz?|kml|shp")
 _ASSETS = re.compile(r"css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|[ot]tf|eot|axd|rss|atom")
 
@@ -247,9 +251,14 @@ def is_share_link(url: str) -> bool:
     return bool(_SHARE_LINK.search(url))
 
 
+def is_badge(url: str) -> bool:
+    """A picture that a program draws anew for each build or visit."""
+    return bool(_BADGE.search(url))
+
+
 def editions_in(url: str) -> list[str]:
-    """Folders named after a year or a version. Not upload folders, which add a month."""
-    return re.findall(r"/((?:19|20)\d\d(?!/\d\d/)|v\d\d?(?:\.\d+)*)(?=/)", url)
+    """Folders named after a year, a version or a standing. Not upload folders, with a month."""
+    return _EDITION.findall(url)
 
 
 def is_within(url: str, site: str) -> bool:

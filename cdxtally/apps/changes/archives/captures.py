@@ -82,6 +82,7 @@ def hold(
         capture.redirect,
         sha.hexdigest(),
         capture.robots,
+        capture.time,
     )
 
 

@@ -120,7 +120,7 @@ def _compare(old: _Source, new: _Source, book: RuleBook) -> Comparison:
     if old_state != State() or new_state != State():
         _compare_states(comparison, old_state, new_state, new.version)
     elif before and after:
-        _compare_pages(comparison, before, after, rules)
+        _compare_pages(comparison, before, after, rules, new.version.time)
         robots = f"{before.robots} {old.version.robots}", f"{after.robots} {new.version.robots}"
         comparison.page_changes += events.robots_changes(*robots)
     elif before and not new.version.body.strip():
@@ -142,9 +142,9 @@ def _compare_states(comparison: Comparison, old: State, new: State, version: Ver
         comparison.page_changes.append(change)
 
 
-def _compare_pages(comparison: Comparison, old: Page, new: Page, rules: Rules) -> None:
+def _compare_pages(comparison: Comparison, old: Page, new: Page, rules: Rules, time: str) -> None:
     find_changes(comparison.rows)
-    apply_filters(comparison.rows, old, new, rules)
+    apply_filters(comparison.rows, old, new, rules, time)
     scoring.weigh_rows(comparison.rows, rules.terms, comparison.url)
     if old.title != new.title:
         comparison.page_changes.append(_title_change(old, new, comparison.url, rules))

@@ -16,7 +16,7 @@ _PAGE_ENDING = re.compile(r"\.(s?html?|php|aspx?|cfm|jsp)$|(?<=\d{9})-\D.*")
 # What a site adds to an image's name: a size, an upload's number or a hash, and formats.
 _IMAGE_SUFFIX = re.compile(
     r"[-_@](?:\d+x\d*|0|scaled)(?![^-_.])|(?:^|[-_.])(?=[a-z]*\d+[a-z]+\d)[a-z\d]{8,}.*"
-    r"|[-.](?=[a-z]*\d+[a-z])[a-z\d]{8}(?=\.)|\.[a-z]\w*"
+    r"|_hu_?[\da-f]{8}.*|[-.](?=[a-z]*\d+[a-z])[a-z\d]{8}(?=\.)|\.[a-z]\w*"
 )
 # A link's target, and the part of the page that has it.
 _Spot = tuple[str, PageRegion, Filter | None]
@@ -230,7 +230,10 @@ def _is_same_file(old: Link, new: Link) -> bool:
         return False
     if old.kind == "image":
         shorter, longer = sorted((old.key, new.key), key=len)
-        return old_name == new_name or (old.text == new.text and longer.startswith(f"{shorter}/"))
+        if old.text == new.text:
+            return old_name == new_name or longer.startswith(f"{shorter}/")
+        is_beside = old.key.rpartition("/")[0] == new.key.rpartition("/")[0]
+        return old_name == new_name and (is_beside or not (old.text and new.text))
     if any(map(urls.is_opaque, set(old.url.split("/")) ^ set(new.url.split("/")))):
         return False  # the folder is the document's id
     if ("archive" in new.key or "snapshot" in new.key) and "archive" not in old.key:

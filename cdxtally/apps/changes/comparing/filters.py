@@ -24,13 +24,14 @@ _ALWAYS_NOISE = (Filter.SELECTOR, Filter.ARCHIVE, Filter.INVISIBLE, Filter.NAVIG
 _COMMIT_ADDRESS = re.compile(r"(/commits?)?[/=]([\da-f]{7})[\da-f]*/?$")
 
 
-def apply_filters(rows: list[DiffRow], old: Page, new: Page, rules: Rules) -> None:
+def apply_filters(rows: list[DiffRow], old: Page, new: Page, rules: Rules, captured: str) -> None:
     lexicon = _lexicon(rows, new.language or old.language)
     label = ""
     for row, previous in zip(rows, [None, *rows], strict=False):
         label = _label(row.first, previous.first if previous else None, label)
         if row.changes:
             _filter_row(row, label, rules, lexicon)
+    _restore_coming_dates(rows, lexicon.language, captured)
     _filter_labelled_counters(rows)
     filter_turnover(rows)
     filter_prompts(rows)
@@ -68,6 +69,15 @@ def _filter_labelled_counters(rows: list[DiffRow]) -> None:
                     change.filter = Filter.COUNTER
 
 
+def _restore_coming_dates(rows: list[DiffRow], language: str, captured: str) -> None:
+    """A date that lay ahead when the page was captured is an event's, however like a byline."""
+    for row in rows:
+        for change in row.changes:
+            is_bare = change.filter == Filter.DATE and change.kind == "text"
+            if is_bare and stamps.announces(change.old, change.new, language, captured):
+                change.filter = Filter.WIDGET if box_of(row) == Filter.WIDGET else None
+
+
 def _lexicon(rows: list[DiffRow], language: str) -> Lexicon:
     @cache  # gathered only if a spelling fix is suspected
     def lasting_words() -> set[str]:
@@ -91,10 +101,21 @@ def _filter_row(row: DiffRow, label: str, rules: Rules, lexicon: Lexicon) -> Non
                 change.filter = None
             if row.old and row.new and row.old.cells and row.new.cells:
                 change.filter = _cell_filter(row.old, row.new, change.filter)
+        elif _is_sign(row, change):
+            change.filter = None
         elif not change.filter:
             change.filter = _link_filter(change, rules) or _stamp_link(row, change, lexicon)
         if box == Filter.WIDGET:  # last, since "date" or "counter" tells the analyst more
             change.filter = change.filter or box
+
+
+def _is_sign(row: DiffRow, change: Change) -> bool:
+    """An icon that says something else of the words beside it, as a tick or a cross does."""
+    if change.filter != Filter.DECORATION or not all(change.edits[0]) or not row.first.text:
+        return False
+    is_alone = all(len(block.links) == 1 for block in row.blocks)
+    old, new = map(words.fold, change.edits[0])
+    return is_alone and old != new and not urls.is_badge(change.new)
 
 
 def _cell_filter(old: Block, new: Block, found: Filter | None) -> Filter | None:
@@ -138,7 +159,9 @@ def text_filter(
         if found and words.fold(old) == words.fold(new):
             return found
     is_new_button = block.tag == "button" and not old and len(new) < 30
-    if is_new_button or all(noise.is_control(text) for text in (old, new) if text):
+    if is_new_button or all(
+        noise.is_control(text, bool(block.links)) for text in (old, new) if text
+    ):
         return Filter.WIDGET
     if all(stamps.is_small_print(text) for text in (old, new) if text):
         return Filter.FOOTER

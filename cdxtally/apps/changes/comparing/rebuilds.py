@@ -62,14 +62,15 @@ def _alike(before: list[str], after: list[str], lexicon: Lexicon) -> Filter | No
 
 
 def _filter_moved_sentences(rows: list[DiffRow]) -> None:
-    """Sentences that left one paragraph and turned up in another."""
+    """Sentences that went from one paragraph to another. Two that traded places are news."""
     prose = [row for row in rows if not (row.first.is_step or row.first.is_code or row.first.cells)]
     texts = [c for c in unclaimed(prose) if c.kind == "text" and c.region == PageRegion.MAIN]
     sides = [(_sentences(change.old), _sentences(change.new)) for change in texts]
     gone = {sentence for old, new in sides for sentence in old - new}
     moved = gone.intersection(sentence for old, new in sides for sentence in new - old)
     for change, (old, new) in zip(texts, sides, strict=True):
-        if old != new and all(len(each) >= _PHRASE and each in moved for each in old ^ new):
+        is_one_way = old < new or new < old
+        if is_one_way and all(len(each) >= _PHRASE and each in moved for each in old ^ new):
             change.filter = Filter.REORDERING
 
 

@@ -35,13 +35,12 @@ _DECORATION = re.compile(
     r"|spinner|emoji)(?:[^a-z]|$)|^(?:[a-z]+[-_])?(?:pixel|blank|clear|transparent|arrow|badge|counter"
     r"|loading|loader)\.(?:gif|svg|cgi|php)"
 )
-_BADGE = re.compile("/badge|shields|captcha")
 _BADGE_TEXT = re.compile("(?i)(?:build|coverage|documentation) status")
 _ICON_SIZE = 50
 _STRUCK = ("s", "strike", "del")
 _PLAIN_INLINE = INLINE.difference(_STRUCK)
 _STRUCK_TEXT = re.compile("\ue001(.*?)\ue002(?!\\s*\ue001)", re.DOTALL)
-_PERMALINK = ("¶", "#", "§", "🔗", "Permalink", "More...", "\uf0c1")
+_PERMALINK = re.compile(r"[¶#§🔗\uf0c1]|More\.\.\.|Permalink|(?:Permal|L)ink to this \w+")
 _PIXELS = re.compile(r"(?<![\w-])(?:width|height)\s*[:=]\s*(\d{1,5})\s*(?:px|;|$)")
 _NOTE_NUMBER = re.compile(r"\[?\d{1,3}\]?")
 _NOTE_ADDRESS = re.compile(r"#.*(?:fn|ftn|note|cite|ref|id\d)", re.IGNORECASE)
@@ -148,7 +147,7 @@ class _Reader:
         if not self._text and text.isspace():  # most text nodes only indent the markup
             return
         if self._href is not None:
-            if "#" in self._href and text.strip() in _PERMALINK:
+            if "#" in self._href and _PERMALINK.fullmatch(text.strip()):
                 return
             if _NOTE_ADDRESS.match(self._href) and _NOTE_NUMBER.fullmatch(text):
                 return  # one new footnote renumbers all that follow
@@ -188,6 +187,8 @@ class _Reader:
         hints = names.hints(tag, attributes)
         if Hint.HIDDEN in hints and (attributes.get("id") or None) in self.click_targets:
             hints -= {Hint.HIDDEN}
+        if Hint.FOOTER in hints and self._open["blockquote"]:  # it names who is quoted
+            hints -= {Hint.FOOTER}
         if self.selected and (hint := self.selected.get(node.mem_id)):
             hints |= {hint}
         if tag in ("br", "hr"):
@@ -230,6 +231,8 @@ class _Reader:
             if attributes.get("type") in _CONTROLS:
                 self.containers[-1].controls += 1
                 self.add_text(f" {attributes.get('value') or ''} ")
+            elif attributes.get("type") == "checkbox" and "disabled" in attributes:  # a task list
+                self.add_text("☑ " if "checked" in attributes else "☐ ")
         elif tag == "area":
             url, key = urls.resolve(self.base, attributes.get("href") or "")
             self._links.append(Link("link", attributes.get("alt") or "", url, key))
@@ -254,7 +257,7 @@ class _Reader:
         name = f"{urls.file_name(url)} {attributes.get('class') or ''}".lower()
         is_small = any(int(size) <= _ICON_SIZE for size in _PIXELS.findall(sizes))
         text = " ".join((attributes.get("alt") or attributes.get("title") or "").split())
-        is_badge = _BADGE.search(url) or _BADGE_TEXT.fullmatch(text)
+        is_badge = urls.is_badge(url) or _BADGE_TEXT.fullmatch(text)
         is_decoration = is_small or is_badge or _DECORATION.search(name)
         self._links.append(Link("image", text, url, key, bool(is_decoration)))
 

@@ -54,6 +54,7 @@ _ACCEPT = re.compile(
     r"|godkänn|(?:ein)?verstanden|entendi|rozumiem|hyväksy|souhlas|kabul|принять|согла|同意)[^.]*$",
     re.IGNORECASE,
 )
+_PAGE_NUMBERS = re.compile(r"(?:[^\W\d]+)?\W*1\W+2\W+3\b[\W\d]*(?:[^\W\d]+\W*){0,2}")
 _BANNER_LIMIT = 1500
 _STAMP_LIMIT, _WIDGET_LIMIT = 120, 400  # characters
 _FIXED = {Hint.SELECTED: Filter.SELECTOR, Hint.ARCHIVE: Filter.ARCHIVE}
@@ -184,6 +185,9 @@ def _mark_letter_bars(layout: PageLayout) -> None:
     for is_bar, group in groupby(layout.blocks, lambda b: 0 < b.linked == len(b.text) < 3):
         if is_bar and len(run := list(group)) > 4:
             _mark(run, Filter.NAVIGATION)
+    for block in layout.blocks:
+        if len(block.links) > 2 and _PAGE_NUMBERS.fullmatch(block.text):
+            block.box = Filter.NAVIGATION
 
 
 def _unnumbered(text: str) -> str:

@@ -149,7 +149,8 @@ def _region_of(
     if Hint.ASIDE in hints or Hint.SIDEBAR in hints:
         if (has_headline and share > 0.2) or (Hint.ASIDE not in hints and share > 0.85):
             return None
-        is_note = in_main and (is_text or layout.blocks[part.end - 1].text.endswith("."))
+        is_note = is_text or layout.blocks[part.end - 1].text.endswith(".")
+        is_note = is_note and (in_main or (Hint.ASIDE in hints and _is_amid_text(layout, part)))
         if not (links < _FEW_LINKS and (is_note or in_article or share > 0.4)):
             return PageRegion.SIDE
         layout.unsure.append(part)  # perhaps the article's own box of key facts

@@ -18,10 +18,15 @@ _COUNTED = re.compile(
     r"|[ck]om+ent\w*|responses|repl(?:y|ies)|reacties|комментари\w+"
     r"|stars?|rat(?:ings?|ed)|reviews?|vot(?:es?|os?|i)|avis|bewertung\w*|sternen?|étoiles|estrellas|folgen|aiment|stimmen|stemmen|recensioni"
     r"|avaliaç\w+|valoraci\w+|helpful|useful|[uú]tile?|hilfreich|nuttig|online|contributors?"
-    r"|read(?:s|ing)?|lu|le[cit]+ur[ae]|lesezeit"
+    r"|reads?|lu|le[cit]+ur[ae]|lesezeit"
     r"|results?|résultats?|resultados?|ergebnisse|treffer|found|showing|displaying|page"
-    r"|generated|rendered|loaded|served|running|execution|elapsed|build|load|query|cached"
 )
+# These count only time: "served in 3 ms", but not "people served".
+_TIMED = re.compile(
+    rf"{_COUNTED.pattern}|generated|rendered|loaded|served|running|execution|elapsed|build|load"
+    r"|query|cached|reading|words|cpu|wall|sys"
+)
+_DURATION = re.compile(r"(?i)\d\s?(?:[mµn]?s|sec(?:ond)?s?|min(?:ute)?s?)\b")
 _GLUE = re.compile(
     r"k|m|s|ms|sec(?:ond)?s?|min\w{0,4}|times?|total|unique|number|no|count(?:er)?|average|based|all"
     r"|today|date|now|so|far|this|week|month|since|site|article|post|script|datasets|records|documents|items"
@@ -46,7 +51,7 @@ _RENDER_TIME = re.compile(r"\b0[.,]\d{3,}\s?(?:s|se[ckg]\w*|сек\w*)\b\W*$")
 
 def without_counters(text: str, language: str, in_table: bool = False) -> str:
     text = _WHO_IS_ONLINE.sub(" ", _FILE_SIZE.sub(" ", text))
-    nouns = _OF_THE_WEB if in_table else _COUNTED
+    nouns = _OF_THE_WEB if in_table else _TIMED if _DURATION.search(text) else _COUNTED
     phrases = [text] if _is_counter(text, language, nouns) else _SEPARATOR.split(text)
     text = "".join(" " if _is_counter(phrase, language, nouns) else phrase for phrase in phrases)
     return text if in_table else _RENDER_TIME.sub(" ", text)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from datetime import timedelta
+from contextlib import suppress
+from datetime import date, timedelta
 from functools import cache, lru_cache
 
 from babel import localedata
@@ -110,6 +111,16 @@ def in_one_form(text: str, language: str) -> str:
     for shape, has_year in _NAMED:
         text = shape.sub(named, text) if has_year else text
     return re.sub(rf"\b(\d\d)\.(\d\d)\.({YEAR})", r"\3-\2-\1", text)
+
+
+def days_in(text: str, language: str) -> set[date]:
+    """The full dates that can be read only one way, and that are no clock's reading."""
+    days = set()
+    planned = in_one_form(without_clock_readings(text, language), language)
+    for found in re.findall(rf"\b{YEAR}-\d\d-\d\d", planned):
+        with suppress(ValueError):
+            days.add(date.fromisoformat(found))
+    return days
 
 
 def with_order_of(other: str, text: str) -> str:

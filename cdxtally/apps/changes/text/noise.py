@@ -17,12 +17,14 @@ _TOKEN = re.compile(
     r"|\b(?:session|token|server|node|build):\s?(?!\d+(?:st|nd|rd|th))(?=[a-z.-]*\d)[\w.-]{4,}"
     r"|\b(?:commit|rev(?:ision)?|build|git|sha)\W{1,3}(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,}\b"
     r"(?:\W{1,2}?[“\x22].*[”\x22])?"  # with the commit's subject
-    r"|\b0x[\da-f]{9,16}\b|(?<=\w)\.[a-z]{1,4}(?::\d+$|, line \d+)|\bline \d+(?= of file)"
+    r"|\b0x[\da-f]{9,16}\b|/tmp/tmp\w{8}\b|\bline \d+(?= of file)"
+    r"|(?<=\w)\.(?!com|org|net|gov|edu)[a-z]{1,4}(?::\d+$|, line \d+)"
     r"|\byour\sip(?:\saddress)?(?:\sis)?:?\s[\da-f.:]+|\bserved\sby:?\s[\w.-]*\d[\w.-]*"
     r"|(?<![\w/-])(?=[a-f.-]*\d)(?=[\d.-]*[a-f])[\da-f][\da-f.-]{19,}\b|^\d{17,}$"
     r"|\b(?:what\sis\s)?\d\d?\s?[+x*]\s?\d\d?\s?[=?](?=\W*$|\s?\()",
     re.IGNORECASE,
 )
+_CHECKSUM = re.compile(r"(?i)\b(?:sha-?(?:1|256|512)|md5|checksum|fingerprint|account number)")
 _TELEPHONE = re.compile(r"\(?\b\d(?:[\s().-]{0,2}\d){8,14}\b")
 _SPELLED_OUT = re.compile(r"\s?[\[({]\s?(?:(at)|dot)\s?[\])}]\s?", re.IGNORECASE)
 _CONTROL = (
@@ -39,7 +41,13 @@ _CONTROLS = re.compile(f"(?:(?:{_CONTROL}) )+")
 _PROMPT = re.compile(
     r"(?i)(?:(?:log|sign) ?(?:in|up)|subscribe|donate|create (?:an? |new |free )*account"
     r"|se connecter|s'abonner|je m'abonne|einloggen|abonnieren|spenden|iniciar sesión|suscr[ií]b\w+"
-    r"|accedi|abbonati|inloggen|abonneer)(?: (?:now|today|for free))?\W*"
+    r"|accedi|abbonati|inloggen|abonneer|(?:edit|improve) this page(?: on \w+)?)"
+    r"(?: (?:now|today|for free))?\W*"
+)
+_FEEDBACK = re.compile(
+    r"(?i)\b(?:this|cette|diese[rs]?|est[ae]|deze|questa) (?:page|p[aá]gina|seite|art[ií]\w+"
+    r"|inform\w+|content|answer|guide)\b.{0,25}(?:helpful|useful|[uú]tile?|hilfreich|nuttig)\b"
+    r"[^.]{0,10}\?"
 )
 _BROWSER_NOTICE = re.compile(r"(?i)(?:enable|a[ck]tiv\w+) javascript|up(?:grade|date) your browser")
 _ABOUT_THE_VISIT = re.compile(
@@ -62,9 +70,9 @@ class Setting(NamedTuple):
     spans: Sequence[str] = ()  # the texts that its markup sets apart
 
 
-def is_control(text: str) -> bool:
+def is_control(text: str, has_link: bool = True) -> bool:
     """A label such as "Back to top", which is there to be clicked and not read."""
-    if text.lstrip("«‹← ").startswith(("Previous:", "Next:")):
+    if has_link and text.lstrip("«‹← ").startswith(("Previous:", "Next:")):
         return True
     if len(text) < 200 and _BROWSER_NOTICE.search(text):
         return True
@@ -72,14 +80,23 @@ def is_control(text: str) -> bool:
 
 
 def is_prompt(label: str) -> bool:
-    """Whether a button or a link asks the reader to log in, subscribe or donate."""
+    """Whether a button or a link asks the reader to log in, subscribe, donate or edit."""
     return bool(_PROMPT.fullmatch(label.replace("’", "'")))
+
+
+def asks_for_feedback(text: str) -> bool:
+    return len(text) < 100 and bool(_FEEDBACK.search(text))
 
 
 def is_statement(text: str) -> bool:
     """A sentence about the page's subject, and not about the page or its reader."""
     is_sentence = text.endswith(".") and text.count(" ") >= 3
     return is_sentence and not _ABOUT_THE_VISIT.search(text)
+
+
+def mask_tokens(text: str, setting: Setting) -> str:
+    is_vouched_for = _CHECKSUM.search(f"{setting.label} {text}")
+    return text if is_vouched_for else _TOKEN.sub(" ", text)
 
 
 def mask_dates(text: str, setting: Setting) -> str:
@@ -107,8 +124,9 @@ def mask_counters(text: str, setting: Setting) -> str:
     if setting.in_table:
         text = _without_columns(text, setting.label, counters.names_a_counter, r"\d")
         text = _without_columns(text, setting.label, "Size".__eq__, r"\d\s?[KMG]i?B?\b")
-    elif found := re.fullmatch(r"[\d,.]+(?:(k)|[KM])?", text):
-        return "" if found[1] or counters.names_a_counter(setting.label) else text
+    elif found := re.fullmatch(r"(\d+\.\dk)|[\d,.]+[kKM]?", text):  # "1.2k" is a machine's way
+        is_rounded = found[1] or (setting.is_link and text.endswith("k"))
+        return "" if is_rounded or counters.names_a_counter(setting.label) else text
     elif setting.is_link:  # a filter of a search page: "Oceans (120)"
         text = re.sub(rf"\((?!{dates.YEAR})[\d,]+\)$", " ", text)
     for span in () if text.endswith(".") else setting.spans:
@@ -146,7 +164,7 @@ def is_maskable(old: str, new: str) -> bool:
 
 
 MASKS: dict[Filter, Callable[[str, Setting], str]] = {
-    Filter.SESSION_TOKEN: lambda text, _: _TOKEN.sub(" ", text),
+    Filter.SESSION_TOKEN: mask_tokens,
     Filter.DATE: mask_dates,
     Filter.COUNTER: mask_counters,
     Filter.CONTACT: mask_contacts,

@@ -57,6 +57,8 @@ def is_variant(old: str, new: str, lexicon: Lexicon) -> bool:
         return False
     if long.endswith(short) or (old[0] != new[0] and sorted(old) != sorted(new)):
         return False  # a prefix, which may well negate
+    if {old[-2:], new[-2:]} in ({"ee", "or"}, {"ee", "er"}):  # the two sides of a contract
+        return False
     endings = _TECHNICAL_ENDING.search(old), _TECHNICAL_ENDING.search(new)
     if endings[0] and endings[1] and endings[0][0] != endings[1][0]:
         return False

@@ -4,6 +4,7 @@ A date is never noise by itself. The words around it must say that it is a stamp
 """
 
 import re
+from datetime import date
 from itertools import pairwise
 
 from cdxtally.apps.changes.text import dates
@@ -13,6 +14,7 @@ from cdxtally.apps.changes.text.dates import MOMENT, TIME, YEAR
 _CUE = re.compile(
     r"\b(?:updat|modif|revi(?:s|ew)|edit(?:ed|[óa])|changed|refreshed|checked|publi(?:sh|é|ca)"
     r"|posted|last (?:change|edit|build|commit|sync)|built(?: from)?|compiled|genera[td]|created"
+    r"|(?<=last )(?:deploy|fetch|verif|knit|touch|scrap|import)|editor'?s draft|snapshot taken"
     r"|printed|rendered|submitted|accessed|retrieved|committed|as of|today(?:'s date| is)|metadata"
     r"|(?:current|local|server) (?:date|time)|version du|mise?s? à jour|révis|vérifié|généré|édit"
     r"|données au|consulté|créé|maj\b|(?:mise?|entrée) en ligne|a[ck]?tuali[tsz]|aggiorna|pubblicat"
@@ -30,6 +32,7 @@ _PAGE = (
 )
 _ABOUT_THE_PAGE = re.compile(rf"(?i:\b(?:{_PAGE})\b|\bth(?:is|ese) .*last |as of $)| Last ")
 _IS_TO_COME = re.compile(r"\b(?:be|to|not|after|ab|bis|dès|ser[aáo]\w*|wird)\b")
+_SETS_A_RULE = re.compile(r".*\b(?:must|will|shall|may|required?|no longer|banned|prohibited)\b")
 # The other words of a stamp: "last", "date", and short ones that only join them.
 _STAMP_WORD = re.compile(
     rf"{_PAGE}|dat[ae](?:set)?|datum|fecha|дата|information|file|post|this|cette|diese"
@@ -55,7 +58,9 @@ _CREDITED = re.compile(
 # A sentence, a label with its value, or a date that sets a limit.
 _IS_NO_BYLINE = re.compile(r"(?i)\b(?:by|from|before|after|ab|bis|dès|desde)\W*$|[.:]\s*$")
 _BYLINE_WORDS = re.compile(r"(?:\b(?:in|on|at|le|am|el|date|time|print)\b|\d+\s?min\b|\W)*", re.I)
-_GOES_ON = re.compile(rf",?\s(?!(?:{_CREDIT}|using|for|and|dans|edit|last)\b)[^\W\dA-Z]+\s[^\W\d]")
+_GOES_ON = re.compile(
+    rf",?\s(?!(?:{_CREDIT}|using|for|from|and|dans|edit|last)\b)[^\W\dA-Z]+\s[^\W\d]"
+)
 _PUBLISHED = re.compile(r"publi|posted|veröff", re.IGNORECASE)
 _SAYS_MORE = re.compile(rf"(?i:{_PUBLISHED.pattern}).*{_AUTHOR.pattern}|{MOMENT} ?: ?\w")
 _GENERATED = re.compile(r"generat|généré|built|created (?:by|with|using)", re.IGNORECASE)
@@ -114,6 +119,18 @@ def is_byline(rest: str, is_apart: bool) -> bool:
     return bool(_CREDITED.search(rest)) or (is_apart and ":" not in rest)
 
 
+def announces(old: str, new: str, language: str, captured: str) -> bool:
+    """Whether a text gained a date in the two years after its capture. Time zones get a day."""
+    if _CUE.search(new):  # such as the next review's
+        return False
+    try:
+        today = date.fromisoformat(captured[:8])
+    except ValueError:  # a single pair has no time, and undated folders are only numbered
+        return False
+    before, after = (dates.days_in(text, language) for text in (old, new))
+    return any(1 < (day - today).days < 730 for day in after - before)
+
+
 def is_imprint(text: str, language: str, is_at_edge: bool) -> bool:
     """A line that only says which version of a site or page this is.
 
@@ -123,7 +140,7 @@ def is_imprint(text: str, language: str, is_at_edge: bool) -> bool:
     if len(text) > 100 or text[0].isdigit() or is_small_print(text):
         return False
     if version := _EDITION.search(text):
-        is_label = not re.search(r"(?i)latest|current|stable|new|\.$", text)
+        is_label = not re.search(r"(?i)latest|current|stable|new|requir|affect|fix|minim|\.$", text)
         is_label = is_label and not re.search(r"(?: [a-z]+){4}", text[version.end() :])
         is_alone = not (version.start() or re.search(r"[a-z]{4}", text[version.end() :]))
         return is_label and (is_alone or (is_at_edge and len(text.split()) < 7))
@@ -176,7 +193,7 @@ def _is_stamp(phrase: str) -> bool:
 
 def _stamps_the_page(before: str, after: str) -> bool:
     """Takes the words around a date. "The rule was revised on" has a subject of its own."""
-    if not _CUE.search(before + after):
+    if not _CUE.search(before + after) or (_SETS_A_RULE.match(after) and "as of" in before.lower()):
         return False
     if _ABOUT_THE_PAGE.search(before):
         return True
@@ -184,7 +201,7 @@ def _stamps_the_page(before: str, after: str) -> bool:
         return _has_only_stamp_words(_AUTHOR.sub(" ", f"{before} {after}"))
     clause = before.rpartition(", ")[2]
     lead = _AUTHOR.sub(" ", clause if _CUE.search(clause) else before)
-    is_label = len(re.findall(r"\w+", lead)) <= 3 or _has_only_stamp_words(lead)
+    is_label = len(re.findall(r"\w[\w']*", lead)) <= 3 or _has_only_stamp_words(lead)
     return is_label and not _GOES_ON.match(after)
 
 

@@ -33,6 +33,13 @@ _NUMBERING = re.compile(
 _GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:[ .]\d{3})+(?!\d)")
 _ABBREVIATION = re.compile(r"\b[^\W\d]{1,2}\. ?[^\W\d]{1,2}\.")
 _QUALIFIED = re.compile(r"(?<![\w.])((?:[A-Za-z_]\w+(?:\.|::))+)([A-Z]\w*[a-z]\w*|\w+(?=\())")
+# Grade A, the IT office, "a few" beside "few", a rise to 5, and what is yet to be done.
+_NO_FILLER = re.compile(
+    r"(?<=[a-z] )(?:A|IT)\b|\b[Aa](?= (?:few|little)\b)|(?<=[a-z]{3} )to(?= [$€£]?\d)"
+    r"|(?:(?<=\bis )|(?<=\bare ))to(?= be \w+ed\b)"
+)
+_IN_FULL = {"e.g.": "for example", "i.e.": "that is", "°": " degrees "}
+_SHORTHAND = re.compile("|".join(map(re.escape, _IN_FULL)), re.IGNORECASE)
 _LINK_NOTE = re.compile(
     r"(?i)\((?:link )?(?:opens in|is external|external (?:link|site)|nouve\w+ (?:fen|ongl)|öffnet)"
     r"[\w ]*\)|\[ ?edit(?: source)? ?\]"
@@ -125,12 +132,14 @@ def is_renumbered(old: str, new: str) -> bool:
 def is_same_code(old: str, new: str) -> bool:
     """In a command or a program, punctuation and case are the content."""
     old, new = _without_qualifiers(old, new)
-    return re.sub(r"\s", "", old.replace("'", '"')) == re.sub(r"\s", "", new.replace("'", '"'))
+    before, after = (re.sub(r" \\ |\s", "", text.replace("'", '"')) for text in (old, new))
+    return before == after
 
 
 def _essence(text: str, language: str) -> list[str]:
-    # A capital A inside a sentence is a grade or a class, not an article.
-    text = re.sub(r"(?<=\w )A\b", "Alpha", text)
+    text = _NO_FILLER.sub(lambda found: f"{found[0]}kept", text)
+    text = re.sub(r"(?i)\b([ap])\.m\b", r"\1m", text)
+    text = _SHORTHAND.sub(lambda found: _IN_FULL[found[0].lower()], text)
     text = re.sub(r"(?i)\bcan(?:'t|not)\b", "can not", text).replace("won't", "will not")
     text = text.replace("n't", " not").replace("'re ", " are ").replace("'ll ", " will ")
     text = re.sub(r"(?i)\bhttps?://(?:www\.)?|\bin order(?= to )", "", _LINK_NOTE.sub("", text))
@@ -149,9 +158,20 @@ def is_reordering(old: str, new: str) -> bool:
         return False
     has_numbers = any(letter.isdigit() for letter in old)
     # Numbers that swap places in a row or a sentence say something new.
-    separators = r"(?<=[.!?;])\s" if has_numbers else r"(?<=[.!?;:])\s|[,|·•]|\s(?:and|&)\s"
 
     def parts(text: str) -> list[list[str]]:
-        return sorted(filter(None, map(words.fold, re.split(separators, text))))
+        sentences = filter(words.fold, re.split(r"(?<=[.!?;])\s", text))
+        return sorted(map(words.fold if has_numbers else _items, sentences))
 
     return words.fold(old) != words.fold(new) and parts(old) == parts(new)
+
+
+def _items(sentence: str) -> list[str]:
+    """Each with the label before it, since one that goes to another label says something new."""
+    label, items = "", []
+    for item in re.split(r"[,|·•]|\s(?:and|&)\s", sentence):
+        own, _, item = item.rpartition(": ")
+        label = own or label
+        if words.fold(item):
+            items.append(" ".join([*words.fold(label), ":", *words.fold(item)]))
+    return sorted(items)
