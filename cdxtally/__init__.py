@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cdxtally.library import *  # noqa: F403
 
-__version__ = "1.2.0"
+__version__ = "1.2.1"
 
 __all__ = [  # noqa: F405
     "Account",
