@@ -159,9 +159,8 @@ def text_filter(
         if found and words.fold(old) == words.fold(new):
             return found
     is_new_button = block.tag == "button" and not old and len(new) < 30
-    if is_new_button or all(
-        noise.is_control(text, bool(block.links)) for text in (old, new) if text
-    ):
+    has_link = bool(block.links)
+    if is_new_button or all(noise.is_control(text, has_link) for text in (old, new) if text):
         return Filter.WIDGET
     if all(stamps.is_small_print(text) for text in (old, new) if text):
         return Filter.FOOTER

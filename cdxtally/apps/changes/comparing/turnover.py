@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from cdxtally.apps.changes.model import Block, Change, DiffRow, Filter
+from cdxtally.apps.changes.model import Change, DiffRow, Filter
 from cdxtally.apps.changes.text import dates, noise
 
 _PROMPT = 400  # characters
@@ -45,18 +45,15 @@ def filter_prompts(rows: list[DiffRow]) -> None:
         if all(sides):
             continue
         run = list(group)
-        if not any(_is_prompt(row.first) for row in run):
+        controls = (row.first for row in run if row.first.links or row.first.tag == "button")
+        if any(noise.asks_for_feedback(row.first.text) for row in run):
+            run = [row for row in run if not noise.is_statement(row.first.text)]
+        elif not any(noise.is_prompt(block.text) for block in controls):
             continue
         text = " ".join(row.first.text for row in run)
         if len(text) < _PROMPT and not dates.has_date(text):  # an event asks to sign up too
             for change in unclaimed(run):
                 change.filter = Filter.WIDGET
-
-
-def _is_prompt(block: Block) -> bool:
-    is_control = block.links or block.tag == "button"
-    label = block.text.rpartition("? ")[2]  # "Found a mistake? Edit this page"
-    return bool(is_control and noise.is_prompt(label)) or noise.asks_for_feedback(block.text)
 
 
 def _is_newcomer(change: Change) -> bool:

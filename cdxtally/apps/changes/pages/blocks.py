@@ -40,7 +40,9 @@ _ICON_SIZE = 50
 _STRUCK = ("s", "strike", "del")
 _PLAIN_INLINE = INLINE.difference(_STRUCK)
 _STRUCK_TEXT = re.compile("\ue001(.*?)\ue002(?!\\s*\ue001)", re.DOTALL)
-_PERMALINK = re.compile(r"[¶#§🔗\uf0c1]|More\.\.\.|Permalink|(?:Permal|L)ink to this \w+")
+_PERMALINK = re.compile(
+    r"[¶#§🔗\uf0c1]|More\.\.\.|Permalink|(?:Permal|L)ink to this (?:section|heading|headline)"
+)
 _PIXELS = re.compile(r"(?<![\w-])(?:width|height)\s*[:=]\s*(\d{1,5})\s*(?:px|;|$)")
 _NOTE_NUMBER = re.compile(r"\[?\d{1,3}\]?")
 _NOTE_ADDRESS = re.compile(r"#.*(?:fn|ftn|note|cite|ref|id\d)", re.IGNORECASE)

@@ -54,7 +54,8 @@ _ACCEPT = re.compile(
     r"|godkänn|(?:ein)?verstanden|entendi|rozumiem|hyväksy|souhlas|kabul|принять|согла|同意)[^.]*$",
     re.IGNORECASE,
 )
-_PAGE_NUMBERS = re.compile(r"(?:[^\W\d]+)?\W*1\W+2\W+3\b[\W\d]*(?:[^\W\d]+\W*){0,2}")
+_PAGE_ADDRESS = re.compile(r"(?i)\b(?:page?d?|p|seite|pagina|start|offset)[=/-]?\d")
+_PAGES = re.compile(r"(?:[^\W\d]+)?\W*1\W+2\W+3\b[\W\d]*(?:[^\W\d]+\W*){0,2}")
 _BANNER_LIMIT = 1500
 _STAMP_LIMIT, _WIDGET_LIMIT = 120, 400  # characters
 _FIXED = {Hint.SELECTED: Filter.SELECTOR, Hint.ARCHIVE: Filter.ARCHIVE}
@@ -186,7 +187,8 @@ def _mark_letter_bars(layout: PageLayout) -> None:
         if is_bar and len(run := list(group)) > 4:
             _mark(run, Filter.NAVIGATION)
     for block in layout.blocks:
-        if len(block.links) > 2 and _PAGE_NUMBERS.fullmatch(block.text):
+        is_row = len(block.links) > 2 and len(block.text) < 100 and _PAGES.fullmatch(block.text)
+        if is_row and _PAGE_ADDRESS.search(block.links[-1].url):  # and no parts of a report
             block.box = Filter.NAVIGATION
 
 

@@ -26,7 +26,7 @@ _TIMED = re.compile(
     rf"{_COUNTED.pattern}|generated|rendered|loaded|served|running|execution|elapsed|build|load"
     r"|query|cached|reading|words|cpu|wall|sys"
 )
-_DURATION = re.compile(r"(?i)\d\s?(?:[mµn]?s|sec(?:ond)?s?|min(?:ute)?s?)\b")
+_DURATION = re.compile(r"(?i)\d\s?(?:[mµn]?s|sec(?:ond)?s?|min(?:ute)?s?)\b|\btime\b")
 _GLUE = re.compile(
     r"k|m|s|ms|sec(?:ond)?s?|min\w{0,4}|times?|total|unique|number|no|count(?:er)?|average|based|all"
     r"|today|date|now|so|far|this|week|month|since|site|article|post|script|datasets|records|documents|items"

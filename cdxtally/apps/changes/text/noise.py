@@ -41,13 +41,12 @@ _CONTROLS = re.compile(f"(?:(?:{_CONTROL}) )+")
 _PROMPT = re.compile(
     r"(?i)(?:(?:log|sign) ?(?:in|up)|subscribe|donate|create (?:an? |new |free )*account"
     r"|se connecter|s'abonner|je m'abonne|einloggen|abonnieren|spenden|iniciar sesión|suscr[ií]b\w+"
-    r"|accedi|abbonati|inloggen|abonneer|(?:edit|improve) this page(?: on \w+)?)"
-    r"(?: (?:now|today|for free))?\W*"
+    r"|accedi|abbonati|inloggen|abonneer)(?: (?:now|today|for free))?\W*"
 )
 _FEEDBACK = re.compile(
     r"(?i)\b(?:this|cette|diese[rs]?|est[ae]|deze|questa) (?:page|p[aá]gina|seite|art[ií]\w+"
     r"|inform\w+|content|answer|guide)\b.{0,25}(?:helpful|useful|[uú]tile?|hilfreich|nuttig)\b"
-    r"[^.]{0,10}\?"
+    r"[^.]{0,10}\?|\? (?:edit|improve) this page"
 )
 _BROWSER_NOTICE = re.compile(r"(?i)(?:enable|a[ck]tiv\w+) javascript|up(?:grade|date) your browser")
 _ABOUT_THE_VISIT = re.compile(
@@ -80,7 +79,7 @@ def is_control(text: str, has_link: bool = True) -> bool:
 
 
 def is_prompt(label: str) -> bool:
-    """Whether a button or a link asks the reader to log in, subscribe, donate or edit."""
+    """Whether a button or a link asks the reader to log in, subscribe or donate."""
     return bool(_PROMPT.fullmatch(label.replace("’", "'")))
 
 

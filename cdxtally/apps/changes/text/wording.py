@@ -35,11 +35,11 @@ _ABBREVIATION = re.compile(r"\b[^\W\d]{1,2}\. ?[^\W\d]{1,2}\.")
 _QUALIFIED = re.compile(r"(?<![\w.])((?:[A-Za-z_]\w+(?:\.|::))+)([A-Z]\w*[a-z]\w*|\w+(?=\())")
 # Grade A, the IT office, "a few" beside "few", a rise to 5, and what is yet to be done.
 _NO_FILLER = re.compile(
-    r"(?<=[a-z] )(?:A|IT)\b|\b[Aa](?= (?:few|little)\b)|(?<=[a-z]{3} )to(?= [$€£]?\d)"
+    r"(?<=\w )(?:A|IT)\b|\b[Aa](?= (?:few|little)\b)|(?<=[a-z]{3} )to(?= [$€£]?\d)"
     r"|(?:(?<=\bis )|(?<=\bare ))to(?= be \w+ed\b)"
 )
 _IN_FULL = {"e.g.": "for example", "i.e.": "that is", "°": " degrees "}
-_SHORTHAND = re.compile("|".join(map(re.escape, _IN_FULL)), re.IGNORECASE)
+_SHORTHAND = re.compile("|".join(map(re.escape, _IN_FULL)), re.IGNORECASE | re.ASCII)
 _LINK_NOTE = re.compile(
     r"(?i)\((?:link )?(?:opens in|is external|external (?:link|site)|nouve\w+ (?:fen|ongl)|öffnet)"
     r"[\w ]*\)|\[ ?edit(?: source)? ?\]"
