@@ -30,8 +30,7 @@ def apply_filters(rows: list[DiffRow], old: Page, new: Page, rules: Rules, captu
     for row, previous in zip(rows, [None, *rows], strict=False):
         label = _label(row.first, previous.first if previous else None, label)
         if row.changes:
-            _filter_row(row, label, rules, lexicon)
-    _restore_coming_dates(rows, lexicon.language, captured)
+            _filter_row(row, label, rules, lexicon, captured)
     _filter_labelled_counters(rows)
     filter_turnover(rows)
     filter_prompts(rows)
@@ -69,15 +68,6 @@ def _filter_labelled_counters(rows: list[DiffRow]) -> None:
                     change.filter = Filter.COUNTER
 
 
-def _restore_coming_dates(rows: list[DiffRow], language: str, captured: str) -> None:
-    """A date that lay ahead when the page was captured is an event's, however like a byline."""
-    for row in rows:
-        for change in row.changes:
-            is_bare = change.filter == Filter.DATE and change.kind == "text"
-            if is_bare and stamps.announces(change.old, change.new, language, captured):
-                change.filter = Filter.WIDGET if box_of(row) == Filter.WIDGET else None
-
-
 def _lexicon(rows: list[DiffRow], language: str) -> Lexicon:
     @cache  # gathered only if a spelling fix is suspected
     def lasting_words() -> set[str]:
@@ -87,7 +77,7 @@ def _lexicon(rows: list[DiffRow], language: str) -> Lexicon:
     return Lexicon(language, lambda word: "".join(words.fold(word)) in lasting_words())
 
 
-def _filter_row(row: DiffRow, label: str, rules: Rules, lexicon: Lexicon) -> None:
+def _filter_row(row: DiffRow, label: str, rules: Rules, lexicon: Lexicon, captured: str) -> None:
     box, block = box_of(row), row.first
     for change in row.changes:
         if box in _ALWAYS_NOISE or (box == Filter.NEWS_BOX and block.region != PageRegion.MAIN):
@@ -101,6 +91,9 @@ def _filter_row(row: DiffRow, label: str, rules: Rules, lexicon: Lexicon) -> Non
                 change.filter = None
             if row.old and row.new and row.old.cells and row.new.cells:
                 change.filter = _cell_filter(row.old, row.new, change.filter)
+            is_date = change.filter == Filter.DATE
+            if is_date and stamps.announces(change.old, change.new, lexicon.language, captured):
+                change.filter = None  # an event's date, however like a byline
         elif _is_sign(row, change):
             change.filter = None
         elif not change.filter:

@@ -157,10 +157,10 @@ def is_reordering(old: str, new: str) -> bool:
     if abs(len(old) - len(new)) > 10 or _SEQUENCE.search(old):
         return False
     has_numbers = any(letter.isdigit() for letter in old)
-    # Numbers that swap places in a row or a sentence say something new.
 
     def parts(text: str) -> list[list[str]]:
         sentences = filter(words.fold, re.split(r"(?<=[.!?;])\s", text))
+        # Numbers that swap places in a row or a sentence say something new.
         return sorted(map(words.fold if has_numbers else _items, sentences))
 
     return words.fold(old) != words.fold(new) and parts(old) == parts(new)
